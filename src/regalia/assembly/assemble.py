@@ -1,0 +1,219 @@
+"""The order of assembly: base, skins, clips, sockets, lozenges, and last the simulations."""
+
+import dataclasses
+from collections.abc import Sequence
+from pathlib import Path
+
+from regalia.assembly import materials, sockets
+from regalia.assembly.clips import borrow
+from regalia.assembly.motion import Motions
+from regalia.assembly.rig import Reader, Rig
+from regalia.assembly.skins import Graft, Skins
+from regalia.assembly.tree import Tree
+from regalia.definition import (
+    ChainAttachment,
+    Definition,
+    JointAttachment,
+    LozengeAttachment,
+    Place,
+    RowAttachment,
+    SkinAttachment,
+)
+from regalia.definition.character import GROUND
+from regalia.dynamics.drivers import Driver, Lozenge, Row, Setup
+from regalia.errors import MAX_NESTING, MAX_PLACED, counted, listing, shown, suggest, warn
+from regalia.model import Model, Node
+from regalia.model.names import matches
+
+
+def assemble(definition: Definition, reader: Reader, clips: Sequence[str | Path] = ()) -> Rig:
+    """Put a character together. `clips` are more clip files, named by the user rather than by the definition."""
+    rig = _Assembly(definition, _Parts(reader)).build(clips)
+    return dataclasses.replace(rig, model=dataclasses.replace(rig.model, sources=reader.opened))
+
+
+class _Parts:
+    """Reads parts. One that is itself a definition is assembled, once however often it is used."""
+
+    def __init__(self, reader: Reader) -> None:
+        self.reader = reader
+        self._rigs: dict[int, Rig] = {}
+        self._open: list[Definition] = []
+
+    def read(self, reference: str | Path, place: Place) -> Rig:
+        content = self.reader.read(reference, place)
+        if isinstance(content, Model):
+            return Rig(content, Definition(base=reference))
+        if id(content) not in self._rigs:
+            if any(content is other for other in self._open):
+                loop = [shown(other.source.path) for other in (*self._open, content) if other.source]
+                raise place.error(f"a definition cannot hold itself: {' > '.join(loop)}.")
+            if len(self._open) >= MAX_NESTING:
+                raise place.error("this is over the limit of 32 nested models.")
+            self._open.append(content)
+            self._rigs[id(content)] = _Assembly(content, self).build()
+            self._open.pop()
+        return self._rigs[id(content)]
+
+
+class _Assembly:
+    def __init__(self, definition: Definition, parts: _Parts) -> None:
+        self._definition, self._parts, self._place = definition, parts, Place(definition.source)
+        self._attachments = [(item, self._place / "attachment" / i) for i, item in enumerate(definition.attachments)]
+        self._drivers: list[Driver] = []
+        self._rows: list[Row] = []
+        self._lozenges: list[Lozenge] = []
+        self._meshes: dict[str, tuple[int, ...]] = {}
+        self._loose: dict[str, dict[str, str]] = {}
+        self._left_out: list[str] = []
+        self._tree = self._base()
+
+    def build(self, more_clips: Sequence[str | Path] = ()) -> Rig:
+        tree, definition = self._tree, self._definition
+        skins = Skins(tree, definition.scale)
+        for attachment, place in self._attachments:
+            if isinstance(attachment, SkinAttachment):
+                part, first = self._part(attachment, attachment.model, place), len(tree.nodes)
+                graft, matching = skins.add(attachment, part.model, place)
+                self._loose[attachment.name] = matching.loose
+                self._adopt(attachment, part, graft, first)
+        model = self._with_clips(tree.model(), more_clips)
+        placed = {}
+        for attachment, place in self._attachments:
+            if isinstance(attachment, JointAttachment):
+                placed[attachment.name] = joint_and_socket = sockets.add_socket(tree, attachment, place)
+                if attachment.model is not None:
+                    part, first = self._part(attachment, attachment.model, place), len(tree.nodes)
+                    if first + len(part.model.nodes) > MAX_PLACED:
+                        raise place.error("the character is over the limit of a million placed models.")
+                    self._adopt(attachment, part, sockets.hold(tree, joint_and_socket[1], attachment, part.model), first)
+        self._add_simulations(placed)
+        if self._left_out:
+            warn(f"{self._place}: left out: {'; '.join(self._left_out)}.")
+        for key in ("loop", "travel"):
+            for pattern in getattr(definition, key):
+                if not any(matches(clip.name, pattern) for clip in model.clips):
+                    names = [clip.name for clip in model.clips]
+                    warn(f"{self._place / key / pattern}: no clip matches {pattern!r}. {suggest(pattern, names)}")
+        return Rig(
+            dataclasses.replace(model, nodes=tuple(tree.nodes)),
+            definition,
+            Setup(tuple(self._drivers), tuple(self._rows), tuple(self._lozenges)),
+            self._meshes,
+            {name: pairs for name, pairs in self._loose.items() if pairs},
+        )
+
+    def _base(self) -> Tree:
+        definition = self._definition
+        base = self._parts.read(definition.base, self._place / "base")
+        model = materials.override(base.model, definition.material, self._parts.reader, self._place / "material")
+        model, kept = self._without_hidden(model, base.setup)
+        if definition.scale != 1:
+            model = model.under(Node("scale", scale=(definition.scale,) * 3))
+        numbers = [-1] * len(base.model.nodes)
+        for new, old in enumerate(kept, definition.scale != 1):
+            numbers[old] = new
+        self._take_setup(base.setup, Graft(numbers, [1.0] * len(numbers), definition.scale), "")
+        for name, nodes in base.parts.items():
+            self._meshes[name] = tuple(numbers[n] for n in nodes if numbers[n] >= 0 and model.nodes[numbers[n]].geometry)
+        return Tree(model)
+
+    def _without_hidden(self, model: Model, setup: Setup) -> tuple[Model, list[int]]:
+        """Take away the meshes in `hide`, and their nodes too where nothing else needs them."""
+        names = {i: (node.name, node.geometry.name) for i, node in enumerate(model.nodes) if node.geometry}
+        hidden: set[int] = set()
+        for position, pattern in enumerate(self._definition.hide):
+            # A mesh's own name counts only where no node has the name, since nodes may share a mesh.
+            found = {i for i, (name, _) in names.items() if matches(name, pattern)}
+            found = found or {i for i, (_, name) in names.items() if matches(name, pattern)}
+            if not found:
+                hint = suggest(pattern, (name for name, _ in names.values()))
+                raise (self._place / "hide" / position).error(f"no mesh of the base matches {pattern!r}. {hint}")
+            hidden |= found
+        if not hidden:
+            return model, list(range(len(model.nodes)))
+        nodes = tuple(node.without_geometry() if i in hidden else node for i, node in enumerate(model.nodes))
+        clips = tuple(
+            dataclasses.replace(clip, tracks=tuple(t for t in clip.tracks if t.path != "weights" or t.node not in hidden))
+            for clip in model.clips
+        )
+        used = {*model.joints, *(item.node for item in setup.drivers + setup.lozenges), *(d.toward for d in setup.drivers)}
+        wanted = {getattr(attachment, "joint", "") for attachment, _ in self._attachments}
+        kept = [
+            i
+            for i, node in enumerate(nodes)
+            if i not in hidden or i in used or model.children[i] or node.name in wanted or node.light or node.camera
+        ]
+        return dataclasses.replace(model, nodes=nodes, clips=clips).keeping(kept), kept
+
+    def _part(self, attachment: SkinAttachment | JointAttachment, reference: str | Path, place: Place) -> Rig:
+        part = self._parts.read(reference, place / "model")
+        if part.model.clips and reference != self._definition.base and reference not in self._definition.clips:
+            self._left_out.append(f"{counted(len(part.model.clips), 'clip')} of the part {attachment.name!r}")
+        model = materials.override(part.model, attachment.material, self._parts.reader, place / "material")
+        return dataclasses.replace(part, model=model)
+
+    def _adopt(self, attachment: SkinAttachment | JointAttachment, part: Rig, graft: Graft, first: int) -> None:
+        """Finish a part whose nodes have been added, from `first` on."""
+        nodes = self._tree.nodes
+        if attachment.hidden:
+            nodes[first:] = [dataclasses.replace(node.without_geometry(), light=None) for node in nodes[first:]]
+        self._meshes[attachment.name] = tuple(i for i in range(first, len(nodes)) if nodes[i].geometry)
+        for name, meshes in part.parts.items():
+            inner = (graft.numbers[node] for node in meshes)
+            self._meshes[f"{attachment.name}/{name}"] = tuple(node for node in inner if nodes[node].geometry)
+        self._take_setup(part.setup, graft, f"{attachment.name}/")
+
+    def _take_setup(self, setup: Setup, graft: Graft, prefix: str) -> None:
+        """Carry over the simulations of a part that is a definition. Its ground stays behind."""
+        first_driver, first_lozenge = len(self._drivers), len(self._lozenges)
+        own = [lozenge for lozenge in setup.lozenges if lozenge.node >= 0]
+        for lozenge in own:
+            moved = lozenge.moved(graft.numbers[lozenge.node], graft.node_scales[lozenge.node], graft.scale)
+            self._lozenges.append(dataclasses.replace(moved, name=prefix + lozenge.name))
+        for driver in setup.drivers:
+            lozenges = tuple(index for index in driver.lozenges if index < len(own))
+            renamed = dataclasses.replace(driver, attachment=prefix + driver.attachment, lozenges=lozenges)
+            self._drivers.append(renamed.moved(graft.numbers, graft.node_scales[driver.node], graft.scale, first_lozenge))
+        for row in setup.rows:
+            members = tuple(first_driver + member for member in row.members)
+            self._rows.append(dataclasses.replace(row, members=members, spans=row.spans * graft.scale))
+
+    def _with_clips(self, model: Model, more: Sequence[str | Path]) -> Model:
+        """Add the clips of other files. One whose name is taken becomes `file/name`."""
+        clips = list(model.clips)
+        files = [(reference, self._place / "clips" / i) for i, reference in enumerate(self._definition.clips)]
+        for reference, place in [*files, *((reference, Place.named(reference)) for reference in more)]:
+            source = self._parts.read(reference, place).model
+            borrowed = borrow(source, model, place)
+            self._loose[str(reference)] = borrowed.matching.loose
+            if borrowed.lost:
+                self._left_out.append(f"the motion in {source.name!r} of unmatched {listing(borrowed.lost, 4)}")
+            taken = {clip.name for clip in clips}
+            clips += [
+                dataclasses.replace(clip, name=f"{source.name}/{clip.name}") if clip.name in taken else clip
+                for clip in borrowed.clips
+            ]
+        return dataclasses.replace(model, clips=tuple(clips))
+
+    def _add_simulations(self, placed: dict[str, tuple[int, int]]) -> None:
+        inherited = len(self._lozenges)
+        for attachment, place in self._attachments:
+            if isinstance(attachment, LozengeAttachment):
+                self._lozenges.append(sockets.make_lozenge(self._tree, attachment, place))
+        if self._definition.ground is not None:
+            self._lozenges.append(sockets.make_ground(GROUND, self._definition.ground))
+        motions = Motions(self._tree, self._lozenges)
+        for index, driver in enumerate(self._drivers):
+            if driver.meets_all and driver.response != "none":
+                ours = motions.not_moved_by([driver.node], range(inherited, len(self._lozenges)))
+                self._drivers[index] = dataclasses.replace(driver, lozenges=driver.lozenges + ours)
+        for attachment, place in self._attachments:
+            if isinstance(attachment, JointAttachment):
+                self._drivers += motions.socket(attachment, *placed[attachment.name], place)
+            elif isinstance(attachment, ChainAttachment):
+                self._drivers += motions.chain(attachment, place)
+            elif isinstance(attachment, RowAttachment):
+                drivers, rows = motions.rows(attachment, len(self._drivers), place)
+                self._drivers += drivers
+                self._rows += rows

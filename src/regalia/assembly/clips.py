@@ -1,0 +1,118 @@
+"""Playing clips from another file on the character's skeleton."""
+
+import dataclasses
+from typing import NamedTuple
+
+import numpy as np
+
+from regalia.assembly.matching import Matching, match
+from regalia.definition import Place
+from regalia.errors import listing, warn
+from regalia.maths import transforms
+from regalia.maths.arrays import Floats
+from regalia.model import Clip, Model, Track
+from regalia.model.skeleton import trunk
+
+
+class Borrowed(NamedTuple):
+    clips: list[Clip]
+    matching: Matching
+    #: The names of the nodes that move in the source and have no match.
+    lost: list[str]
+
+
+def borrow(source: Model, character: Model, place: Place) -> Borrowed:
+    """The clips of `source`, on the nodes of `character`.
+
+    A rig of the same proportions gives its tracks as they are. Any other gives rotations and scales, and the
+    travel of root and hips in proportion to the height of the hips, but no bone lengths.
+    """
+    if not source.clips:
+        raise place.error(f"{source.name!r} has no clips.")
+    animated = {track.node for clip in source.clips for track in clip.tracks}
+    above = {ancestor for node in animated for ancestor in source.ancestors(node)}
+    skeleton = source.joints or {node for node in above if source.nodes[node].parent >= 0}
+    matching = match(source, sorted(animated | skeleton), character, {}, place)
+    if not animated & matching.pairs.keys():
+        theirs = listing(source.nodes[node].name for node in sorted(animated))
+        ours = listing(character.nodes[node].name for node in sorted(character.joints) or range(len(character.nodes)))
+        raise place.error(f"the clips of {source.name!r} fit no joint. They move {theirs}; the character has {ours}.")
+    if matching.axes_differ():
+        warn(f"{place}: the bones of {source.name!r} run along other axes than the base's, so its clips will twist.")
+    fit = _Fit(matching)
+    clips, lost = [], {}
+    for clip in source.clips:
+        tracks = []
+        for track in clip.tracks:
+            if fit.takes(track):
+                tracks += fit.moved(track)
+            elif np.ptp(track.keys, axis=0).max() > 1e-4:
+                lost[source.nodes[track.node].name] = None
+        if tracks:
+            clips.append(dataclasses.replace(clip, tracks=tuple(tracks)))
+    return Borrowed(clips, matching, list(lost))
+
+
+class _Fit:
+    """How tracks change on their way from one rig to the other."""
+
+    def __init__(self, matching: Matching) -> None:
+        self._matching = matching
+        source, base, pairs = matching.part, matching.base, matching.pairs
+        carriers = set(trunk(base))
+        self._travelling = {node for node in pairs if pairs[node] in carriers or matching.matched_above(node) < 0}
+        nodes, _, theirs, ours = matching.bones()
+        self._unit = matching.size_ratio() or 1.0
+        limbs = [index for index, node in enumerate(nodes) if node not in self._travelling]
+        lengths = transforms.length(ours[limbs])
+        differences = np.abs(transforms.length(theirs[limbs]) * self._unit - lengths)
+        self._same_build = bool((differences <= 0.01 * lengths + 1e-3 * lengths.max(initial=0)).all())
+        self._stride = self._unit
+        hips = max((node for node in pairs if pairs[node] in carriers), key=pairs.__getitem__, default=-1)
+        if hips >= 0 and not self._same_build:
+            heights = float(source.rest_world[hips, 1, 3]), float(base.rest_world[pairs[hips], 1, 3])
+            if min(heights) > 0 and 0.2 < heights[1] / heights[0] / self._unit < 5:
+                self._stride = heights[1] / heights[0]
+        self._parents = {node: self._parent_to_parent(node) for node in pairs}
+
+    def _parent_to_parent(self, node: int) -> tuple[Floats, float]:
+        """The turn and the scale from the coordinates of a node's parent to those of its match's parent."""
+        matching = self._matching
+        above = matching.matched_above(node)
+
+        def frames(model: Model, child: int, ancestor: int) -> tuple[Floats, float]:
+            parent = model.nodes[child].parent
+            here, there = (model.rest_world[index] if index >= 0 else np.eye(4) for index in (parent, ancestor))
+            scale = max(float(np.cbrt(abs(np.linalg.det(here)))), 1e-12)
+            return transforms.orientation(there).T @ transforms.orientation(here), scale
+
+        theirs, their_scale = frames(matching.part, node, above)
+        ours, our_scale = frames(matching.base, matching.pairs[node], matching.pairs.get(above, -1))
+        return transforms.from_matrix(ours.T @ theirs), their_scale / our_scale
+
+    def takes(self, track: Track) -> bool:
+        target = self._matching.pairs.get(track.node, -1)
+        if target >= 0 and track.path == "weights":
+            return len(self._matching.base.nodes[target].morph_weights) == track.values.shape[-1]
+        return target >= 0
+
+    def moved(self, track: Track) -> list[Track]:
+        """The track on the character; nothing for one that would only set a bone's length."""
+        target = self._matching.pairs[track.node]
+        theirs, ours = self._matching.part.nodes[track.node], self._matching.base.nodes[target]
+        turn, scale = self._parents[track.node]
+        values, offset = track.values, np.zeros(3)
+        if track.path == "rotation" and turn[3] < 1 - 1e-12:
+            values = transforms.multiply(turn, values)
+        elif track.path == "scale" and min(map(abs, theirs.scale)) > 1e-9:
+            if not np.allclose(ours.scale, theirs.scale, rtol=1e-4):
+                values = values * np.divide(ours.scale, theirs.scale)
+        elif track.path == "translation":
+            if not self._same_build and track.node not in self._travelling:
+                return []
+            scale *= self._stride
+            offset = np.subtract(ours.translation, transforms.rotate(turn, theirs.translation) * scale)
+            if turn[3] < 1 - 1e-12 or abs(scale - 1) > 1e-4 or np.abs(offset).max() > 1e-4 * np.abs(values).max():
+                values = transforms.rotate(turn, values) * scale
+                (values[:, 1] if values.ndim == 3 else values)[...] += offset
+        return [dataclasses.replace(track, node=target, values=values.astype(np.float32, copy=False))]

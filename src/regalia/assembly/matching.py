@@ -1,0 +1,196 @@
+"""Which joints of a part, or of a clip's rig, are which joints of the base."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from regalia.definition import Place
+from regalia.errors import listing
+from regalia.maths import transforms
+from regalia.maths.arrays import Floats
+from regalia.model import Model
+
+_WORD = re.compile(r"[A-Z]+(?![a-z])\d*|[A-Z]?[^\W\d_A-Z]+\d*|\d+")
+_ENDS = (0, -1)
+
+
+@dataclass(frozen=True)
+class Matching:
+    """The nodes that two rigs have in common."""
+
+    part: Model
+    base: Model
+    #: A node of the part to its node in the base.
+    pairs: Mapping[int, int]
+
+    @property
+    def loose(self) -> dict[str, str]:
+        """The pairs whose names differ."""
+        names = ((self.part.nodes[a].name, self.base.nodes[b].name) for a, b in self.pairs.items())
+        return {theirs: ours for theirs, ours in names if theirs != ours}
+
+    def matched_above(self, node: int) -> int:
+        """The nearest matched ancestor of a node of the part, or -1."""
+        while (node := self.part.nodes[node].parent) >= 0 and node not in self.pairs:
+            pass
+        return node
+
+    def bones(self) -> tuple[list[int], list[int], Floats, Floats]:
+        """Matched nodes that lie away from a matched ancestor: both, and the vector between them in each rig."""
+        ends = [(node, above) for node in self.pairs if (above := self.matched_above(node)) >= 0]
+        nodes, aboves = [node for node, _ in ends], [above for _, above in ends]
+        here, there = self.part.rest_world[:, :3, 3], self.base.rest_world[:, :3, 3]
+        theirs = here[nodes] - here[aboves]
+        ours = there[[self.pairs[n] for n in nodes]] - there[[self.pairs[n] for n in aboves]]
+        real = np.flatnonzero(_significant(theirs) & _significant(ours))
+        return [nodes[i] for i in real], [aboves[i] for i in real], theirs[real], ours[real]
+
+    def size_ratio(self) -> float | None:
+        """How much longer the base's bones are than the part's, if they share any."""
+        _, _, theirs, ours = self.bones()
+        return float(np.median(transforms.length(ours) / transforms.length(theirs))) if len(ours) else None
+
+    def axes_differ(self) -> bool:
+        """Whether most bones run along other axes of their joints in one rig than in the other."""
+        _, aboves, theirs, ours = self.bones()
+        if not aboves:
+            return False
+        in_part = transforms.orientation(self.part.rest_world[aboves])
+        in_base = transforms.orientation(self.base.rest_world[[self.pairs[n] for n in aboves]])
+        angles = transforms.angle_between((theirs[:, None] @ in_part)[:, 0], (ours[:, None] @ in_base)[:, 0])
+        return bool(np.median(angles) > math.radians(40))
+
+
+def _significant(vectors: Floats) -> np.ndarray[tuple[int], np.dtype[np.bool_]]:
+    lengths = transforms.length(vectors)
+    return lengths > 1e-3 * lengths.max(initial=1e-9)
+
+
+def match(part: Model, nodes: Iterable[int], base: Model, given: Mapping[int, int], place: Place) -> Matching:
+    """Pair some nodes of a part with the base's: as `given`, by exact name, then by ever looser spellings.
+
+    The loose pairs are kept only if the two rigs agree roughly in shape.
+    """
+    nodes = list(nodes)
+    pairs = dict(given)
+    targets = [index for index, node in enumerate(base.nodes) if not node.socket]
+
+    def pair_by(theirs: Callable[[str], str], ours: Callable[[str], str]) -> None:
+        taken = set(pairs.values())
+        left = _grouped(part, (node for node in nodes if node not in pairs), theirs)
+        right = _grouped(base, (node for node in targets if node not in taken), ours)
+        for key, group in left.items():
+            if key and key in right:
+                pairs.update(_pair_off(part, group, base, right[key], place))
+
+    pair_by(str, str)
+    exact = dict(pairs)
+    for spelling in (str.casefold, _joined):
+        pair_by(spelling, spelling)
+    part_core = _without_affixes([part.nodes[node].name for node in nodes])
+    base_core = _without_affixes([base.nodes[node].name for node in base.joints or targets])
+    for theirs, ours in ((part_core, _joined), (_joined, base_core), (part_core, base_core)):
+        pair_by(theirs, ours)
+    matching = Matching(part, base, pairs)
+    loose = [node for node in pairs if node not in exact]
+    return matching if not loose or _agree(matching, loose) else Matching(part, base, exact)
+
+
+def _grouped(model: Model, nodes: Iterable[int], spelling: Callable[[str], str]) -> dict[str, list[int]]:
+    groups: dict[str, list[int]] = {}
+    for node in nodes:
+        groups.setdefault(spelling(model.nodes[node].name), []).append(node)
+    return groups
+
+
+def _pair_off(part: Model, theirs: list[int], base: Model, ours: list[int], place: Place) -> dict[int, int]:
+    """Pair nodes of one spelling. Of several, joints go with joints, and then parents' names decide."""
+    if len(theirs) == len(ours) == 1:
+        return {theirs[0]: ours[0]}
+    for are_joints in (True, False):
+        left = [node for node in theirs if (node in part.joints) == are_joints] if part.joints else theirs
+        right = [node for node in ours if (node in base.joints) == are_joints]
+        if left and right and (len(left), len(right)) != (len(theirs), len(ours)):
+            rest = [node for node in theirs if node not in left], [node for node in ours if node not in right]
+            others = _pair_off(part, rest[0], base, rest[1], place) if all(rest) else {}
+            return _pair_off(part, left, base, right, place) | others
+
+    def lineage(model: Model, node: int) -> tuple[str, str]:
+        parent = model.nodes[node].parent
+        return model.nodes[node].name, _joined(model.nodes[parent].name) if parent >= 0 else ""
+
+    left_keys, right_keys = [lineage(part, n) for n in theirs], [lineage(base, n) for n in ours]
+    if left_keys == right_keys:
+        return dict(zip(theirs, ours, strict=True))
+    shared = [key for key in left_keys if left_keys.count(key) == right_keys.count(key) == 1]
+    if len(shared) < min(len(theirs), len(ours)):
+        raise place.error(
+            f"the joint {listing(key[0] for key in left_keys)} of {part.name!r} could be the base's "
+            f"{' or '.join(f'{name!r} (under {parent!r})' for name, parent in right_keys[:8])}. "
+            "Say which in the skin's `joints` table, or rename one."
+        )
+    return {theirs[left_keys.index(key)]: ours[right_keys.index(key)] for key in shared}
+
+
+def _words(name: str) -> list[str]:
+    """The words of a name, without its namespace, in lower case."""
+    return [word.casefold() for word in _WORD.findall(re.split(r"[:|]", name)[-1])]
+
+
+def _joined(name: str) -> str:
+    return "".join(_words(name))
+
+
+def _without_affixes(names: list[str]) -> Callable[[str], str]:
+    """A spelling that drops the first and last words that most of these names share, such as `DEF` or `jnt`."""
+    split = [_words(name) for name in names]
+    affixes: list[tuple[int, str]] = []
+    for end in _ENDS * 2:
+        counts = Counter(words[end] for words in split if len(words) > 1)
+        # A side is no suffix, however many joints of a one-armed part have it.
+        for word, count in counts.most_common(1):
+            if 2 * count >= len(names) and word not in ("l", "r", "left", "right"):
+                affixes.append((end, word))
+                split = [_stripped(words, [(end, word)]) for words in split]
+
+    def core(name: str) -> str:
+        joined = "".join(_stripped(_words(name), affixes))
+        return "" if joined.isdigit() else joined
+
+    return core
+
+
+def _stripped(words: list[str], affixes: list[tuple[int, str]]) -> list[str]:
+    for end, word in affixes:
+        if len(words) > 1 and words[end] == word:
+            words = words[1:] if end == 0 else words[:-1]
+    return words
+
+
+def _agree(matching: Matching, loose: list[int]) -> bool:
+    """Whether most loose pairs lie in about the same place, or end about the same bone, in both rigs.
+
+    Bones may differ by 60 degrees, which lets an A-pose meet a T-pose but not a deer's spine a man's.
+    """
+    ours = matching.base.rest_world[:, :3, 3]
+    height = float(np.ptp(ours, axis=0).max())
+    here, there = matching.part.rest_world[loose, :3, 3], ours[[matching.pairs[node] for node in loose]]
+    ratio = matching.size_ratio()
+    # With no bone to compare, the part may still be in another decimal unit.
+    ratios = [ratio, 1.0] if ratio else [1.0, 0.01, 100.0, 0.001, 1000.0]
+    near = max((transforms.length(here * r - there) <= 0.2 * height + 1e-6 for r in ratios), key=np.sum)
+    agreeing = {node for node, is_near in zip(loose, near, strict=True) if is_near}
+    if ratio:
+        nodes, aboves, theirs, bones = matching.bones()
+        lengths = transforms.length(bones) / transforms.length(theirs) / ratio
+        alike = (transforms.angle_between(theirs, bones) < math.radians(60)) & (np.abs(np.log2(lengths)) < 1)
+        agreeing |= {node for node, is_alike in zip(nodes, alike, strict=True) if is_alike}
+        if alike.mean() >= 0.75 and len(nodes) > 1:
+            agreeing |= set(aboves)
+        elif alike.mean() < 0.5 and len(nodes) > 1:
+            return False
+    return len(agreeing.intersection(loose)) >= 0.75 * len(loose)

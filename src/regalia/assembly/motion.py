@@ -1,0 +1,277 @@
+"""Simulated attachments to `Driver`s: which nodes they move, about which axes, with which numbers."""
+
+import dataclasses
+import math
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from regalia.assembly.tree import Tree
+from regalia.definition import ChainAttachment, JointAttachment, Pendulum, Place, Projection, RowAttachment, Spring
+from regalia.definition.kinds import Ramp, along
+from regalia.dynamics.drivers import Driver, Lozenge, Row
+from regalia.errors import suggest
+from regalia.maths import transforms
+from regalia.maths.arrays import Floats
+from regalia.model.names import is_pattern, matches
+
+#: Short, loose links resonate and flail, so chains and rows are stiffer and more damped than sockets.
+SOCKET_DEFAULTS = {"damping": 1.0, "stiffness": 0.0}
+CHAIN_DEFAULTS = {"damping": 4.0, "stiffness": 10.0}
+SOCKET_ROD = (0.0, 0.5, 0.0)
+CHAIN_ROD = 0.5
+#: A link's capsule reaches into the next, and the next is thinner: so that pivot stays outside a lozenge.
+OVERLAP, THINNING, THINNEST = 1.25, 0.97, 0.7
+#: The bone of a joint that has neither a child nor a parent to take one from.
+LONE_BONE = 0.07
+
+_GRID = re.compile(r"(.*_x)(\d+)(_.*)")
+
+
+class Motions:
+    """Makes the drivers of attachments, on a tree that has all of its nodes."""
+
+    def __init__(self, tree: Tree, lozenges: Sequence[Lozenge]) -> None:
+        self._tree, self._lozenges = tree, lozenges
+        self._model = tree.model()
+        self._positions = self._model.rest_world[:, :3, 3]
+        #: For each node, the number of links in the longest run of joints that starts with it.
+        self._reach = [1] * len(tree.nodes)
+        self._skeletal = [index in tree.joints for index in range(len(tree.nodes))]
+        for index in reversed(range(len(tree.nodes))):
+            node = tree.nodes[index]
+            if node.parent >= 0 and not node.socket and not node.skin:
+                self._skeletal[node.parent] |= self._skeletal[index]
+                self._reach[node.parent] = max(self._reach[node.parent], self._reach[index] + 1)
+
+    def socket(self, attachment: JointAttachment, joint: int, socket: int, place: Place) -> list[Driver]:
+        table = attachment.simulation
+        if table is None:
+            return []
+        place /= type(table).__name__.lower()
+        node = joint if attachment.redirect or attachment.projection else socket
+        frame = self._tree.inverse_frame(node, place) @ self._tree.world[socket]
+        linear = frame[:3, :3]
+        values = self._shared(table, 0.0, SOCKET_DEFAULTS, self._collisions(table, [node], place))
+        values |= {"attachment": attachment.name, "node": node, "pivot": frame[:3, 3]}
+        if node == joint:
+            values["shift"] = linear @ attachment.pivot_offset
+        if isinstance(table, Spring):
+            x, z = table.range_rotation
+            axis = transforms.rotate(transforms.from_euler([x, 0, z]), [0, 0, 1])
+            volume = (table.range, table.range * table.range_scale[0], table.range * table.range_scale[1])
+            return [Driver(kind="spring", axis=linear @ axis, target=linear @ table.target, volume=volume, **values)]
+        if isinstance(table, Projection):
+            return [self._projection(table, 0.0, linear, values, place)]
+        rod = table.axis or SOCKET_ROD
+        size, axis = math.hypot(*rod), transforms.unit(rod)
+        values |= _swing(table, 0.0, linear, axis, transforms.perpendicular(axis))
+        capsule = size if table.capsule is None else along(table.capsule, 0)
+        driver = Driver(length=size, bone=size, capsule=capsule, rod=linear @ axis, **values)
+        turn = transforms.from_matrix(transforms.orientation(frame))
+        if node == socket or turn[3] > 1 - 1e-12:
+            return [driver]
+        # The joint takes on the socket's orientation, so the socket must give that turn back.
+        back = Driver(attachment=attachment.name, node=socket, kind="projection", turn=transforms.conjugate(turn))
+        return [dataclasses.replace(driver, turn=turn), back]
+
+    def chain(self, attachment: ChainAttachment, place: Place) -> list[Driver]:
+        depths: dict[int, int] = {}
+        for start in self._tree.find_all(attachment.joint, place / "joint"):
+            pending = [] if start in depths else [(start, 0)]
+            while pending:
+                node, depth = pending.pop()
+                depths[node] = depth
+                pending += [(child, depth + 1) for child in reversed(self._links_below(node))]
+        below: dict[int, int] = {}
+        for node in reversed(depths):
+            below[node] = max((below[child] + 1 for child in self._links_below(node)), default=0)
+        lozenges = self._collisions(attachment.pendulum, list(depths), place / "pendulum")
+        drivers = []
+        for node, depth in depths.items():
+            bone, axes = self._bone(node), self._axes(node, place)
+            axis = transforms.unit(bone @ transforms.orientation(self._tree.world[node]))
+            fraction = depth / max(depth + below[node], 1)
+            values = self._link(attachment.pendulum, fraction, depth, node, bone, lozenges)
+            values |= _swing(attachment.pendulum, fraction, axes, axis, transforms.perpendicular(axis))
+            drivers.append(Driver(attachment=attachment.name, rod=axes @ axis, **values))
+        return drivers
+
+    def rows(self, attachment: RowAttachment, first: int, place: Place) -> tuple[list[Driver], list[Row]]:
+        """The drivers of a row attachment, which will be numbered from `first`, and its rows."""
+        grid = self._grid(attachment.joint, place / "joint")
+        table = attachment.projection or attachment.pendulum or Pendulum()
+        place /= type(table).__name__.lower()
+        lozenges = self._collisions(table, [node for row in grid for node in row], place)
+        starts = {row[0] for row in grid}
+        depths = [len(starts.intersection(self._model.ancestors(row[0]))) for row in grid]
+        drivers: list[Driver] = []
+        rows = []
+        for nodes, depth in zip(grid, depths, strict=True):
+            fraction = depth / max(*depths, 1)
+            if isinstance(table, Projection):
+                values = self._shared(table, fraction, CHAIN_DEFAULTS, lozenges) | {"attachment": attachment.name}
+                drivers += [self._projection(table, fraction, self._axes(n, place), values | {"node": n}, place) for n in nodes]
+                continue
+            bones = np.array([self._bone(node, lone=(1, 0, 0)) for node in nodes])
+            members = tuple(range(first + len(drivers), first + len(drivers) + len(nodes)))
+            for column, (node, bone) in enumerate(zip(nodes, bones, strict=True)):
+                values = self._link(table, fraction, depth, node, bone, lozenges)
+                values |= self._row_frame(attachment, table, fraction, node, bone, place)
+                drivers.append(
+                    Driver(
+                        attachment=attachment.name,
+                        max_speed=along(attachment.max_speed, fraction),
+                        turbulence=attachment.turbulence[1],
+                        phase=attachment.turbulence[0] * (column - 2 * depth),
+                        **values,
+                    )
+                )
+            tips = self._positions[nodes] + bones
+            spans = transforms.length(np.roll(tips, -1, 0) - tips)[: None if attachment.cycle and len(nodes) > 2 else -1]
+            rows.append(Row(members, spans, along(attachment.stretch, fraction), round(along(attachment.relax, fraction))))
+        return drivers, rows
+
+    def _grid(self, pattern: str, place: Place) -> list[list[int]]:
+        """The rows that start at the matching joints, each running up to its first missing column."""
+        tree = self._tree
+        namesakes: dict[str, list[int]] = {}
+        for index, node in enumerate(tree.nodes):
+            namesakes.setdefault(node.name, []).append(index)
+        grid = []
+        for start in tree.find_all(pattern, place):
+            name = tree.nodes[start].name
+            if (parts := _GRID.fullmatch(name)) and int(parts[2]) == 0:
+                # Where two parts bring the same grid, each row stays within its own.
+                copy, row = namesakes[name].index(start), [start]
+                while others := namesakes.get(f"{parts[1]}{len(row):0{len(parts[2])}}{parts[3]}"):
+                    row.append(others[min(copy, len(others) - 1)])
+                if any(set(row).intersection(self._model.ancestors(node)) for node in row):
+                    raise place.error(f"the joints of the row {name!r} hang from each other. The x counter must run sideways.")
+                grid.append(row)
+        if not grid:
+            firsts = [name for name in namesakes if re.search(r"_x0+_", name)]
+            raise place.error(
+                f"a row starts at a joint named like cape_x00_y01, and {pattern!r} is none. {suggest(pattern, firsts)}"
+            )
+        return grid
+
+    def _row_frame(
+        self, attachment: RowAttachment, table: Pendulum, fraction: float, node: int, bone: Floats, place: Place
+    ) -> dict[str, Any]:
+        """A row's cone frame is its joint's frame. Where X misses the bone, the frame is turned onto the bone."""
+        axes = self._axes(node, place)
+        rod = transforms.unit(bone @ transforms.orientation(self._tree.world[node]))
+        roll, y, z = attachment.cone_rotation
+        cone = transforms.arc([1, 0, 0], rod)
+        for axis, degrees in (([0, 1, 0], y), ([0, 0, 1], z), ([1, 0, 0], roll)):
+            cone = transforms.multiply(cone, transforms.about(axis, degrees))
+        centre, _, normal = transforms.to_matrix(cone).T
+        missed = math.degrees(transforms.angle_between([1, 0, 0], rod)) if self._next(node) >= 0 else 0.0
+        return _swing(table, fraction, axes, centre, normal) | {"rod": axes @ rod, "misalignment": missed}
+
+    def _links_below(self, node: int) -> list[int]:
+        """The children that continue a chain: joints in a skeleton, and any node in a tree of rigid parts."""
+        nodes = self._tree.nodes
+        children = [child for child in self._model.children[node] if not nodes[child].socket and not nodes[child].skin]
+        if self._skeletal[node]:
+            return [child for child in children if self._skeletal[child]]
+        return [child for child in children if child not in self._tree.helpers]
+
+    def _next(self, node: int) -> int:
+        """The node that a joint's bone points at: the one with the longest run below, or an end marker; or -1."""
+        nodes = self._tree.nodes
+        markers = [c for c in self._model.children[node] if not (nodes[c].socket or nodes[c].geometry or c in self._tree.helpers)]
+        for child in sorted(self._links_below(node) or markers, key=lambda child: -self._reach[child]):
+            if transforms.length(self._positions[child] - self._positions[node]) > 1e-5:
+                return child
+            if (further := self._next(child)) >= 0:
+                return further
+        return -1
+
+    def _bone(self, node: int, lone: tuple[int, int, int] = (0, 1, 0)) -> Floats:
+        """From a joint to its tip, in character space. A leaf continues the bone that leads to it."""
+        if (child := self._next(node)) >= 0:
+            return self._positions[child] - self._positions[node]
+        parent = self._tree.nodes[node].parent
+        bone = self._positions[node] - self._positions[parent]
+        in_grid = parent >= 0 and _GRID.fullmatch(self._tree.nodes[parent].name)
+        if parent < 0 or transforms.length(bone) < 1e-5 or (lone[0] and not in_grid):
+            return transforms.orientation(self._tree.world[node]) @ np.multiply(lone, LONE_BONE)
+        return bone
+
+    def _axes(self, node: int, place: Place) -> Floats:
+        """(3, 3), from metres along a node's axes to its own coordinates."""
+        return self._tree.inverse_frame(node, place)[:3, :3] @ transforms.orientation(self._tree.world[node])
+
+    def _link(
+        self, table: Pendulum, fraction: float, depth: int, node: int, bone: Floats, lozenges: tuple[int, ...]
+    ) -> dict[str, Any]:
+        values = self._shared(table, fraction, CHAIN_DEFAULTS, lozenges)
+        size = float(transforms.length(bone))
+        capsule = size if table.capsule is None else along(table.capsule, fraction)
+        if table.capsule is None and table.contact == "capsule":
+            capsule *= OVERLAP if self._links_below(node) else 1
+            values["radius"] *= 1 if isinstance(table.radius, Ramp) else max(THINNING**depth, THINNEST)
+        length = along(CHAIN_ROD if table.length is None else table.length, fraction)
+        return values | {"node": node, "bone": size, "capsule": capsule, "length": length}
+
+    @staticmethod
+    def _shared(
+        table: Pendulum | Spring | Projection, fraction: float, defaults: dict[str, float], lozenges: tuple[int, ...]
+    ) -> dict[str, Any]:
+        values: dict[str, Any] = {"response": table.response, "lozenges": lozenges, "meets_all": "*" in table.collide}
+        for key in ("radius", "mass", "gravity", "damping", "stiffness", "air", "fps"):
+            if hasattr(table, key):
+                given = getattr(table, key)
+                values[key] = defaults.get(key, 0.0) if given is None else along(given, fraction)
+        return values
+
+    def _projection(self, table: Projection, fraction: float, axes: Floats, values: dict[str, Any], place: Place) -> Driver:
+        toward = self._tree.find(table.toward, place / "toward") if table.toward else -1
+        return Driver(
+            kind="projection",
+            axis=axes @ transforms.unit(table.axis or SOCKET_ROD),
+            capsule=along(table.capsule, fraction),
+            toward=-1 if toward == values["node"] else toward,
+            **values,
+        )
+
+    def _collisions(self, table: Pendulum | Spring | Projection, nodes: list[int], place: Place) -> tuple[int, ...]:
+        """The lozenges that a `collide` list means, without those that the attachment itself moves."""
+        names = [lozenge.name for lozenge in self._lozenges]
+        chosen: dict[int, None] = {}
+        for position, pattern in enumerate(table.collide):
+            found = [index for index, name in enumerate(names) if matches(name, pattern)]
+            if not found and pattern != "*":
+                cause = "no lozenge matches" if is_pattern(pattern) else "there is no lozenge"
+                raise (place / "collide" / position).error(f"{cause} {pattern!r}. {suggest(pattern, names)}")
+            chosen.update(dict.fromkeys(found))
+        return () if table.response == "none" else self.not_moved_by(nodes, list(chosen))
+
+    def not_moved_by(self, nodes: Sequence[int], lozenges: Sequence[int]) -> tuple[int, ...]:
+        """Those of these lozenges that none of the nodes carries."""
+        moving = set(nodes)
+
+        def is_carried(node: int) -> bool:
+            return node >= 0 and not moving.isdisjoint([node, *self._model.ancestors(node)])
+
+        return tuple(index for index in lozenges if not is_carried(self._lozenges[index].node))
+
+
+def _swing(table: Pendulum, fraction: float, axes: Floats, axis: Floats, normal: Floats) -> dict[str, Any]:
+    """A pendulum's limit and target. `axes` takes the unit `axis` and `normal` into the node's coordinates."""
+    normal = transforms.rotate(transforms.about(axis, along(table.plane_rotation, fraction)), normal)
+    tilt, turn = table.target
+    target = transforms.rotate(transforms.about(axis, turn), transforms.rotate(transforms.about(normal, tilt), axis))
+    return {
+        "kind": "pendulum",
+        "limit": table.limit,
+        "angle": along(table.angle, fraction),
+        "tip_only": table.contact == "tip",
+        "axis": axes @ axis,
+        "normal": axes @ normal,
+        "target": axes @ target,
+    }

@@ -1,0 +1,34 @@
+"""The result of assembly, and what assembly needs from its caller."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol
+
+from regalia.definition import Definition, Place
+from regalia.dynamics.drivers import Setup
+from regalia.model import Image, Model
+
+
+class Reader(Protocol):
+    """Follows a reference that was written at some place in a definition."""
+
+    @property
+    def opened(self) -> tuple[Path, ...]: ...
+
+    def read(self, reference: str | Path, place: Place | None = None) -> Model | Definition: ...
+
+    def read_any(self, reference: str | Path, place: Place | None = None) -> Model | Definition | Image: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Rig:
+    """One model that holds every part, and the simulations that act on its nodes."""
+
+    model: Model
+    definition: Definition
+    setup: Setup = field(default_factory=Setup)
+    #: The mesh nodes that each attachment brought.
+    parts: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
+    #: For each skin and clip file, its joints that matched one of another name: theirs to the base's.
+    loose_matches: Mapping[str, Mapping[str, str]] = field(default_factory=dict)

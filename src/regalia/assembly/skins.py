@@ -1,0 +1,157 @@
+"""Putting a skinned part on the character's skeleton, and extending that with the part's own joints."""
+
+import dataclasses
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from regalia.assembly.matching import Matching, match
+from regalia.assembly.tree import Tree
+from regalia.definition import Place, SkinAttachment
+from regalia.errors import listing, warn
+from regalia.maths import transforms
+from regalia.maths.arrays import Floats
+from regalia.model import Model, Node, Skin
+from regalia.model.skeleton import trunk
+
+
+class Graft(NamedTuple):
+    """Where a part's nodes went."""
+
+    #: For each node of the part, its node in the character, or -1.
+    numbers: list[int]
+    #: For each node of the part, the size of its unit in that node's coordinates.
+    node_scales: list[float]
+    #: The part's unit in metres.
+    scale: float
+
+
+def _scale_of(matrices: Floats) -> Floats:
+    return np.cbrt(np.abs(np.linalg.det(matrices)))
+
+
+class Skins:
+    """Adds skins to a tree. Two share a joint that both add only if its name, parent and frame agree."""
+
+    def __init__(self, tree: Tree, base_unit: float) -> None:
+        self._tree, self._base_unit = tree, base_unit
+        self._added: dict[tuple[str, int], list[int]] = {}
+        self._first_new = 0
+
+    def add(self, attachment: SkinAttachment, part: Model, place: Place) -> tuple[Graft, Matching]:
+        if not part.joints:
+            raise (place / "model").error(
+                f'{part.name!r} has no skinned mesh. Put it in a socket instead, with `type = "joint"`.'
+            )
+        matching = self._match(attachment, part, place)
+        unit, joint_scale = self._units(matching, attachment.scale)
+        self._first_new = len(self._tree.nodes)
+        numbers = [-1] * len(part.nodes)
+        carriers: dict[int, int] = {}
+        for index, node in enumerate(part.nodes):
+            bare = node.without_geometry()
+            if index in matching.pairs:
+                numbers[index] = matching.pairs[index]
+                if node.geometry or node.light or node.camera:
+                    held = Node(node.name, numbers[index], scale=(joint_scale,) * 3, light=node.light, camera=node.camera)
+                    carriers[index] = self._tree.add(held)
+            elif node.skin and not part.children[index] and index not in part.joints:
+                numbers[index] = carriers[index] = self._tree.add(Node(node.name, extras=node.extras))
+            elif node.parent >= 0 and numbers[node.parent] >= 0:
+                if self._is_needed(part, index) or not all(c in matching.pairs for c in part.children[index] or [index]):
+                    scale = joint_scale if node.parent in matching.pairs else 1.0
+                    local = transforms.compose(np.multiply(node.translation, scale), node.rotation, np.multiply(node.scale, scale))
+                    numbers[index] = self._extend(bare, numbers[node.parent], local, shared=not node.geometry)
+            elif self._is_needed(part, index):
+                root = self._root()
+                local = self._tree.inverse_frame(root, place) @ transforms.compose(scale=[unit] * 3) @ part.rest_world[index]
+                numbers[index] = self._extend(bare, root, local, shared=not node.geometry)
+        scales = [joint_scale if index in matching.pairs else 1.0 for index in range(len(part.nodes))]
+        graft = Graft(numbers, scales, unit)
+        self._dress(part, graft, carriers)
+        return graft, matching
+
+    def _match(self, attachment: SkinAttachment, part: Model, place: Place) -> Matching:
+        theirs, ours = Tree(part), Tree(self._tree.base)
+        given = {
+            theirs.find(name, place / "joints" / name): ours.find(target, place / "joints" / name)
+            for name, target in attachment.joints.items()
+        }
+        matching = match(part, sorted(part.joints), self._tree.base, given, place / "model")
+        if not matching.pairs:
+            names = listing((part.nodes[joint].name for joint in sorted(part.joints)), 4)
+            warn(
+                f"{place}: {attachment.name!r} has no joint in common with the base ({names}), so it becomes a "
+                "branch of the root. To make it follow the body, pair its joints in a `joints` table."
+            )
+        elif matching.axes_differ():
+            warn(f"{place}: the bones of {attachment.name!r} run along other axes than the base's, so it will twist.")
+        return matching
+
+    def _units(self, matching: Matching, given: float | None) -> tuple[float, float]:
+        """The part's unit in metres, and the size of its joints' coordinates in those of the base's joints.
+
+        Unless the definition gives it, the unit is whichever brings the two rigs' bones closest in length:
+        the one that leaves joint coordinates as they are, or the base's own times a power of ten.
+        """
+        if not matching.pairs:
+            return given or self._base_unit, 1.0
+        ours = _scale_of(matching.base.rest_world[list(matching.pairs.values())])
+        theirs = _scale_of(matching.part.rest_world[list(matching.pairs)])
+        as_joints = float(np.median(np.maximum(ours, 1e-12) / np.maximum(theirs, 1e-12)))
+        unit = given or as_joints
+        if not given and (ratio := matching.size_ratio()):
+            decimal = self._base_unit * 10.0 ** round(math.log10(ratio / self._base_unit))
+            if abs(math.log(decimal / ratio)) < abs(math.log(as_joints / ratio)) - 0.05:
+                unit = decimal
+        return unit, 1.0 if math.isclose(unit, as_joints, rel_tol=1e-4) else unit / as_joints
+
+    def _root(self) -> int:
+        base = self._tree.base
+        path = trunk(base)
+        return next((node for node in path if node in base.joints), path[0] if path else -1)
+
+    @staticmethod
+    def _is_needed(part: Model, index: int) -> bool:
+        node = part.nodes[index]
+        return bool(index in part.joints or node.geometry or node.light or node.camera or node.socket)
+
+    def _extend(self, node: Node, parent: int, local: Floats, shared: bool) -> int:
+        """Add a node under `parent`, or find the same one that an earlier skin added."""
+        tree = self._tree
+        world = tree.frame(parent) @ local
+        others = self._added.setdefault((node.name, parent), []) if shared else []
+        for other in others:
+            gap = np.abs(tree.world[other] - world)
+            if other < self._first_new and gap[:3, 3].max() < 1e-3 and gap[:3, :3].max() < 5e-3 * _scale_of(world):
+                return other
+        others.append(tree.add(dataclasses.replace(node.placed(local), parent=parent)))
+        return others[-1]
+
+    def _dress(self, part: Model, graft: Graft, carriers: dict[int, int]) -> None:
+        """Give the new nodes their meshes, with skins that point at the character's joints."""
+        tree = self._tree
+        skins = {skin: self._rebound(skin, graft) for skin in dict.fromkeys(n.skin for n in part.nodes if n.skin)}
+        for index, node in enumerate(part.nodes):
+            if node.geometry:
+                target = carriers.get(index, graft.numbers[index])
+                tree.nodes[target] = dataclasses.replace(
+                    tree.nodes[target],
+                    geometry=node.geometry,
+                    materials=node.materials,
+                    weights=node.weights,
+                    skin=skins[node.skin] if node.skin else None,
+                )
+
+    def _rebound(self, skin: Skin, graft: Graft) -> Skin:
+        joints: dict[int, None] = {}
+        for joint in skin.joints:
+            target = graft.numbers[joint]
+            if target in joints:  # glTF lets a skin name a node only once.
+                target = self._tree.add(Node(self._tree.free_name(self._tree.nodes[target].name, "_alias"), target))
+            joints[target] = None
+        inverse_binds = skin.inverse_binds.copy()
+        inverse_binds[:, :3] *= np.array([graft.node_scales[joint] for joint in skin.joints])[:, None, None]
+        self._tree.add_joints(joints)
+        return dataclasses.replace(skin, joints=tuple(joints), inverse_binds=inverse_binds)

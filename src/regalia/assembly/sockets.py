@@ -1,0 +1,78 @@
+"""Frames on joints: sockets, what they hold, and lozenges."""
+
+import dataclasses
+
+import numpy as np
+
+from regalia.assembly.skins import Graft
+from regalia.assembly.tree import Tree
+from regalia.definition import JointAttachment, LozengeAttachment, Place
+from regalia.definition.attachments import Placed
+from regalia.dynamics.drivers import Lozenge
+from regalia.maths import transforms
+from regalia.maths.arrays import Floats
+from regalia.model import Model, Node
+
+#: The ground is a wide slab. Its rounding is far off, and keeps shallow contacts away from its core.
+GROUND_SIZE, GROUND_RADIUS = (1000.0, 2.0, 1000.0), 1.0
+
+
+def placement(tree: Tree, attachment: Placed, place: Place) -> tuple[int, Floats]:
+    """An attachment's joint, and its frame in that joint's coordinates.
+
+    In the bind pose the frame is rigid and in metres, whatever scale the joint carries.
+    """
+    joint = tree.find(attachment.joint, place / "joint")
+    joint_to_character = tree.world[joint]
+    axes = transforms.orientation(joint_to_character)
+    frame = transforms.compose(attachment.position, transforms.from_written(attachment.rotation))
+    if attachment.rotation_space == "joint":
+        frame[:3, :3] = axes @ frame[:3, :3]
+    if attachment.position_space == "joint":
+        handedness = np.sign(np.linalg.det(joint_to_character))
+        frame[:3, 3] = joint_to_character[:3, 3] + axes @ (frame[:3, 3] * [handedness, 1, 1])
+    return joint, tree.inverse_frame(joint, place / "joint") @ frame
+
+
+def make_lozenge(tree: Tree, attachment: LozengeAttachment, place: Place) -> Lozenge:
+    return Lozenge(attachment.name, *placement(tree, attachment, place), np.array(attachment.size), attachment.radius)
+
+
+def make_ground(name: str, height: float) -> Lozenge:
+    frame = transforms.compose([0, height - GROUND_SIZE[1] - GROUND_RADIUS, 0])
+    return Lozenge(name, -1, frame, np.array(GROUND_SIZE), GROUND_RADIUS)
+
+
+def add_socket(tree: Tree, attachment: JointAttachment, place: Place) -> tuple[int, int]:
+    """Add a socket's node. Returns its joint and itself."""
+    joint, local = placement(tree, attachment, place)
+    parent, linear = joint, local[:3, :3]
+    cosines = transforms.unit(linear.T) @ transforms.unit(linear.T).T
+    if np.abs(cosines - np.eye(3)).max() > 1e-3:
+        # A node cannot shear, so a turned socket on an unevenly scaled joint takes two: U S, then V.
+        left, sizes, right = np.linalg.svd(linear)
+        flip = np.diag([np.sign(np.linalg.det(right)), 1, 1])
+        local[:3, :3] = left @ np.diag(sizes) @ flip
+        parent = tree.add(Node(tree.free_name(f"{attachment.name}_scale", "_"), joint).placed(local))
+        tree.helpers.add(parent)
+        local = np.eye(4)
+        local[:3, :3] = flip @ right
+    flags = {key: True for key in ("rays", "collisions") if getattr(attachment, key)}
+    node = Node(tree.free_name(attachment.name, "_socket"), parent, socket=attachment.name, extras=flags or None)
+    return joint, tree.add(node.placed(local))
+
+
+def hold(tree: Tree, socket: int, attachment: JointAttachment, model: Model) -> Graft:
+    """Put a model's nodes below a socket. Sockets of its own get names such as `lantern/hook`."""
+    scale = attachment.scale or 1.0
+    moves_joint = attachment.redirect or attachment.projection
+    offset = (0.0, 0.0, 0.0) if moves_joint else tuple(attachment.pivot_offset)
+    parent = socket
+    if scale != 1 or any(offset):
+        parent = tree.add(Node(tree.free_name(f"{attachment.name}_model", "_"), socket, offset, scale=(scale,) * 3))
+    numbers = list(range(len(tree.nodes), len(tree.nodes) + len(model.nodes)))
+    for node in dataclasses.replace(model, clips=()).renumbered(numbers).nodes:
+        inner = f"{attachment.name}/{node.socket}" if node.socket else ""
+        tree.add(dataclasses.replace(node, parent=parent if node.parent < 0 else node.parent, socket=inner))
+    tree.add_joints(numbers[joint] for joint in model.joints)
+    return Graft(numbers, [1.0] * len(numbers), scale)

@@ -1,0 +1,107 @@
+"""The node tree of a character while it is being assembled."""
+
+import dataclasses
+import re
+from collections.abc import Iterable
+
+import numpy as np
+
+from regalia.definition import Place
+from regalia.errors import MAX_JOINTS, MAX_PLACED, RegaliaError, suggest
+from regalia.maths import transforms
+from regalia.maths.arrays import Floats
+from regalia.model import Model, Node
+from regalia.model.names import is_pattern, matches
+
+
+class Tree:
+    """Nodes that are only ever added to, so an index stays valid. The base's nodes come first."""
+
+    def __init__(self, base: Model) -> None:
+        self.base = base
+        self.nodes = list(base.nodes)
+        self.world: list[Floats] = list(base.rest_world)
+        self.joints = set(base.joints)
+        #: Sockets, and all that they hold.
+        self.held: set[int] = set()
+        #: Nodes that only help to place a socket.
+        self.helpers: set[int] = set()
+        self._named: dict[str, list[int]] = {}
+        for index in range(len(self.nodes)):
+            self._register(index)
+
+    def _register(self, index: int) -> None:
+        node = self.nodes[index]
+        self._named.setdefault(node.name, []).append(index)
+        if node.socket or node.parent in self.held:
+            self.held.add(index)
+
+    def add(self, node: Node) -> int:
+        if len(self.nodes) >= MAX_PLACED:
+            raise RegaliaError("the character is over the limit of a million placed models.")
+        local = transforms.compose(node.translation, node.rotation, node.scale)
+        self.nodes.append(node)
+        self.world.append(self.frame(node.parent) @ local)
+        self._register(len(self.nodes) - 1)
+        return len(self.nodes) - 1
+
+    def add_joints(self, joints: Iterable[int]) -> None:
+        self.joints.update(joints)
+        if len(self.joints) > MAX_JOINTS:
+            raise RegaliaError("the character is over the limit of 65,535 joints.")
+
+    def frame(self, node: int) -> Floats:
+        """Node to character in the bind pose; the identity for -1."""
+        return self.world[node] if node >= 0 else np.eye(4)
+
+    def inverse_frame(self, node: int, place: Place) -> Floats:
+        if abs(np.linalg.det(self.frame(node))) < 1e-27:
+            raise place.error(f"{self.nodes[node].name!r} has a scale of zero in the bind pose. Use another joint.")
+        return np.linalg.inv(self.frame(node))
+
+    def free_name(self, name: str, suffix: str) -> str:
+        """The name, with the suffix added as often as it takes to differ from every node's."""
+        while name in self._named:
+            name += suffix
+        return name
+
+    def model(self) -> Model:
+        return dataclasses.replace(self.base, nodes=tuple(self.nodes))
+
+    def _preferred(self, nodes: list[int]) -> list[int]:
+        """Of nodes that fit one name: the skeleton's before a prop's, and joints before the rest."""
+
+        def rank(node: int) -> tuple[bool, bool]:
+            return node in self.held, node not in self.joints
+
+        best = min(map(rank, nodes), default=None)
+        return [node for node in nodes if rank(node) == best]
+
+    def find(self, name: str, place: Place) -> int:
+        """The node that a name means. `name#2` is the second node of that name."""
+        found = self._preferred(self._named.get(name, []))
+        if not found and (numbered := re.fullmatch(r"(.*)#([0-9]{1,7})", name)):
+            found = self._named.get(numbered[1], [])[int(numbered[2]) - 1 : int(numbered[2])]
+        if not found:
+            names = [self.nodes[node].name for node in sorted(self.joints)] + list(self._named)
+            raise place.error(f"there is no joint {name!r}. {suggest(name, names)}")
+        if len(found) > 1:
+            choices = " or ".join(
+                f'"{name}#{self._named[name].index(node) + 1}" ({self._whereabouts(node)})' for node in found[:8]
+            )
+            raise place.error(f"{len(found)} nodes are named {name!r}. Choose one: write {choices}.")
+        return found[0]
+
+    def _whereabouts(self, node: int) -> str:
+        parent = self.nodes[node].parent
+        position = ", ".join(f"{value:.3g}" for value in self.world[node][:3, 3].round(4) + 0.0)
+        return f"{f'under {self.nodes[parent].name!r}' if parent >= 0 else 'a root'}, at {position}"
+
+    def find_all(self, pattern: str, place: Place) -> list[int]:
+        """The nodes that a name or a pattern means."""
+        if pattern in self._named or not is_pattern(pattern):
+            return [self.find(pattern, place)]
+        found = [index for index, node in enumerate(self.nodes) if matches(node.name, pattern) and not node.skin]
+        if not found:
+            raise place.error(f"no joint matches {pattern!r}. {suggest(pattern, self._named)}")
+        return self._preferred(found)

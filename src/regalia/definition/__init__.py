@@ -1,0 +1,33 @@
+"""What the user writes: a base model and an ordered list of attachments, as plain typed data."""
+
+from regalia.definition.attachments import (
+    Attachment,
+    ChainAttachment,
+    JointAttachment,
+    LozengeAttachment,
+    MaterialOverride,
+    RowAttachment,
+    SkinAttachment,
+)
+from regalia.definition.character import Definition, Thresholds
+from regalia.definition.kinds import Ramp
+from regalia.definition.motion import Pendulum, Projection, Spring
+from regalia.definition.source import Place, Source
+
+__all__ = [
+    "Attachment",
+    "ChainAttachment",
+    "Definition",
+    "JointAttachment",
+    "LozengeAttachment",
+    "MaterialOverride",
+    "Pendulum",
+    "Place",
+    "Projection",
+    "Ramp",
+    "RowAttachment",
+    "SkinAttachment",
+    "Source",
+    "Spring",
+    "Thresholds",
+]

@@ -1,0 +1,185 @@
+"""The types of attachment."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar, TypeAlias
+
+from regalia.definition.kinds import (
+    Choice,
+    Color,
+    File,
+    Flag,
+    Lookup,
+    Number,
+    Ramp,
+    Ramped,
+    Rotation,
+    Table,
+    Text,
+    TextOr,
+    Vector,
+    value,
+)
+from regalia.definition.motion import ANGLE, OFFSET, SIZE, Pendulum, Projection, Spring
+from regalia.definition.source import Place
+
+UNIT = Number(1e-6, 1e6, "m")
+_SPACE = Choice(("joint", "character"))
+
+
+@dataclass(frozen=True, kw_only=True)
+class MaterialOverride:
+    """Changes to a model's materials. What is not given stays as it is."""
+
+    color: str | None = value(Color(), "The base colour, which tints a texture.", None)
+    texture: str | Path | None = value(File(), "An image for the base colour.", None)
+    metallic: float | None = value(Number(0, 1), "0 for cloth, wood or skin; 1 for metal.", None)
+    roughness: float | None = value(Number(0, 1), "0 is a mirror; 1 is matt.", None)
+    double_sided: bool | None = value(Flag(), "Whether the backs of triangles are drawn.", None)
+    only: str = value(Text(), "The names of the materials to change, as a pattern.", "*")
+
+
+MATERIAL = TextOr(File(), Table(MaterialOverride))
+MATERIAL_HELP = "An image, a model whose materials replace these, or a table of changes."
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Named:
+    name: str = value(Text(), "A name that no other attachment has.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Holder(_Named):
+    scale: float | None = value(UNIT, "The model's unit.", None)
+    material: str | Path | MaterialOverride | None = value(MATERIAL, MATERIAL_HELP, None)
+    hidden: bool = value(Flag(), "Leaves the model's meshes out; its joints and socket stay.", False)
+    rays: bool = value(Flag(), "Marks the model as one that rays hit.", False)
+    collisions: bool = value(Flag(), "Marks the model as one that other objects collide with.", False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Placed(_Named):
+    """An attachment that has a frame on a joint."""
+
+    joint: str = value(Text(), "The joint that it moves with.")
+    position: Sequence[float] = value(Vector((3,), OFFSET), "Where it is.", (0.0, 0.0, 0.0))
+    rotation: Sequence[float] = value(
+        Rotation(), "Degrees about X, then Y, then Z; or a quaternion x, y, z, w.", (0.0, 0.0, 0.0)
+    )
+    position_space: str = value(_SPACE, "What `position` is relative to, in the bind pose.", "joint")
+    rotation_space: str = value(_SPACE, "What `rotation` is relative to, in the bind pose.", "joint")
+
+
+@dataclass(frozen=True, kw_only=True)
+class SkinAttachment(_Holder):
+    """A skinned mesh that the character's skeleton deforms. It adds the joints that the base lacks."""
+
+    TYPE: ClassVar[str] = "skin"
+
+    model: str | Path = value(File(), "The file that holds the skinned mesh.")
+    joints: Mapping[str, str] = value(
+        Lookup(Text()), "The part's joint names to the base's, where matching needs help.", {}
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class JointAttachment(Placed, _Holder):
+    """A socket on a joint. It may hold a model, and it may swing, bounce or be projected."""
+
+    TYPE: ClassVar[str] = "joint"
+
+    model: str | Path | None = value(File(), "A model or another definition; none for an empty socket.", None)
+    redirect: bool = value(Flag(), "The simulation drives the joint and all below it.", False)
+    pivot_offset: Sequence[float] = value(
+        Vector((3,), OFFSET), "Shifts the model, or the redirected joint, in the socket's axes.", (0.0, 0.0, 0.0)
+    )
+    pendulum: Pendulum | None = value(Table(Pendulum), "Makes it swing.", None)
+    spring: Spring | None = value(Table(Spring), "Makes it bounce.", None)
+    projection: Projection | None = value(Table(Projection), "Moves the joint out of lozenges.", None)
+
+    @property
+    def simulation(self) -> Pendulum | Spring | Projection | None:
+        return self.pendulum or self.spring or self.projection
+
+    def check(self, place: Place) -> None:
+        given = [key for key in ("pendulum", "spring", "projection") if getattr(self, key)]
+        if len(given) > 1:
+            raise (place / given[1]).error(
+                f"a socket takes one simulation, not both `{given[0]}` and `{given[1]}`. "
+                "Put a second attachment on the same joint."
+            )
+        if self.simulation and (ramps := self.simulation.ramps()):
+            raise (place / given[0] / ramps[0]).error("only a chain or a row takes a ramp. Give one number.")
+        if self.pendulum and self.pendulum.length is not None:
+            raise (place / "pendulum" / "length").error("a socket's rod is its `axis`, such as [0, -0.3, 0].")
+        if self.redirect and not given:
+            raise (place / "redirect").error("`redirect` needs a `pendulum` or a `spring` to redirect.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class LozengeAttachment(Placed):
+    """A collision shape on a joint: every point within `radius` of a box."""
+
+    TYPE: ClassVar[str] = "lozenge"
+
+    size: Sequence[float] = value(Vector((3,), SIZE), "The half-extents of the box.", (0.0, 0.0, 0.0))
+    radius: float = value(SIZE, "The rounding that is added all around the box.", 0.0)
+
+
+def _refuse_axis(pendulum: Pendulum | None, place: Place) -> None:
+    if pendulum and pendulum.axis is not None:
+        raise (place / "pendulum" / "axis").error("here each rod follows its bone. Set the tempo with `length`.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ChainAttachment(_Named):
+    """A pendulum on each matching joint and on all joints below it."""
+
+    TYPE: ClassVar[str] = "chain"
+
+    joint: str = value(Text(), "The first joint of the chain, or a pattern for many chains.")
+    pendulum: Pendulum = value(Table(Pendulum), "How each link swings.", Pendulum())  # noqa: RUF009
+
+    def check(self, place: Place) -> None:
+        _refuse_axis(self.pendulum, place)
+
+
+@dataclass(frozen=True, kw_only=True)
+class RowAttachment(_Named):
+    """Rows of a joint grid named `name_xNN_yNN`, each joint linked to its neighbours: cloth."""
+
+    TYPE: ClassVar[str] = "row"
+
+    joint: str = value(Text(), "The first joint of a row, such as cape_x00_y01, or a pattern for many rows.")
+    pendulum: Pendulum | None = value(Table(Pendulum), "How each joint swings.", None)
+    projection: Projection | None = value(Table(Projection), "Moves each joint out of lozenges instead.", None)
+    cone_rotation: Sequence[float] = value(
+        Vector((3,), ANGLE), "Turns the limit: about its axis, and about the joint's Y and Z.", (0.0, 0.0, 0.0)
+    )
+    cycle: bool = value(Flag(), "Links the last joint to the first, as in a skirt.", False)
+    stretch: float | Ramp = value(
+        Ramped(Number(0, 10)), "The fraction by which a sideways link may grow or shrink.", 0.1
+    )
+    relax: float | Ramp = value(
+        Ramped(Number(0, 20, whole=True)), "Passes over the sideways links; 0 leaves their length free.", 3
+    )
+    turbulence: Sequence[float] = value(
+        Vector((2,), Number(0, 100)),
+        "Flutter at speed: radians of phase between neighbours, and a multiple of the damping.",
+        (0.5, 0.0),
+    )
+    max_speed: float | Ramp = value(
+        Ramped(Number(0.01, 1000, "m/s")), "The highest speed of a rod's end about its pivot.", 8.0
+    )
+
+    def check(self, place: Place) -> None:
+        _refuse_axis(self.pendulum, place)
+        if self.pendulum and self.projection:
+            raise (place / "projection").error(
+                "a row takes a `pendulum` or a `projection`. For both, put the projection in an earlier row "
+                "attachment on the same joints."
+            )
+
+
+Attachment: TypeAlias = SkinAttachment | JointAttachment | LozengeAttachment | ChainAttachment | RowAttachment

@@ -1,0 +1,79 @@
+"""The top of a definition."""
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, get_args
+
+from regalia.definition.attachments import MATERIAL, MATERIAL_HELP, UNIT, Attachment, MaterialOverride
+from regalia.definition.kinds import File, Flag, Lookup, Many, Number, Table, Text, Typed, Vector, value
+from regalia.definition.motion import OFFSET
+from regalia.definition.source import Place, Source
+
+VERSION = 1
+
+#: The name of the lozenge that `ground` makes.
+GROUND = "ground"
+
+VELOCITY = Vector((3,), Number(-1000, 1000, "m/s"))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Thresholds:
+    """The figures past which `check` fails."""
+
+    overlap: float = value(Number(0, 1e6, "mm"), "The deepest overlap with a lozenge.", 5.0)
+    limit: float = value(Number(0, 180, "degrees"), "The largest angle past a limit.", 0.1)
+    pinned: float = value(Number(0, 1), "The share of a clip that a link may spend at its limit.", 0.95)
+    jitter: float = value(Number(0, 1e6, "mm"), "How far a tip may move in a tick, at rest.", 0.1)
+    seam: float = value(Number(0, 180, "degrees"), "The jump in pose across a loop's seam.", 0.5)
+    seam_speed: float = value(
+        Number(0, 1e6), "The change of velocity across the seam, over the largest elsewhere.", 2.0
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Definition:
+    """A base model and an ordered list of attachments.
+
+    Paths are relative to the file that it was read from or, if it was built in code, to the working folder.
+    """
+
+    version: int = value(Number(1, VERSION, whole=True), "The version of this format.", VERSION)
+    base: str | Path = value(File(), "The model that gives the skeleton, meshes and clips.")
+    clips: Sequence[str | Path] = value(Many(File()), "Files with more clips.", ())
+    hide: Sequence[str] = value(Many(Text()), "Meshes of the base to leave out; patterns too.", ())
+    scale: float = value(UNIT, "The base's unit.", 1.0)
+    material: str | Path | MaterialOverride | None = value(MATERIAL, MATERIAL_HELP, None)
+    rate: float = value(Number(10, 1000, "ticks a second"), "The rate of the simulation's clock.", 60.0)
+    loop: Mapping[str, bool] = value(Lookup(Flag()), "Whether clips loop, by name or pattern.", {})
+    travel: Mapping[str, Sequence[float]] = value(
+        Lookup(VELOCITY), "The velocity that in-place clips stand for, by name or pattern.", {}
+    )
+    wind: Sequence[float] = value(VELOCITY, "The velocity of the air.", (0.0, 0.0, 0.0))
+    ground: float | None = value(OFFSET, "The height of a floor that attachments collide with.", None)
+    thresholds: Thresholds = value(Table(Thresholds), "What `check` allows.", Thresholds(), key="check")  # noqa: RUF009
+    attachments: Sequence[Attachment] = value(
+        Many(Typed(get_args(Attachment))), "What the character wears, in order.", (), key="attachment"
+    )
+    source: Source | None = field(default=None, compare=False, repr=False)
+
+    @classmethod
+    def from_document(cls, document: "Mapping[str, Any] | Definition", source: Source | None) -> "Definition":
+        """Check every value of a parsed document, or of a definition that was built in code."""
+        place = Place(source)
+        version = document.get("version") if isinstance(document, Mapping) else None
+        if isinstance(version, int) and version > VERSION:
+            raise (place / "version").error(f"version {version} is newer than this Regalia reads. Upgrade it.")
+        checked: Definition = Table(cls).read(document, place)
+        return dataclasses.replace(checked, source=source)
+
+    def check(self, place: Place) -> None:
+        taken = set() if self.ground is None else {GROUND}
+        for index, attachment in enumerate(self.attachments):
+            if attachment.name in taken:
+                raise (place / "attachment" / index / "name").error(
+                    f"the name {attachment.name!r} is taken. Give each attachment its own."
+                )
+            taken.add(attachment.name)

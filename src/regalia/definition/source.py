@@ -1,0 +1,62 @@
+"""Where a value was written, so that a message can point at it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypeAlias
+
+from regalia.errors import RegaliaError, shown
+
+#: The keys and list positions that lead from the top of a document to one value.
+KeyPath: TypeAlias = tuple[str | int, ...]
+
+
+@dataclass(frozen=True)
+class Source:
+    """The document that a definition was read from. Its format's writer patches this text."""
+
+    path: Path
+    text: str = field(repr=False)
+    lines: Mapping[KeyPath, int] = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Place:
+    """One value of a document. `place / key` is the place of a value inside it."""
+
+    source: Source | None = None
+    keys: KeyPath = ()
+    #: For a file that the user named directly, in no document: that name.
+    label: str = ""
+
+    @classmethod
+    def named(cls, path: str | Path) -> "Place":
+        return cls(label=shown(Path(path)))
+
+    def __truediv__(self, key: str | int) -> "Place":
+        return Place(self.source, (*self.keys, key), self.label)
+
+    def __str__(self) -> str:
+        if self.label:
+            return self.label
+        if self.source is None:
+            path = "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in self.keys)
+            return f"definition{path}"
+        for depth in range(len(self.keys), 0, -1):
+            if line := self.source.lines.get(self.keys[:depth]):
+                return f"{shown(self.source.path)}:{line}"
+        return shown(self.source.path)
+
+    @property
+    def key(self) -> str:
+        """The name of the value, for messages."""
+        return next((f"`{key}`" for key in reversed(self.keys) if isinstance(key, str)), "the file")
+
+    @property
+    def folder(self) -> Path:
+        """What paths at this place are relative to."""
+        return Path() if self.source is None else self.source.path.parent
+
+    def error(self, message: str) -> RegaliaError:
+        """An error about the value at this place."""
+        return RegaliaError(f"{self}: {message}")

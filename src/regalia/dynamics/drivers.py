@@ -1,0 +1,132 @@
+"""A simulation's set-up with every name, default and ramp resolved."""
+
+import dataclasses
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from regalia.maths import transforms
+from regalia.maths.arrays import Floats
+
+
+def _zero() -> Floats:
+    return np.zeros(3)
+
+
+@dataclass(frozen=True, eq=False)
+class Lozenge:
+    """Every point within `radius` of a box. Its size is in metres, whatever scale its node has."""
+
+    name: str
+    #: The node that it moves with; -1 for the ground, which stays level under the character.
+    node: int
+    lozenge_to_node: Floats  #: (4, 4)
+    size: Floats  #: (3,) half-extents
+    radius: float
+
+    def moved(self, node: int, node_scale: float, scale: float) -> "Lozenge":
+        """The same on a node whose coordinates are `node_scale` times the old one's, `scale` times as large."""
+        frame = transforms.compose(scale=[node_scale] * 3) @ self.lozenge_to_node
+        return Lozenge(self.name, node, frame, self.size * scale, self.radius * scale)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Driver:
+    """One pendulum, spring or projection, and the node that it moves.
+
+    Vectors are in that node's coordinates as the animation leaves them. Other lengths are metres.
+    """
+
+    attachment: str
+    node: int
+    #: "pendulum", "spring" or "projection".
+    kind: str
+    #: Where the simulation takes place.
+    pivot: Floats = field(default_factory=_zero)
+    #: The centre of a pendulum's limit, the normal of a spring's disk, or the direction of a projection.
+    axis: Floats = field(default_factory=lambda: np.array([0.0, 1.0, 0.0]))
+    #: The normal of a hinge's or half-cone's plane.
+    normal: Floats = field(default_factory=lambda: np.array([0.0, 0.0, -1.0]))
+    #: The direction that a pendulum is pulled in, or the offset that a spring is pulled to.
+    target: Floats = field(default_factory=_zero)
+    #: The direction that is turned onto a pendulum's rod. It differs from the axis in a turned cone.
+    rod: Floats = field(default_factory=lambda: np.array([0.0, 1.0, 0.0]))
+    #: A turn and a shift that the node gets besides the simulated motion.
+    turn: Floats = field(default_factory=lambda: np.array(transforms.IDENTITY))
+    shift: Floats = field(default_factory=_zero)
+
+    mass: float = 1.0
+    gravity: float = 0.0
+    damping: float = 0.0
+    stiffness: float = 0.0
+    air: float = 1.0
+    fps: float = 0.0
+
+    limit: str = "cone"
+    angle: float = 0.0  #: degrees
+    length: float = 1.0  #: of the rod that sets the tempo
+    bone: float = 0.0  #: from the pivot to the tip that is seen
+    max_speed: float = math.inf
+    #: The radius of a spring's disk, and the heights above and below it.
+    volume: tuple[float, float, float] = (0.0, 0.0, 0.0)
+    turbulence: float = 0.0
+    phase: float = 0.0  #: of the turbulence, in radians
+
+    response: str = "none"
+    capsule: float = 0.0
+    radius: float = 0.0
+    tip_only: bool = False
+    #: The node that a projection points at; -1 to use its axis.
+    toward: int = -1
+    #: Indices of lozenges, in the order that they are tested.
+    lozenges: tuple[int, ...] = ()
+    #: Whether it also meets the lozenges of a character that holds this one in a socket.
+    meets_all: bool = False
+    #: The angle in degrees between a row joint's X axis and its bone.
+    misalignment: float = 0.0
+
+    def moved(self, numbers: Sequence[int], node_scale: float, scale: float, first_lozenge: int) -> "Driver":
+        """The same in a larger rig, where node i is `numbers[i]`. The scales are as for a `Lozenge`."""
+        radius, above, below = self.volume
+        return dataclasses.replace(
+            self,
+            node=numbers[self.node],
+            toward=numbers[self.toward] if self.toward >= 0 else -1,
+            lozenges=tuple(first_lozenge + index for index in self.lozenges),
+            pivot=self.pivot * node_scale,
+            target=self.target * node_scale,
+            shift=self.shift * node_scale,
+            volume=(radius * scale, above * scale, below * scale),
+            length=self.length * scale,
+            bone=self.bone * scale,
+            capsule=self.capsule * scale,
+            radius=self.radius * scale,
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Row:
+    """Pendula whose tips are linked sideways."""
+
+    #: Indices of drivers, in order along the row.
+    members: tuple[int, ...]
+    #: The rest length of the link from each member to the next. A closed row has one for the last too.
+    spans: Floats
+    stretch: float
+    relax: int
+
+    @property
+    def links(self) -> list[tuple[int, int]]:
+        """The drivers at the two ends of each link."""
+        return list(zip(self.members, (*self.members[1:], self.members[0]), strict=True))[: len(self.spans)]
+
+
+@dataclass(frozen=True, eq=False)
+class Setup:
+    """All that is simulated on one character. Drivers of one node run in this order."""
+
+    drivers: tuple[Driver, ...] = ()
+    rows: tuple[Row, ...] = ()
+    lozenges: tuple[Lozenge, ...] = ()

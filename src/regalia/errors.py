@@ -1,0 +1,60 @@
+"""The one error family, the one warning, and the wording that they share."""
+
+import difflib
+import warnings
+from collections.abc import Iterable
+from pathlib import Path
+
+MAX_BYTES = 2 * 1024**3
+MAX_TRIANGLES = 50_000_000
+MAX_JOINTS = 65_535
+MAX_NESTING = 32
+MAX_PLACED = 1_000_000
+MAX_TICKS = 1_000_000
+
+
+class RegaliaError(Exception):
+    """Bad input or usage. The message says where, what, and how to mend it."""
+
+
+class RegaliaWarning(UserWarning):
+    """Something was repaired or left out, and the rest was built."""
+
+
+def warn(message: str) -> None:
+    """Issue a `RegaliaWarning`."""
+    warnings.warn(message, RegaliaWarning, stacklevel=2)
+
+
+def listing(names: Iterable[str], most: int = 8) -> str:
+    """Quote names for a message, cutting a long list short."""
+    quoted = [repr(name) for name in names]
+    if len(quoted) > most:
+        return f"{', '.join(quoted[:most])} and {len(quoted) - most} more"
+    return ", ".join(quoted)
+
+
+def counted(count: int, noun: str) -> str:
+    """Such as "1 joint" or "3 meshes"."""
+    ending = "" if count == 1 else "es" if noun.endswith(("sh", "ch", "x")) else "s"
+    return f"{count:,} {noun}{ending}"
+
+
+def suggest(name: str, valid: Iterable[str]) -> str:
+    """A sentence that offers the valid names nearest to a wrong one."""
+    names = list(dict.fromkeys(candidate for candidate in valid if candidate))
+    if not names:
+        return "There are none to choose from."
+    by_folded = {candidate.casefold(): candidate for candidate in names}
+    near = difflib.get_close_matches(name.casefold(), by_folded, n=3, cutoff=0.6)
+    if near:
+        return f"Did you mean {' or '.join(repr(by_folded[match]) for match in near)}?"
+    return f"Choose from {listing(names, 16)}."
+
+
+def shown(path: Path) -> str:
+    """A path as messages give it: relative to the working folder when it lies below that."""
+    try:
+        return str(path.relative_to(Path.cwd()))
+    except (ValueError, OSError):
+        return str(path)

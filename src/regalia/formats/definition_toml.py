@@ -1,0 +1,87 @@
+"""Saving a definition as TOML. What has not changed stays exactly as it was written, comments included."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+from tomlkit.items import AoT
+
+from regalia.definition import Definition, Place
+from regalia.definition.character import VERSION
+from regalia.definition.kinds import plain
+
+
+def dumps(definition: Definition, folder: Path) -> str:
+    """The text of a definition that is to be saved in `folder`."""
+    source = definition.source
+    wanted = {"version": VERSION, **plain(Definition.from_document(definition, None))}
+    _move_paths(wanted, Place(source).folder, folder)
+    document = tomlkit.parse(source.text if source else "")
+    before = {"version": VERSION, **plain(Definition.from_document(document.unwrap(), source))} if source else {}
+    old_attachments, new_attachments = before.pop("attachment", []), wanted.pop("attachment", [])
+    _patch(document, before, wanted)
+    if old_attachments != new_attachments:
+        _patch_attachments(document, old_attachments, new_attachments)
+    return tomlkit.dumps(document)
+
+
+def _move_paths(document: dict[str, Any], old: Path, new: Path) -> None:
+    """Rewrite relative paths so that they find the same files from another folder."""
+    if old.resolve() == new.resolve():
+        return
+
+    def moved(reference: str) -> str:
+        written = Path(reference.replace("\\", "/"))
+        try:
+            return reference if written.is_absolute() else Path(os.path.relpath(old.resolve() / written, new.resolve())).as_posix()
+        except ValueError:  # Windows has no relative path between two drives.
+            return (old.resolve() / written).as_posix()
+
+    if "clips" in document:
+        document["clips"] = [moved(reference) for reference in document["clips"]]
+    holders = [document, *document.get("attachment", [])]
+    for table in holders + [table["material"] for table in holders if isinstance(table.get("material"), dict)]:
+        for key in ("base", "model", "material", "texture"):
+            if isinstance(table.get(key), str):
+                table[key] = moved(table[key])
+
+
+def _item(value: Any) -> Any:
+    if isinstance(value, dict):
+        table = tomlkit.inline_table()
+        table.update({key: _item(part) for key, part in value.items()})
+        return table
+    if isinstance(value, list):
+        return [_item(part) for part in value]
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def _patch(table: Any, before: dict[str, Any], wanted: dict[str, Any]) -> None:
+    for key in before.keys() - wanted.keys():
+        del table[key]
+    for key, value in wanted.items():
+        if isinstance(value, dict) and isinstance(before.get(key), dict):
+            _patch(table[key], before[key], value)
+        elif key not in before or value != before[key]:
+            table[key] = _item(value)
+
+
+def _patch_attachments(document: Any, before: list[dict[str, Any]], wanted: list[dict[str, Any]]) -> None:
+    """Match attachments by name, or else by position, so that each keeps its comments when moved or renamed."""
+    written = document.get("attachment")
+    tables = list(written) if isinstance(written, AoT) else []
+    positions = {attachment["name"]: index for index, attachment in enumerate(before[: len(tables)])}
+    names = {attachment["name"] for attachment in wanted}
+    result = tomlkit.aot()
+    for position, attachment in enumerate(wanted):
+        index = positions.get(attachment["name"])
+        if index is None and position < len(tables) and before[position]["name"] not in names:
+            index = position
+        table = tomlkit.table() if index is None else tables[index]
+        _patch(table, {} if index is None else before[index], attachment)
+        result.append(table)
+    if wanted:
+        document["attachment"] = result
+    else:
+        del document["attachment"]

@@ -1,0 +1,143 @@
+"""Finding, reading and writing files, the same way for every format."""
+
+import codecs
+import contextlib
+import os
+import secrets
+import unicodedata
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from regalia.errors import MAX_BYTES, RegaliaError, shown, suggest
+
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF8, "utf-8-sig"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+
+
+def decode_text(data: bytes) -> str:
+    """Text from bytes in any encoding that an editor is likely to have saved."""
+    encoding = next((name for mark, name in _MARKS if data.startswith(mark)), None)
+    if encoding is None and len(data) > 3 and data[:4].count(0) == 2:
+        encoding = "utf-16-le" if data[0] else "utf-16-be"
+    try:
+        return data.decode(encoding or "utf-8")
+    except UnicodeDecodeError:
+        return data.decode(encoding or "cp1252", "replace")
+
+
+def _entries(folder: Path) -> list[str]:
+    try:
+        return sorted(entry.name for entry in folder.iterdir())
+    except (OSError, ValueError):
+        return []
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold()
+
+
+def locate(folder: Path, reference: str) -> Path | None:
+    """The file that a relative or absolute reference means, with either slash and in any letter case."""
+    for spelling in dict.fromkeys((reference, reference.replace("\\", "/"))):
+        if os.path.exists(folder / spelling):  # noqa: PTH110 (Path's raises on a name that is too long)
+            return folder / spelling
+    path = folder
+    for part in Path(reference.replace("\\", "/")).parts:
+        if not os.path.exists(path / part):  # noqa: PTH110
+            part = next((name for name in _entries(path) if _folded(name) == _folded(part)), "")
+            if not part:
+                return None
+        path /= part
+    return path
+
+
+def not_found(path: Path) -> str:
+    """A message for a file that does not exist, with the nearest names in its folder."""
+    if not os.path.isdir(path.parent):  # noqa: PTH112
+        return f"there is no file {shown(path)!r}: its folder does not exist."
+    hint = suggest(path.name, _entries(path.parent))
+    return f"there is no file {shown(path)!r}. {hint if hint.startswith('Did') else 'Check the path.'}"
+
+
+def read_bytes(path: Path) -> bytes:
+    """The content of a regular file, within the size limit."""
+    try:
+        if not path.is_file():
+            raise RegaliaError(f"{shown(path)} is a {'folder' if path.is_dir() else 'device or pipe'}, not a file.")
+        if path.stat().st_size > MAX_BYTES:
+            raise RegaliaError(f"{shown(path)} is larger than the limit of 2 GiB a file.")
+        data = path.read_bytes()
+    except OSError as error:
+        raise RegaliaError(f"{shown(path)} cannot be read: {error.strerror}.") from None
+    if data.startswith(b"version https://git-lfs"):
+        raise RegaliaError(f"{shown(path)} is a Git LFS pointer, not the file itself. Run `git lfs pull`.")
+    return data
+
+
+class Files:
+    """The asset roots of one load, and the files that it has opened."""
+
+    def __init__(self, roots: Iterable[str | os.PathLike[str]] = ()) -> None:
+        self.roots = [Path(root) for root in roots]
+        self.opened: dict[Path, None] = {}
+        for root in self.roots:
+            if not os.path.isdir(root):  # noqa: PTH112
+                raise RegaliaError(f"the asset root {shown(root)!r} is not a folder.")
+
+    def find(self, folder: Path, reference: str) -> Path | None:
+        """What a reference means: looked for from `folder`, and then from each root."""
+        return next(filter(None, (locate(start, reference) for start in (folder, *self.roots))), None)
+
+    def admit(self, path: Path) -> None:
+        """Make a root of the folder of a file that the user named."""
+        if path.parent not in self.roots:
+            self.roots.append(path.parent)
+
+    def allows(self, path: Path) -> bool:
+        """Whether a file lies under a root, once links are followed."""
+        return any(path.resolve().is_relative_to(root.resolve()) for root in self.roots)
+
+    def read(self, path: Path) -> bytes:
+        data = read_bytes(path)
+        self.opened[path.resolve()] = None
+        return data
+
+
+def check_output(path: Path, inputs: Iterable[Path] = ()) -> None:
+    """Refuse a target that is a folder, or one of the files that the output is made from."""
+    if os.path.isdir(path):  # noqa: PTH112
+        raise RegaliaError(f"{shown(path)} is a folder. Name the file to write.")
+    with contextlib.suppress(OSError):
+        if any(source.exists() and path.samefile(source) for source in inputs):
+            raise RegaliaError(f"{shown(path)} is one of the inputs. Choose another name for the output.")
+
+
+@contextlib.contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A temporary path beside `path`, which takes its place only once the block has ended well."""
+    target = Path(os.path.realpath(path))
+    temporary = target.with_name(f".regalia-{secrets.token_hex(6)}{path.suffix}")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        yield temporary
+        with temporary.open("r+b") as file:
+            os.fsync(file.fileno())
+        if target.exists():
+            temporary.chmod(target.stat().st_mode)
+        temporary.replace(target)
+    except OSError as error:
+        raise RegaliaError(f"{shown(path)} cannot be written: {error.strerror or error}.") from None
+    finally:
+        with contextlib.suppress(OSError):
+            temporary.unlink()
+
+
+def write_bytes(path: Path, data: bytes) -> None:
+    """Write a whole file, or leave the old one as it was."""
+    with replacing(path) as temporary:
+        temporary.write_bytes(data)

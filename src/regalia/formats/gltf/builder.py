@@ -1,0 +1,92 @@
+"""The tables and the binary buffer of a glTF file that is being written."""
+
+import json
+from collections.abc import Callable, Hashable
+from typing import Any
+
+import numpy as np
+
+from regalia.formats.gltf import codes
+from regalia.maths.arrays import Array
+
+_TYPES = {width: name for name, width in codes.WIDTHS.items()}
+_COMPONENT_CODES = {dtype: code for code, dtype in codes.COMPONENTS.items()}
+
+
+def pruned(**values: Any) -> dict[str, Any]:
+    """A JSON object without the keys that are None or empty, which glTF forbids."""
+    return {key: item for key, item in values.items() if item is not None and (item == 0 or item)}
+
+
+class Builder:
+    """Collects entries and bytes. Whatever is added twice is stored once."""
+
+    def __init__(self) -> None:
+        self.tables: dict[str, list[Any]] = {}
+        self.binary = bytearray()
+        self.used: set[str] = set()
+        self.required: set[str] = set()
+        self._indices: dict[Hashable, int] = {}
+        self._keys_view: dict[str, int] | None = None
+        self._keys = bytearray()
+
+    def add(self, table: str, key: Hashable, make: Callable[[], Any]) -> int:
+        """The index of the entry with this key, which `make` builds if it is new."""
+        if (table, key) not in self._indices:
+            entry = make()
+            entries = self.tables.setdefault(table, [])
+            self._indices[table, key] = len(entries)
+            entries.append(entry)
+        return self._indices[table, key]
+
+    def add_equal(self, table: str, entry: Any) -> int:
+        """The index of an entry with this content."""
+        return self.add(table, json.dumps(entry), lambda: entry)
+
+    def view(self, data: bytes, target: int | None = None) -> int:
+        return self.add("bufferViews", (data, target), lambda: self._append(data) | pruned(target=target))
+
+    def _append(self, data: bytes | bytearray) -> dict[str, int]:
+        entry = {"buffer": 0, "byteOffset": len(self.binary), "byteLength": len(data)}
+        self.binary += data
+        self.binary += bytes(-len(data) % 4)
+        return entry
+
+    def accessor(self, values: Array, target: int | None = None, *, bounded: bool = False, sparse: bool = False) -> int:
+        """Store an array (count, width). With `sparse`, zero rows may be left out."""
+        data = values.tobytes()
+
+        def make() -> dict[str, Any]:
+            entry: dict[str, Any] = {
+                "componentType": _COMPONENT_CODES[values.dtype],
+                "type": _TYPES[values.shape[1]],
+                "count": len(values),
+            }
+            if bounded:
+                entry["min"], entry["max"] = values.min(0).tolist(), values.max(0).tolist()
+            if sparse and len(rows := np.flatnonzero(values.any(1)).astype(np.uint32)) < len(values) / 2:
+                rows = rows if len(rows) else np.zeros(1, np.uint32)
+                entry["sparse"] = {
+                    "count": len(rows),
+                    "indices": {"bufferView": self.view(rows.tobytes()), "componentType": 5125},
+                    "values": {"bufferView": self.view(values[rows].tobytes())},
+                }
+            elif target is None and values.shape[1] <= 4:
+                entry["bufferView"], entry["byteOffset"] = self._shared_view(), len(self._keys)
+                self._keys += data
+            else:
+                entry["bufferView"] = self.add("bufferViews", object(), lambda: self._append(data) | pruned(target=target))
+            return entry
+
+        return self.add("accessors", (data, values.dtype, values.shape, target, bounded), make)
+
+    def _shared_view(self) -> int:
+        """Animation keys, of which a file has thousands of arrays, all go into one view."""
+        if self._keys_view is None:
+            self._keys_view = {}
+        return self.add("bufferViews", "keys", lambda: self._keys_view)
+
+    def finish(self) -> None:
+        """Complete the buffer. Nothing may be added afterwards."""
+        if self._keys_view is not None:
+            self._keys_view.update(self._append(self._keys))

@@ -1,0 +1,36 @@
+"""glTF's numbers and names, shared by the reader and the writer."""
+
+import numpy as np
+
+JSON_CHUNK, BINARY_CHUNK = 0x4E4F534A, 0x004E4942
+VERTEX_TARGET, INDEX_TARGET = 34962, 34963
+
+COMPONENTS = {
+    5120: np.dtype("i1"),
+    5121: np.dtype("u1"),
+    5122: np.dtype("<i2"),
+    5123: np.dtype("<u2"),
+    5125: np.dtype("<u4"),
+    5126: np.dtype("<f4"),
+}
+WIDTHS = {"SCALAR": 1, "MAT2": 4, "VEC2": 2, "VEC3": 3, "VEC4": 4, "MAT3": 9, "MAT4": 16}
+POINTS, LINES, LINE_LOOP, LINE_STRIP, TRIANGLES, TRIANGLE_STRIP, TRIANGLE_FAN = range(7)
+
+LIGHTS = "KHR_lights_punctual"
+VARIANTS = "KHR_materials_variants"
+BASISU = "KHR_texture_basisu"
+DRACO = "KHR_draco_mesh_compression"
+INSTANCING = "EXT_mesh_gpu_instancing"
+MESHOPT = ("EXT_meshopt_compression", "KHR_meshopt_compression")
+
+#: The key under a node's `extras` that marks it as a socket.
+SOCKET = "regalia_socket"
+
+#: Each texture of a `Material`: whether glTF keeps it inside `pbrMetallicRoughness`, and under which key.
+TEXTURE_KEYS = {
+    "color_texture": (True, "baseColorTexture"),
+    "metallic_roughness_texture": (True, "metallicRoughnessTexture"),
+    "normal_texture": (False, "normalTexture"),
+    "occlusion_texture": (False, "occlusionTexture"),
+    "emissive_texture": (False, "emissiveTexture"),
+}

@@ -1,0 +1,140 @@
+"""glTF materials, with their textures and images."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
+from regalia.errors import RegaliaError
+from regalia.formats.files import read_bytes
+from regalia.formats.gltf import codes
+from regalia.formats.gltf.accessors import Accessors, inline_data
+from regalia.formats.gltf.document import Entry
+from regalia.formats.images import read_image
+from regalia.model import Image, Material, Texture
+
+#: Texture extensions that only offer the image in another encoding.
+IMAGE_EXTENSIONS = ("EXT_texture_webp", "MSFT_texture_dds", codes.BASISU)
+
+_SAMPLER_CODES = {
+    "magFilter": (9728, 9729),
+    "minFilter": (9728, 9729, 9984, 9985, 9986, 9987),
+    "wrapS": (33071, 33648, 10497),
+    "wrapT": (33071, 33648, 10497),
+}
+
+
+def _fraction(value: float) -> float:
+    return min(max(value, 0.0), 1.0)
+
+
+class Materials:
+    """The materials of one document. A texture whose image cannot be had is left out, and counted."""
+
+    def __init__(self, accessors: Accessors) -> None:
+        self._accessors, self._document = accessors, accessors.document
+        self._materials: dict[Entry, Material] = {}
+        self._images: dict[Entry, Image | None] = {}
+        #: The extensions that materials have carried along.
+        self.carried: set[str] = set()
+
+    def read(self, owner: Entry) -> Material | None:
+        """The material that an entry refers to, if it has one."""
+        if "material" not in owner:
+            return None
+        entry = owner.follow("material", "materials")
+        if entry not in self._materials:
+            pbr = entry.child("pbrMetallicRoughness")
+            textures: dict[str, Any] = {
+                field: self._texture((pbr if inside else entry).child(key))
+                for field, (inside, key) in codes.TEXTURE_KEYS.items()
+            }
+            self._materials[entry] = Material(
+                name=entry.name,
+                color=tuple(map(_fraction, pbr.numbers("baseColorFactor", (1, 1, 1, 1)))),
+                metallic=_fraction(pbr.number("metallicFactor", 1)),
+                roughness=_fraction(pbr.number("roughnessFactor", 1)),
+                emissive=tuple(map(_fraction, entry.numbers("emissiveFactor", (0, 0, 0)))),
+                alpha_mode=entry.choice("alphaMode", ("OPAQUE", "MASK", "BLEND"), "OPAQUE"),
+                alpha_cutoff=max(entry.number("alphaCutoff", 0.5), 0),
+                double_sided=entry.get("doubleSided", bool, False),
+                extensions=self._extensions(entry),
+                extras=entry.extras,
+                **textures,
+            )
+        return self._materials[entry]
+
+    def _extensions(self, owner: Entry) -> dict[str, Any]:
+        extensions = owner.child("extensions")
+        # Metadata packets are indices into a table at the top of the file, which is not kept.
+        names = [name for name in extensions.values if not name.startswith("KHR_xmp")]
+        self.carried.update(names)
+        return {name: self._with_textures(extensions.child(name)) for name in names}
+
+    def _with_textures(self, entry: Entry) -> dict[str, Any]:
+        """An extension's JSON. By glTF's convention, a key that ends in "Texture" refers to one."""
+        result = {}
+        for key, item in entry.values.items():
+            if isinstance(item, Mapping) and key != "extras":
+                is_texture = key.endswith("Texture") and "index" in item
+                item = self._texture(entry.child(key)) if is_texture else self._with_textures(entry.child(key))
+            if item is not None:
+                result[key] = item
+        return result
+
+    def _texture(self, reference: Entry) -> Texture | None:
+        if not reference.values:
+            return None
+        texture = reference.follow("index", "textures")
+        holders = [holder for holder in (texture, *map(texture.extension, IMAGE_EXTENSIONS)) if "source" in holder]
+        self._document.left_out["textures with no image that can be read"] += not holders
+        image = next(filter(None, (self._image(holder.follow("source", "images")) for holder in holders)), None)
+        if image is None:
+            return None
+        sampler = {}
+        if "sampler" in texture:
+            entry = texture.follow("sampler", "samplers")
+            sampler = {key: entry.choice(key, valid) for key, valid in _SAMPLER_CODES.items() if key in entry}
+        options: dict[str, Any] = {key: reference.number(key, 1) for key in ("scale", "strength") if key in reference}
+        if extensions := self._extensions(reference):
+            options["extensions"] = extensions
+            _check_transform(reference.extension("KHR_texture_transform"))
+        if "extras" in reference:
+            options["extras"] = reference.extras
+        return Texture(image, _uv_set(reference), sampler, options)
+
+    def _image(self, entry: Entry) -> Image | None:
+        if entry not in self._images:
+            data = inline_data(entry) if "uri" in entry else bytes(self._accessors.view(entry))
+            if data is None:
+                label = unquote(entry.get("uri", str))
+                self._images[entry] = self._image_file(entry.get("uri", str), entry.name or Path(label).stem)
+            else:
+                label = entry.name or entry.location
+                self._images[entry] = read_image(data, entry.name)
+            if self._images[entry] is None:
+                self._document.missing_images.append(label)
+        return self._images[entry]
+
+    def _image_file(self, uri: str, name: str) -> Image | None:
+        # Exporters often leave a path of the artist's own machine, with the file itself beside the model.
+        path = self._accessors.find(uri) or self._accessors.find(uri.replace("\\", "/").rpartition("/")[2])
+        try:
+            image = read_image(read_bytes(path), name) if path else None
+        except RegaliaError:
+            return None
+        if image and path:
+            self._accessors.files.opened[path.resolve()] = None
+        return image
+
+
+def _uv_set(entry: Entry) -> int:
+    uv_set: int = entry.choice("texCoord", range(16), 0)
+    return uv_set
+
+
+def _check_transform(transform: Entry) -> None:
+    transform.numbers("offset", (0, 0))
+    transform.numbers("scale", (1, 1))
+    transform.number("rotation", 0)
+    _uv_set(transform)

@@ -1,0 +1,192 @@
+"""A glTF file to a `Model`: the node tree of its default scene, with skins, lights and cameras."""
+
+import dataclasses
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from regalia.errors import MAX_JOINTS, MAX_PLACED, listing
+from regalia.formats.files import Files
+from regalia.formats.gltf import codes
+from regalia.formats.gltf.accessors import Accessors
+from regalia.formats.gltf.document import Document, Entry
+from regalia.formats.gltf.read_clips import read_clips
+from regalia.formats.gltf.read_materials import IMAGE_EXTENSIONS, Materials
+from regalia.formats.gltf.read_meshes import Meshes
+from regalia.maths import transforms
+from regalia.model import Model, Node, Skin
+
+_UNDERSTOOD = {
+    *(codes.LIGHTS, codes.VARIANTS, codes.DRACO, codes.INSTANCING, *codes.MESHOPT, *IMAGE_EXTENSIONS),
+    *("KHR_mesh_quantization", "KHR_texture_transform"),
+}
+
+
+def read_gltf(path: Path, data: bytes, files: Files) -> Model:
+    """The model in the bytes of a `.glb` or `.gltf` file."""
+    document = Document(path, data)
+    required = map(str, document.get("extensionsRequired", list, []))
+    if unknown := [name for name in required if name not in _UNDERSTOOD and "_materials_" not in name]:
+        raise document.error(f"it needs the extension {listing(unknown)}. Export it without that.")
+    accessors = Accessors(document, files)
+    materials = Materials(accessors)
+    nodes = _Nodes(accessors, Meshes(accessors, materials)).read()
+    scenes = document.table("scenes")
+    scene = document.follow("scene", "scenes") if "scene" in document else next(iter(scenes), None)
+    asset = document.child("asset")
+    model = Model(
+        tuple(nodes),
+        read_clips(accessors, nodes),
+        name=path.stem,
+        copyright=asset.get("copyright", str, ""),
+        extras=document.extras,
+        asset_extras=asset.extras,
+        scene_extras=scene.extras if scene else None,
+    )
+    model = _in_scene(document, model, scene)
+    document.left_out["other scenes"] += max(len(scenes) - 1, 0)
+    document.left_out["meshes that no node uses"] += len(document.table("meshes")) - len(
+        {entry.values["mesh"] for entry in document.table("nodes") if "mesh" in entry}
+    )
+    for name in map(str, document.get("extensionsUsed", list, [])):
+        if name not in _UNDERSTOOD | materials.carried and "_materials_" not in name:
+            document.left_out[f"extension {name}"] += 1
+    document.report()
+    return model
+
+
+def _in_scene(document: Document, model: Model, scene: Entry | None) -> Model:
+    """The nodes of one scene, and the joints that they need, with parents first."""
+    order = model.subtree(-1)
+    if len(order) < len(model.nodes):
+        looped = min(set(range(len(model.nodes))) - set(order))
+        raise document.table("nodes")[looped].error("it is its own ancestor, or lies below such a node.")
+    if scene is None or not (roots := scene.indices("nodes", document.table("nodes"))):
+        return model.keeping(order)
+    visible = {node for root in set(roots) for node in model.subtree(root)}
+    needed = {joint for skin in {model.nodes[node].skin for node in visible} if skin for joint in skin.joints}
+    document.repaired["joints that were outside the scene"] += len(needed - visible)
+    kept = visible | needed
+    for node in reversed(order):
+        if node in kept:
+            kept.add(model.nodes[node].parent)
+    document.left_out["nodes outside the scene"] += len(set(order) - kept)
+    nodes = tuple(node if index in visible else node.without_geometry() for index, node in enumerate(model.nodes))
+    clips = []
+    for clip in model.clips:
+        tracks = [t for t in clip.tracks if t.node in (visible if t.path == "weights" else kept)]
+        clips += [dataclasses.replace(clip, tracks=tuple(tracks))] if tracks else []
+    document.left_out["clips of nodes outside the scene"] += len(model.clips) - len(clips)
+    return dataclasses.replace(model, nodes=nodes, clips=tuple(clips)).keeping([n for n in order if n in kept])
+
+
+class _Nodes:
+    """Reads nodes in the file's own order. Nodes that glTF only implies are added after them."""
+
+    def __init__(self, accessors: Accessors, meshes: Meshes) -> None:
+        self._accessors, self._meshes, self._document = accessors, meshes, accessors.document
+        self._entries = self._document.table("nodes")
+        self._lights = self._document.extension(codes.LIGHTS).children("lights")
+        self._skins: dict[Entry, Skin] = {}
+        self._implied: list[Node] = []
+
+    def read(self) -> list[Node]:
+        if len(self._entries) > MAX_PLACED:
+            raise self._document.error("it is over the limit of a million nodes.")
+        parents = [-1] * len(self._entries)
+        for index, entry in enumerate(self._entries):
+            for child in entry.indices("children", self._entries):
+                if parents[child] not in (-1, index):
+                    raise self._entries[child].error(f"it is a child of both node {parents[child]} and node {index}.")
+                parents[child] = index
+        return [self._node(index, parent) for index, parent in enumerate(parents)] + self._implied
+
+    def _node(self, index: int, parent: int) -> Node:
+        entry = self._entries[index]
+        extras, socket = entry.extras, ""
+        if isinstance(extras, dict) and isinstance(extras.get(codes.SOCKET), str):
+            socket = extras[codes.SOCKET]
+            extras = {key: item for key, item in extras.items() if key != codes.SOCKET} or None
+        light = entry.extension(codes.LIGHTS)
+        node = Node(
+            entry.name,
+            parent,
+            entry.numbers("translation", (0, 0, 0)),
+            entry.numbers("rotation", transforms.IDENTITY),
+            entry.numbers("scale", (1, 1, 1)),
+            socket=socket,
+            light=_plain(self._lights[light.index("light", self._lights)]) if light.values else None,
+            camera=_plain(entry.follow("camera", "cameras")) if "camera" in entry else None,
+            extras=extras,
+        )
+        if abs(sum(part * part for part in node.rotation) - 1) > 1e-6:
+            node = dataclasses.replace(node, rotation=tuple(transforms.unit(node.rotation, transforms.IDENTITY).tolist()))
+        if "matrix" in entry:
+            matrix = np.reshape(entry.numbers("matrix", [0] * 16), (4, 4)).T
+            node = node.placed(matrix)
+            error = np.abs(transforms.compose(node.translation, node.rotation, node.scale) - matrix)[:3, :3]
+            self._document.repaired["node matrices with shear"] += bool(error.max() > 1e-3 * max(map(abs, node.scale)))
+        return self._with_mesh(index, node) if "mesh" in entry else node
+
+    def _with_mesh(self, index: int, node: Node) -> Node:
+        entry = self._entries[index]
+        geometry, materials = self._meshes.read(entry.follow("mesh", "meshes"))
+        if geometry is None:
+            return node
+        weights = entry.numbers("weights", ())
+        weights = (*weights, *geometry.weights[len(weights) :])[: len(geometry.weights)] if weights else ()
+        if (instances := entry.extension(codes.INSTANCING).child("attributes")).values:
+            self._add_instances(instances, Node(node.name, index, geometry=geometry, materials=materials, weights=weights))
+            return node
+        skin = None
+        weighted = [segment.joints for segment in geometry.segments if segment.joints is not None]
+        if "skin" in entry and weighted:
+            skin = self._skin(entry.follow("skin", "skins"))
+            if len(weighted) < len(geometry.segments):
+                raise entry.error("it has a skin, but only some of its primitives have weights. Export it again.")
+            if (last := max(int(joints.max()) for joints in weighted)) >= len(skin.joints):
+                raise entry.error(f"its mesh uses joint {last} of a skin of {len(skin.joints)}. Export it again.")
+        elif "skin" in entry:
+            self._document.left_out["skins of meshes that have no weights"] += 1
+        return dataclasses.replace(node, geometry=geometry, materials=materials, skin=skin, weights=weights)
+
+    def _add_instances(self, attributes: Entry, template: Node) -> None:
+        columns = {
+            name.lower(): self._accessors.floats(attributes.follow(name, "accessors"), (width,))
+            for name, width in (("TRANSLATION", 3), ("ROTATION", 4), ("SCALE", 3))
+            if name in attributes
+        }
+        counts = {len(column) for column in columns.values()}
+        if len(counts) != 1 or len(self._implied) + max(counts) > MAX_PLACED:
+            raise attributes.error("its arrays must be of one length, within the limit of a million placed models.")
+        if "rotation" in columns:
+            columns["rotation"] = transforms.unit(columns["rotation"], transforms.IDENTITY)
+        for number in range(max(counts)):
+            placement: dict[str, Any] = {key: tuple(column[number].tolist()) for key, column in columns.items()}
+            self._implied.append(dataclasses.replace(template, name=f"{template.name}_{number}", **placement))
+
+    def _skin(self, entry: Entry) -> Skin:
+        if entry not in self._skins:
+            joints = list(entry.indices("joints", self._entries))
+            if len(joints) > MAX_JOINTS:
+                raise entry.error("it is over the limit of 65,535 joints.")
+            matrices = np.tile(np.eye(4, dtype=np.float32), (len(joints), 1, 1))
+            if "inverseBindMatrices" in entry:
+                stored = self._accessors.floats(entry.follow("inverseBindMatrices", "accessors"), (16,))
+                if len(stored) < len(joints):
+                    raise entry.error(f"it has {len(stored)} bind matrices for {len(joints)} joints. Export it again.")
+                matrices[:, :3] = stored[: len(joints)].reshape(-1, 4, 4).transpose(0, 2, 1)[:, :3]
+            seen: set[int] = set()
+            for position, joint in enumerate(joints):
+                if joint in seen:  # A child in the same place keeps the second use's own bind matrix.
+                    joints[position] = len(self._entries) + len(self._implied)
+                    self._implied.append(Node(f"{self._entries[joint].name}_{position}", joint))
+                    self._document.repaired["joints that a skin listed twice"] += 1
+                seen.add(joint)
+            self._skins[entry] = Skin(tuple(joints), matrices, entry.name, entry.extras)
+        return self._skins[entry]
+
+
+def _plain(entry: Entry) -> dict[str, Any]:
+    return {key: item for key, item in entry.values.items() if key != "extensions"}

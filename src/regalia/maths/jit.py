@@ -1,0 +1,115 @@
+"""The decorators that compile kernels, and the cache that keeps the compiled code between runs."""
+
+import contextlib
+import functools
+import hashlib
+import logging
+import os
+import re
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import caching
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_log = logging.getLogger("regalia.compile")
+_PACKAGE = Path(__file__).parent.parent
+_IMPORT = re.compile(r"^from regalia\.([\w.]+) import (\w*)", re.MULTILINE)
+
+# Kernels allocate nothing, so Numba's reference counting, with its atomic operations, is left out.
+_OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls. It is compiled on first use and cached on disk.
+
+    Kernels check no bounds: the caller answers for every index and size.
+    """
+    dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
+    dispatcher._cache = _Cache(function)
+    return cast(Function, dispatcher)
+
+
+def routine(function: Function) -> Function:
+    """Compile a function that only other compiled code calls."""
+    return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
+def inline(function: Function) -> Function:
+    """Compile a small function into each of its callers."""
+    return cast(Function, numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function))
+
+
+def cache_folder() -> Path:
+    """Where compiled kernels are kept: `REGALIA_CACHE`, or else the user's cache folder."""
+    if chosen := os.environ.get("REGALIA_CACHE"):
+        return Path(chosen)
+    usual = {"win32": "~/AppData/Local", "darwin": "~/Library/Caches"}.get(sys.platform, "~/.cache")
+    chosen = os.environ.get("LOCALAPPDATA" if sys.platform == "win32" else "XDG_CACHE_HOME")
+    return Path(os.path.expanduser(chosen or usual)) / "regalia"  # noqa: PTH111 (Path's raises with no home)
+
+
+@functools.cache
+def source_hash(module: Path) -> str:
+    """A hash of a module and of every Regalia module that it imports, directly or not.
+
+    Numba's own key covers one file, so it would run stale code after an edit to a helper elsewhere.
+    """
+    texts: dict[Path, str] = {}
+    pending = [module]
+    while pending:
+        path = pending.pop()
+        if path not in texts and path.is_file():
+            texts[path] = path.read_text("utf-8")
+            for dotted, first_name in _IMPORT.findall(texts[path]):
+                base = _PACKAGE.joinpath(*dotted.split("."))
+                pending += [base.with_suffix(".py"), base / f"{first_name}.py"]
+    return hashlib.sha256("".join([numba.__version__, *sorted(texts.values())]).encode()).hexdigest()[:16]
+
+
+class _Locator(caching._CacheLocator):  # type: ignore[misc]
+    def __init__(self, source: str) -> None:
+        self._py_file = source
+        self._hash = source_hash(Path(source))
+
+    @classmethod
+    def from_function(cls, function: object, source: str) -> "_Locator":
+        return cls(source)
+
+    def get_cache_path(self) -> str:
+        return str(cache_folder() / self._hash)
+
+    def get_source_stamp(self) -> str:
+        return self._hash
+
+    def get_disambiguator(self) -> str:
+        return "0"
+
+
+class _Storage(caching.CompileResultCacheImpl):  # type: ignore[misc]
+    _locator_classes = (_Locator,)
+
+
+class _Cache(caching.FunctionCache):  # type: ignore[misc]
+    """A cache whose faults cost only time: a damaged entry is compiled again, and saving may fail."""
+
+    _impl_class = _Storage
+
+    def load_overload(self, signature: object, context: object) -> object:
+        try:
+            compiled = super().load_overload(signature, context)
+        except Exception:
+            compiled = None
+            with contextlib.suppress(OSError):
+                self.flush()
+        if compiled is None:
+            _log.info("compiling %s", self._py_func.__name__)
+        return compiled
+
+    def save_overload(self, signature: object, compiled: object) -> None:
+        with contextlib.suppress(OSError):
+            super().save_overload(signature, compiled)

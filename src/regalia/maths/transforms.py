@@ -1,0 +1,177 @@
+"""Quaternions and 4x4 matrices in float64. Every function broadcasts over leading axes."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from regalia.maths.arrays import Floats, Ints
+
+IDENTITY = (0.0, 0.0, 0.0, 1.0)
+
+
+def _floats(values: ArrayLike) -> Floats:
+    return np.asarray(values, np.float64)
+
+
+def length(vectors: ArrayLike) -> Floats:
+    """Euclidean length along the last axis."""
+    return _floats(np.linalg.norm(_floats(vectors), axis=-1))
+
+
+def dot(a: ArrayLike, b: ArrayLike) -> Floats:
+    """Dot product along the last axis."""
+    return _floats(np.sum(_floats(a) * _floats(b), axis=-1))
+
+
+def unit(vectors: ArrayLike, fallback: ArrayLike = 0.0) -> Floats:
+    """Vectors scaled to length 1; `fallback` stands in for those that have no direction."""
+    size = length(vectors)[..., None]
+    return np.where(size > 1e-20, _floats(vectors) / np.maximum(size, 1e-20), _floats(fallback))
+
+
+def angle_between(a: ArrayLike, b: ArrayLike) -> Floats:
+    """The angle between two vectors in radians, accurate near 0 and near pi."""
+    return _floats(np.arctan2(length(np.cross(_floats(a), _floats(b))), dot(a, b)))
+
+
+def perpendicular(vectors: ArrayLike) -> Floats:
+    """A unit vector at right angles to each unit vector: +Y gives -Z, and +X gives +Z."""
+    x, y, z = np.moveaxis(_floats(vectors), -1, 0)
+    along_x = (np.abs(x) > 0.9)[..., None]
+    return unit(np.where(along_x, np.stack([-z, 0 * x, x], -1), np.stack([0 * x, z, -y], -1)))
+
+
+def multiply(a: ArrayLike, b: ArrayLike) -> Floats:
+    """The quaternion that turns by `b` and then by `a`."""
+    a, b = _floats(a), _floats(b)
+    vector = a[..., 3:] * b[..., :3] + b[..., 3:] * a[..., :3] + np.cross(a[..., :3], b[..., :3])
+    scalar = a[..., 3] * b[..., 3] - dot(a[..., :3], b[..., :3])
+    return np.concatenate([vector, np.asarray(scalar)[..., None]], -1)
+
+
+def conjugate(quaternion: ArrayLike) -> Floats:
+    """The inverse of a unit quaternion."""
+    return _floats(quaternion) * _floats([-1, -1, -1, 1])
+
+
+def rotate(quaternion: ArrayLike, vectors: ArrayLike) -> Floats:
+    """Vectors turned by a unit quaternion."""
+    quaternion, vectors = _floats(quaternion), _floats(vectors)
+    twice = 2 * np.cross(quaternion[..., :3], vectors)
+    return _floats(vectors + quaternion[..., 3:] * twice + np.cross(quaternion[..., :3], twice))
+
+
+def about(axis: ArrayLike, degrees: ArrayLike) -> Floats:
+    """The quaternion of a right-handed turn about a unit axis."""
+    half = np.radians(_floats(degrees))[..., None] / 2
+    vector = _floats(axis) * np.sin(half)
+    return np.concatenate([vector, np.broadcast_to(np.cos(half), (*vector.shape[:-1], 1))], -1)
+
+
+def from_euler(degrees: ArrayLike) -> Floats:
+    """The quaternion that turns about the fixed X axis, then Y, then Z."""
+    x, y, z = np.moveaxis(_floats(degrees), -1, 0)
+    return multiply(about((0, 0, 1), z), multiply(about((0, 1, 0), y), about((1, 0, 0), x)))
+
+
+def from_written(rotation: Sequence[float]) -> Floats:
+    """The quaternion of a rotation as users write it: three angles, or a quaternion of any length."""
+    return from_euler(rotation) if len(rotation) == 3 else unit(rotation, IDENTITY)
+
+
+def arc(start: ArrayLike, end: ArrayLike) -> Floats:
+    """The shortest turn from one unit vector to another."""
+    start, end = np.broadcast_arrays(_floats(start), _floats(end))
+    scalar = np.asarray(1 + dot(start, end))[..., None]
+    vector = np.where(scalar > 1e-12, np.cross(start, end), perpendicular(start))
+    return unit(np.concatenate([vector, scalar], -1))
+
+
+def turn_angle(a: ArrayLike, b: ArrayLike) -> Floats:
+    """The angle in radians of the turn between two unit quaternions."""
+    difference = multiply(conjugate(a), b)
+    return _floats(2 * np.arctan2(length(difference[..., :3]), np.abs(difference[..., 3])))
+
+
+def continuous(quaternions: Floats) -> Floats:
+    """Keys (time first) with signs chosen so that each lies in the hemisphere of the one before."""
+    flips = np.where(np.sum(quaternions[1:] * quaternions[:-1], -1, keepdims=True) < 0, -1, 1)
+    result = quaternions.copy()
+    result[1:] *= np.cumprod(flips, 0).astype(quaternions.dtype)
+    return result
+
+
+def to_matrix(quaternion: ArrayLike) -> Floats:
+    """The 3x3 matrix of a unit quaternion."""
+    return np.swapaxes(rotate(_floats(quaternion)[..., None, :], np.eye(3)), -1, -2)
+
+
+def from_matrix(matrix: ArrayLike) -> Floats:
+    """The quaternion of a 3x3 rotation, from whichever of four formulas is best conditioned."""
+    (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = np.moveaxis(_floats(matrix), (-2, -1), (0, 1))
+    formulas = [
+        [1 + xx - yy - zz, xy + yx, xz + zx, zy - yz],
+        [xy + yx, 1 - xx + yy - zz, yz + zy, xz - zx],
+        [xz + zx, yz + zy, 1 - xx - yy + zz, yx - xy],
+        [zy - yz, xz - zx, yx - xy, 1 + xx + yy + zz],
+    ]
+    candidates = np.moveaxis(_floats(formulas), (0, 1), (-2, -1))
+    best = np.argmax(np.diagonal(candidates, axis1=-2, axis2=-1), -1)
+    result = unit(np.take_along_axis(candidates, np.asarray(best)[..., None, None], -2)[..., 0, :])
+    return np.where(result[..., 3:] < 0, -result, result)
+
+
+def compose(
+    translation: ArrayLike = 0.0, rotation: ArrayLike = IDENTITY, scale: ArrayLike = (1, 1, 1)
+) -> Floats:
+    """The 4x4 matrix that scales, then turns, then translates."""
+    linear = to_matrix(rotation) * _floats(scale)[..., None, :]
+    shape = np.broadcast_shapes(linear.shape[:-2], np.shape(translation)[:-1])
+    matrix = np.zeros((*shape, 4, 4))
+    matrix[..., :3, :3] = linear
+    matrix[..., :3, 3] = translation
+    matrix[..., 3, 3] = 1
+    return matrix
+
+
+def orientation(matrix: ArrayLike) -> Floats:
+    """The 3x3 rotation of a transform, without its scale or shear. A mirror is taken to lie along X.
+
+    The Y axis is kept exactly and Z as nearly as possible, as the kernels do it.
+    """
+    x, y, z = np.moveaxis(_floats(matrix)[..., :3, :3], -1, 0)
+    y = unit(y, unit(np.cross(z, x), (0, 1, 0)))
+    z = unit(z - y * dot(y, z)[..., None], unit(np.cross(x, y), perpendicular(y)))
+    return np.stack([np.cross(y, z), y, z], -1)
+
+
+def rigid(matrix: ArrayLike) -> Floats:
+    """A 4x4 transform without its scale or shear."""
+    result = np.array(matrix, np.float64)
+    result[..., :3, :3] = orientation(matrix)
+    return result
+
+
+def decompose(matrix: ArrayLike) -> tuple[Floats, Floats, Floats]:
+    """Translation, rotation and scale of a 4x4 matrix. Shear is lost; a mirror is a negative X scale."""
+    matrix = _floats(matrix)
+    axes = orientation(matrix)
+    return matrix[..., :3, 3].copy(), from_matrix(axes), np.sum(axes * matrix[..., :3, :3], -2)
+
+
+def transform_points(matrix: Floats, points: ArrayLike) -> Floats:
+    """Points through 4x4 matrices."""
+    return _floats((matrix[..., :3, :3] @ _floats(points)[..., None])[..., 0] + matrix[..., :3, 3])
+
+
+def accumulate(parents: Ints, local: Floats) -> Floats:
+    """Node-to-world matrices (nodes, 4, 4) from node-to-parent ones; a root's parent is -1.
+
+    Each pass doubles the span that a matrix covers, so a tree of depth d takes log2(d) passes.
+    """
+    world, above = local.astype(np.float64), parents.copy()
+    while (pending := above >= 0).any():
+        world[pending] = world[above[pending]] @ world[pending]
+        above[pending] = above[above[pending]]
+    return world

@@ -1,0 +1,75 @@
+"""Materials, textures and images: glTF's metallic-roughness model."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True, eq=False)
+class Image:
+    """An encoded picture, kept byte for byte."""
+
+    data: bytes = field(repr=False)
+    mime_type: str
+    name: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Texture:
+    """An image as one material uses it."""
+
+    image: Image
+    uv_set: int = 0
+    #: glTF's filter and wrap codes, under their glTF keys.
+    sampler: Mapping[str, Any] = field(default_factory=dict)
+    #: The other keys of glTF's texture reference: `scale`, `strength`, `extensions` and `extras`.
+    options: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def transform(self) -> Mapping[str, Any]:
+        """The keys of KHR_texture_transform: `offset`, `rotation`, `scale` and `texCoord`."""
+        transform: Mapping[str, Any] = self.options.get("extensions", {}).get("KHR_texture_transform", {})
+        return transform
+
+    @property
+    def effective_uv_set(self) -> int:
+        return int(self.transform.get("texCoord", self.uv_set))
+
+
+@dataclass(frozen=True, eq=False)
+class Material:
+    """How a surface looks. Colours are linear."""
+
+    name: str = ""
+    color: tuple[float, ...] = (1.0, 1.0, 1.0, 1.0)
+    metallic: float = 1.0
+    roughness: float = 1.0
+    emissive: tuple[float, ...] = (0.0, 0.0, 0.0)
+    alpha_mode: str = "OPAQUE"
+    alpha_cutoff: float = 0.5
+    double_sided: bool = False
+    color_texture: Texture | None = None
+    metallic_roughness_texture: Texture | None = None
+    normal_texture: Texture | None = None
+    occlusion_texture: Texture | None = None
+    emissive_texture: Texture | None = None
+    #: glTF's material extensions as JSON, with a `Texture` in place of each texture reference.
+    extensions: Mapping[str, Any] = field(default_factory=dict)
+    extras: Any = None
+
+    def textures(self) -> list[Texture]:
+        """Every texture that it uses, those of extensions included."""
+        found, pending = [], [*vars(self).values()]
+        while pending:
+            item = pending.pop()
+            if isinstance(item, Texture):
+                found.append(item)
+            elif isinstance(item, Mapping):
+                pending += item.values()
+        return found
+
+
+def linear_color(code: str) -> tuple[float, ...]:
+    """Linear red, green, blue and alpha from an sRGB code, `#rrggbb` or `#rrggbbaa`."""
+    *channels, alpha = (byte / 255 for byte in bytes.fromhex(code[1:].ljust(8, "f")))
+    return *(c / 12.92 if c <= 0.04045 else ((c + 0.055) / 1.055) ** 2.4 for c in channels), alpha

@@ -1,0 +1,23 @@
+"""Names and the patterns that choose among them."""
+
+from collections.abc import Mapping
+from fnmatch import fnmatchcase
+from typing import TypeVar
+
+Value = TypeVar("Value")
+
+
+def is_pattern(text: str) -> bool:
+    return any(sign in text for sign in "*?[")
+
+
+def matches(name: str, pattern: str) -> bool:
+    """Whether a name is this very text, or fits it as a pattern of `*`, `?` and `[...]`."""
+    return name == pattern or fnmatchcase(name, pattern)
+
+
+def look_up(table: Mapping[str, Value], name: str) -> Value | None:
+    """The entry for a name in a table of names and patterns: its own, or else the last pattern that fits."""
+    if name in table:
+        return table[name]
+    return next((table[pattern] for pattern in reversed(list(table)) if matches(name, pattern)), None)

@@ -1,0 +1,167 @@
+"""The node tree, and the model that holds it."""
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from regalia.maths import transforms
+from regalia.maths.arrays import Floats, Ints
+from regalia.model.clips import Clip
+from regalia.model.materials import Material
+from regalia.model.meshes import Geometry
+
+
+@dataclass(frozen=True, eq=False)
+class Skin:
+    """The joints that deform a mesh."""
+
+    #: Node indices, no two the same.
+    joints: tuple[int, ...]
+    #: (joints, 4, 4), from the mesh's space to each joint's space.
+    inverse_binds: Floats = field(repr=False)
+    name: str = ""
+    extras: Any = None
+
+
+@dataclass(frozen=True, eq=False)
+class Node:
+    """A frame in the tree: a joint, a socket, or the place of a mesh, light or camera."""
+
+    name: str = ""
+    #: The index of a node that comes earlier, or -1.
+    parent: int = -1
+    translation: tuple[float, ...] = (0.0, 0.0, 0.0)
+    rotation: tuple[float, ...] = transforms.IDENTITY
+    scale: tuple[float, ...] = (1.0, 1.0, 1.0)
+    geometry: Geometry | None = None
+    #: One for each segment of the geometry; None is glTF's default material.
+    materials: tuple[Material | None, ...] = ()
+    #: With a skin, the joints alone place the geometry, and the node's own transform does not.
+    skin: Skin | None = None
+    #: Morph weights that replace the geometry's own.
+    weights: tuple[float, ...] = ()
+    #: The name of the socket that this node is, if it is one.
+    socket: str = ""
+    #: glTF's description of a punctual light.
+    light: Mapping[str, Any] | None = None
+    #: glTF's description of a camera.
+    camera: Mapping[str, Any] | None = None
+    extras: Any = None
+
+    @property
+    def morph_weights(self) -> tuple[float, ...]:
+        """The rest weight of each morph target."""
+        return (self.weights or self.geometry.weights) if self.geometry else ()
+
+    def placed(self, matrix: Floats) -> "Node":
+        """The same node with its transform taken from a 4x4 node-to-parent matrix."""
+        translation, rotation, scale = (tuple(part.tolist()) for part in transforms.decompose(matrix))
+        return dataclasses.replace(self, translation=translation, rotation=rotation, scale=scale)
+
+    def without_geometry(self) -> "Node":
+        return dataclasses.replace(self, geometry=None, materials=(), skin=None, weights=())
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """A node tree with its meshes, skins and clips. Parents come before their children."""
+
+    nodes: tuple[Node, ...] = field(repr=False)
+    clips: tuple[Clip, ...] = field(default=(), repr=False)
+    name: str = ""
+    copyright: str = ""
+    extras: Any = None
+    #: The `extras` of glTF's `asset` and of its scene.
+    asset_extras: Any = field(default=None, repr=False)
+    scene_extras: Any = field(default=None, repr=False)
+    #: Every file that it was made from. Writing refuses to replace one of them.
+    sources: tuple[Path, ...] = field(default=(), repr=False)
+
+    @cached_property
+    def parents(self) -> Ints:
+        """int32 (nodes,)."""
+        return np.array([node.parent for node in self.nodes], np.int32)
+
+    @cached_property
+    def children(self) -> list[list[int]]:
+        """The children of each node. The last entry, which index -1 finds, lists the roots."""
+        children: list[list[int]] = [[] for _ in range(len(self.nodes) + 1)]
+        for index, node in enumerate(self.nodes):
+            children[node.parent].append(index)
+        return children
+
+    @cached_property
+    def rest(self) -> Floats:
+        """(nodes, 10): each node's translation, rotation and scale."""
+        return np.array([(*n.translation, *n.rotation, *n.scale) for n in self.nodes], float).reshape(-1, 10)
+
+    @cached_property
+    def rest_world(self) -> Floats:
+        """(nodes, 4, 4), node to model, with no clip playing. Definitions call this the bind pose."""
+        return transforms.accumulate(self.parents, transforms.compose(*np.split(self.rest, [3, 7], axis=1)))
+
+    @cached_property
+    def joints(self) -> frozenset[int]:
+        """The nodes that some skin uses."""
+        return frozenset(joint for node in self.nodes if node.skin for joint in node.skin.joints)
+
+    def ancestors(self, node: int) -> list[int]:
+        """A node's parent, its parent in turn, and so on."""
+        found = []
+        while (node := self.nodes[node].parent) >= 0:
+            found.append(node)
+        return found
+
+    def subtree(self, node: int) -> list[int]:
+        """A node and all below it, depth first. Node -1 stands above the roots and is left out."""
+        found, pending = [], [node]
+        while pending:
+            found.append(pending.pop())
+            pending += reversed(self.children[found[-1]])
+        return found if node >= 0 else found[1:]
+
+    def renumbered(self, numbers: Sequence[int]) -> "Model":
+        """The same nodes and clips with every node index i replaced by `numbers[i]`.
+
+        Tracks of a node whose number is -1 are left out. The caller rearranges the nodes to suit.
+        """
+        skins = {
+            skin: dataclasses.replace(skin, joints=tuple(numbers[joint] for joint in skin.joints))
+            for skin in {node.skin for node in self.nodes if node.skin}
+        }
+        nodes = tuple(
+            dataclasses.replace(
+                node,
+                parent=numbers[node.parent] if node.parent >= 0 else -1,
+                skin=skins[node.skin] if node.skin else None,
+            )
+            for node in self.nodes
+        )
+        clips = []
+        for clip in self.clips:
+            tracks = (
+                track if numbers[track.node] == track.node else dataclasses.replace(track, node=numbers[track.node])
+                for track in clip.tracks
+                if numbers[track.node] >= 0
+            )
+            clips.append(dataclasses.replace(clip, tracks=tuple(tracks)))
+        return dataclasses.replace(self, nodes=nodes, clips=tuple(clips))
+
+    def keeping(self, order: Sequence[int]) -> "Model":
+        """A model of these nodes alone, in this order. Their parents and joints must be among them."""
+        numbers = [-1] * len(self.nodes)
+        for new, old in enumerate(order):
+            numbers[old] = new
+        model = self.renumbered(numbers)
+        return dataclasses.replace(model, nodes=tuple(model.nodes[old] for old in order))
+
+    def under(self, root: Node) -> "Model":
+        """The model with one new root above its own, which becomes the first node."""
+        model = self.renumbered(range(1, len(self.nodes) + 1))
+        nodes = (node if node.parent >= 0 else dataclasses.replace(node, parent=0) for node in model.nodes)
+        return dataclasses.replace(model, nodes=(root, *nodes))

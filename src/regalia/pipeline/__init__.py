@@ -1,0 +1,1 @@
+"""The library's verbs, one to a file."""

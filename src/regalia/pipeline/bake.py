@@ -1,0 +1,70 @@
+"""Simulated motion as plain keys."""
+
+import dataclasses
+from collections.abc import Callable, Iterable
+
+import numpy as np
+
+from regalia.dynamics.drivers import Driver
+from regalia.errors import warn
+from regalia.maths import transforms
+from regalia.maths.arrays import ROTATION, SCALE, TRANSLATION
+from regalia.model import Clip, Model, Track
+from regalia.runtime.character import Character, check_timing, choose_clips, engine_of, rig_of
+
+#: Told how many items are done, and how many there are.
+Progress = Callable[[int, int], None]
+
+
+def bake(
+    character: Character,
+    *,
+    clips: str | Iterable[str] | None = None,
+    fps: float = 30,
+    loop: bool | None = None,
+    settle: float = 30,
+    progress: Progress | None = None,
+) -> Model:
+    """Simulate clips, and return the character as a model that plays them with no simulation.
+
+    `clips` are names or patterns; None is all. Tracks that no simulation touches keep their own keys, and
+    the others get `fps` a second. `loop` overrides the definition and the guess. A clip starts from rest,
+    which it is given at most `settle` seconds to reach.
+    """
+    model, drivers = character.model, rig_of(character).setup.drivers
+    numbers = choose_clips(model, clips)
+    check_timing(fps, settle)
+    if drivers and not model.clips:
+        warn(f"{model.name!r} has no clips, so nothing was simulated. Add some with `clips` or --clips.")
+    baked = []
+    for done, number in enumerate(numbers):
+        if progress:
+            progress(done, len(numbers))
+        baked.append(_baked(character, number, fps, loop, settle) if drivers else model.clips[number])
+    return dataclasses.replace(model, clips=tuple(baked))
+
+
+def _paths(driver: Driver) -> list[str]:
+    """The properties of its node that a driver changes."""
+    turns = driver.kind == "pendulum" or driver.turn[3] < 1
+    moves = driver.kind == "spring" or driver.shift.any() or (driver.kind == "projection" and driver.lozenges)
+    return ["translation"] * bool(moves) + ["rotation"] * bool(turns)
+
+
+def _baked(character: Character, number: int, fps: float, loop: bool | None, settle: float) -> Clip:
+    from regalia.runtime.takes import key_times, record
+
+    engine, clip = engine_of(character), character.model.clips[number]
+    touched = dict.fromkeys((driver.node, path) for driver in engine.setup.drivers for path in _paths(driver))
+    rows = {node: row for row, node in enumerate(sorted({node for node, _ in touched}))}
+    if not rows:
+        return clip
+    times = key_times(engine, number, fps)
+    poses = record(engine, number, times, loop=loop, settle=settle, rows=np.array(list(rows))).poses
+    values = {
+        "translation": np.ascontiguousarray(poses[..., TRANSLATION:ROTATION].swapaxes(0, 1)),
+        "rotation": np.ascontiguousarray(transforms.continuous(poses[..., ROTATION:SCALE]).swapaxes(0, 1)),
+    }
+    keys = times.astype(np.float32)
+    kept = [track for track in clip.tracks if (track.node, track.path) not in touched]
+    return dataclasses.replace(clip, tracks=(*kept, *(Track(node, path, keys, values[path][rows[node]]) for node, path in touched)))

@@ -1,0 +1,95 @@
+"""An assembled character."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from regalia.assembly import Rig
+from regalia.definition import Definition, Place
+from regalia.definition.kinds import Number
+from regalia.errors import RegaliaError, suggest
+from regalia.model import Model
+from regalia.model.names import matches
+
+if TYPE_CHECKING:
+    from regalia.runtime.engine import Engine
+    from regalia.runtime.instance import Instance
+
+
+class Character:
+    """A base model with its attachments, ready to be played, baked, checked or drawn. It never changes."""
+
+    def __init__(self, rig: Rig) -> None:
+        self._rig = rig
+
+    def __repr__(self) -> str:
+        return f"<Character {self.model.name!r}: {len(self.joints)} joints, {len(self.clips)} clips>"
+
+    @property
+    def model(self) -> Model:
+        """Every part in one model, not simulated."""
+        return self._rig.model
+
+    @property
+    def definition(self) -> Definition:
+        """What it was assembled from."""
+        return self._rig.definition
+
+    @property
+    def clips(self) -> list[str]:
+        """The names of its clips."""
+        return [clip.name for clip in self.model.clips]
+
+    @property
+    def joints(self) -> list[str]:
+        """The names of the nodes that skins use, parents first."""
+        return [self.model.nodes[joint].name for joint in sorted(self.model.joints)]
+
+    @property
+    def sockets(self) -> list[str]:
+        """The names of its sockets."""
+        return [node.socket for node in self.model.nodes if node.socket]
+
+    def spawn(self, count: int | None = None) -> "Instance":
+        """A living copy, in the bind pose. With a count, that many, whose results have a leading axis."""
+        from regalia.runtime.instance import Instance
+
+        return Instance(self._engine, count)
+
+    @cached_property
+    def _engine(self) -> "Engine":
+        # Importing Numba takes longer than most commands do, so it waits until something moves.
+        from regalia.runtime.engine import Engine
+
+        return Engine(self._rig)
+
+
+def rig_of(character: Character) -> Rig:
+    """For Regalia's own use."""
+    return character._rig
+
+
+def engine_of(character: Character) -> "Engine":
+    """For Regalia's own use."""
+    return character._engine
+
+
+def choose_clips(model: Model, patterns: str | Iterable[str] | None) -> list[int]:
+    """The numbers of the clips that some names or patterns mean, in the model's order; all of them for None."""
+    names = [clip.name for clip in model.clips]
+    if patterns is None:
+        return list(range(len(names)))
+    chosen: set[int] = set()
+    for pattern in [patterns] if isinstance(patterns, str) else patterns:
+        found = {number for number, name in enumerate(names) if name == pattern}
+        found = found or {number for number, name in enumerate(names) if matches(name, pattern)}
+        if not found:
+            raise RegaliaError(f"{model.name!r} has no clip {pattern!r}. {suggest(pattern, names)}")
+        chosen |= found
+    return sorted(chosen)
+
+
+def check_timing(fps: float, settle: float = 0) -> None:
+    """Refuse a frame rate, or a time to settle, that is out of range."""
+    Number(1, 1000, "frames a second").read(fps, Place(label="options") / "fps")
+    Number(0, 1000, "seconds").read(settle, Place(label="options") / "settle")
