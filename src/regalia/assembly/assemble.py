@@ -21,15 +21,18 @@ from regalia.definition import (
 )
 from regalia.definition.character import GROUND
 from regalia.dynamics.drivers import Driver, Lozenge, Row, Setup
+from regalia.dynamics.schedule import schedule
 from regalia.errors import MAX_NESTING, MAX_PLACED, counted, listing, shown, suggest, warn
-from regalia.model import Model, Node
+from regalia.model import Model
 from regalia.model.names import matches
 
 
 def assemble(definition: Definition, reader: Reader, clips: Sequence[str | Path] = ()) -> Rig:
     """Put a character together. `clips` are more clip files, named by the user rather than by the definition."""
     rig = _Assembly(definition, _Parts(reader)).build(clips)
-    return dataclasses.replace(rig, model=dataclasses.replace(rig.model, sources=reader.opened))
+    # Scheduling finds attachments that wait for each other, which the user should hear of now.
+    setup = schedule(rig.model.parents.tolist(), rig.setup).setup
+    return dataclasses.replace(rig, model=dataclasses.replace(rig.model, sources=reader.opened), setup=setup)
 
 
 class _Parts:
@@ -108,10 +111,9 @@ class _Assembly:
         base = self._parts.read(definition.base, self._place / "base")
         model = materials.override(base.model, definition.material, self._parts.reader, self._place / "material")
         model, kept = self._without_hidden(model, base.setup)
-        if definition.scale != 1:
-            model = model.under(Node("scale", scale=(definition.scale,) * 3))
+        model = model.scaled(definition.scale)
         numbers = [-1] * len(base.model.nodes)
-        for new, old in enumerate(kept, definition.scale != 1):
+        for new, old in enumerate(kept, len(model.nodes) - len(kept)):
             numbers[old] = new
         self._take_setup(base.setup, Graft(numbers, [1.0] * len(numbers), definition.scale), "")
         for name, nodes in base.parts.items():
@@ -205,7 +207,7 @@ class _Assembly:
             self._lozenges.append(sockets.make_ground(GROUND, self._definition.ground))
         motions = Motions(self._tree, self._lozenges)
         for index, driver in enumerate(self._drivers):
-            if driver.meets_all and driver.response != "none":
+            if driver.meets_all:
                 ours = motions.not_moved_by([driver.node], range(inherited, len(self._lozenges)))
                 self._drivers[index] = dataclasses.replace(driver, lozenges=driver.lozenges + ours)
         for attachment, place in self._attachments:

@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -91,8 +91,8 @@ def match(part: Model, nodes: Iterable[int], base: Model, given: Mapping[int, in
     exact = dict(pairs)
     for spelling in (str.casefold, _joined):
         pair_by(spelling, spelling)
-    part_core = _without_affixes([part.nodes[node].name for node in nodes])
-    base_core = _without_affixes([base.nodes[node].name for node in base.joints or targets])
+    part_core = _without_affixes(part, nodes)
+    base_core = _without_affixes(base, sorted(base.joints) or targets)
     for theirs, ours in ((part_core, _joined), (_joined, base_core), (part_core, base_core)):
         pair_by(theirs, ours)
     matching = Matching(part, base, pairs)
@@ -145,17 +145,28 @@ def _joined(name: str) -> str:
     return "".join(_words(name))
 
 
-def _without_affixes(names: list[str]) -> Callable[[str], str]:
-    """A spelling that drops the first and last words that most of these names share, such as `DEF` or `jnt`."""
-    split = [_words(name) for name in names]
+def _without_affixes(model: Model, nodes: Sequence[int]) -> Callable[[str], str]:
+    """A spelling that drops the first and last words that a whole rig shares, such as `DEF` or `jnt`.
+
+    Half of the nodes must have the word and hang from one that has it. A cape's `cape_` is thus no prefix,
+    however many joints it has, and cannot be taken for a skirt's `skirt_`.
+    """
+    split = {node: _words(model.nodes[node].name) for node in nodes}
     affixes: list[tuple[int, str]] = []
     for end in _ENDS * 2:
-        counts = Counter(words[end] for words in split if len(words) > 1)
-        # A side is no suffix, however many joints of a one-armed part have it.
-        for word, count in counts.most_common(1):
-            if 2 * count >= len(names) and word not in ("l", "r", "left", "right"):
+        counts = Counter(words[end] for words in split.values() if len(words) > 1)
+        for word, _ in counts.most_common(1):
+            tops: dict[int, int] = {}
+            families: Counter[int] = Counter()
+            for index, node in enumerate(model.nodes):
+                has_it = len(split.get(index, ())) > 1 and split[index][end] == word
+                if node.parent in tops or has_it:
+                    tops[index] = tops.get(node.parent, index)
+                    families[tops[index]] += has_it
+            # A side is no suffix, however many joints of a one-armed part have it.
+            if 2 * max(families.values()) >= len(nodes) and word not in ("l", "r", "left", "right"):
                 affixes.append((end, word))
-                split = [_stripped(words, [(end, word)]) for words in split]
+                split = {node: _stripped(words, [(end, word)]) for node, words in split.items()}
 
     def core(name: str) -> str:
         joined = "".join(_stripped(_words(name), affixes))

@@ -249,7 +249,7 @@ class Motions:
                 cause = "no lozenge matches" if is_pattern(pattern) else "there is no lozenge"
                 raise (place / "collide" / position).error(f"{cause} {pattern!r}. {suggest(pattern, names)}")
             chosen.update(dict.fromkeys(found))
-        return () if table.response == "none" else self.not_moved_by(nodes, list(chosen))
+        return self.not_moved_by(nodes, list(chosen))
 
     def not_moved_by(self, nodes: Sequence[int], lozenges: Sequence[int]) -> tuple[int, ...]:
         """Those of these lozenges that none of the nodes carries."""

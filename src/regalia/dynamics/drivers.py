@@ -87,6 +87,11 @@ class Driver:
     #: The angle in degrees between a row joint's X axis and its bone.
     misalignment: float = 0.0
 
+    @property
+    def contacts(self) -> tuple[int, ...]:
+        """The lozenges that it responds to. With no response, its lozenges are only measured against."""
+        return () if self.response == "none" else self.lozenges
+
     def moved(self, numbers: Sequence[int], node_scale: float, scale: float, first_lozenge: int) -> "Driver":
         """The same in a larger rig, where node i is `numbers[i]`. The scales are as for a `Lozenge`."""
         radius, above, below = self.volume

@@ -108,7 +108,7 @@ def _blocks(parents: Sequence[int], setup: Setup, lanes: list[tuple[list[int], f
         ):
             block[name] = sum(1 << lane for lane, held in enumerate(holds) if held)
         block["first_contact"] = len(contacts)
-        contacts += _merged([driver.lozenges for driver in drivers])
+        contacts += _merged([driver.contacts for driver in drivers])
         block["end_contact"], block["thinnest"] = len(contacts), block["radius"].min()
     return blocks, np.array(contacts, layout.CONTACT)
 

@@ -65,7 +65,7 @@ def _add_collisions(
     ignored: dict[str, None] = {}
     for number in reversed(range(len(units))):
         unit = units[number]
-        for lozenge in {lozenge: None for member in unit for lozenge in drivers[member].lozenges}:
+        for lozenge in {lozenge: None for member in unit for lozenge in drivers[member].contacts}:
             if movers[lozenge] < 0 or movers[lozenge] in needs[number]:
                 continue
             if not _waits_for(needs, movers[lozenge], number):

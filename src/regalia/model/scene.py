@@ -165,3 +165,7 @@ class Model:
         model = self.renumbered(range(1, len(self.nodes) + 1))
         nodes = (node if node.parent >= 0 else dataclasses.replace(node, parent=0) for node in model.nodes)
         return dataclasses.replace(model, nodes=(root, *nodes))
+
+    def scaled(self, factor: float) -> "Model":
+        """The model at another size, under a new root; or itself, for a factor of 1."""
+        return self if factor == 1 else self.under(Node("scale", scale=(factor,) * 3))

@@ -47,7 +47,7 @@ def bake(
 def _paths(driver: Driver) -> list[str]:
     """The properties of its node that a driver changes."""
     turns = driver.kind == "pendulum" or driver.turn[3] < 1
-    moves = driver.kind == "spring" or driver.shift.any() or (driver.kind == "projection" and driver.lozenges)
+    moves = driver.kind == "spring" or driver.shift.any() or (driver.kind == "projection" and driver.contacts)
     return ["translation"] * bool(moves) + ["rotation"] * bool(turns)
 
 

@@ -11,6 +11,8 @@ from regalia.model import Clip, Model
 
 #: Poses this close are the same: radians, or shares of the skeleton's size.
 _SAME = 2e-3
+#: The most steps of a clip that are measured.
+_SAMPLES = 48
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,56 +36,51 @@ def frame_time(clip: Clip) -> float:
 
 
 def find_loop(model: Model, packed: PackedClips, number: int, trunk: list[int]) -> Loop:
-    """Compare the poses about a clip's two ends.
+    """Compare the gap from a clip's last pose to its first with the steps between its frames.
 
-    It is closed if its last pose is its first. It stops a frame short if the first pose is where the last two
-    are heading, and the last is where the first two came from.
+    It is closed if the gap is much less than a step. It stops a frame short if the gap could be one more step:
+    an ordinary one, or a long one that goes the way of the step before or after it.
     """
     clip = model.clips[number]
     span, frame = clip.end - clip.start, frame_time(clip) if clip.tracks else 0.0
     if span <= 0 or frame <= 0:
         return Loop()
-    frame = min(frame, span)
-    times = np.array([clip.start, clip.start + frame, clip.end - frame, clip.end])
-    poses = sample_poses(packed, number, times).astype(float)
-    hips = np.tile(np.eye(4), (4, 1, 1))
+    starts = np.linspace(clip.start, clip.end - frame, min(max(round(span / frame), 2), _SAMPLES))
+    poses = sample_poses(packed, number, np.stack([starts, starts + frame], 1).reshape(-1)).astype(float)
+    hips = np.tile(np.eye(4), (len(poses), 1, 1))
     for node in trunk:
         hips = hips @ transforms.compose(*np.split(poses[:, node, :10], [3, 7], axis=1))
     places, headings = hips[:, :3, 3], transforms.from_matrix(transforms.orientation(hips))
-    size = max(float(np.ptp(model.rest_world[:, :3, 3], axis=0).max()), 1e-6)
-    veer = transforms.unit(transforms.multiply(headings[3], transforms.conjugate(headings[0])) * [0, 1, 0, 1], transforms.IDENTITY)
-    stride = places[3] - places[0]
+    stride = places[-1] - places[0]
+    features = _features(model, poses, trunk, headings, places[:, 1])
+    steps, gap = features[1::2] - features[::2], features[0] - features[-1]
+    sizes, gap_size = transforms.length(steps), float(transforms.length(gap))
+    nearby = max(sizes[0], sizes[-1])
 
-    def features(unturned: Floats) -> Floats:
-        return _features(model, poses, trunk, size, unturned, places[:, 1])
-
-    straightened = headings.copy()
-    straightened[2:] = transforms.multiply(transforms.conjugate(veer), headings[2:])
-    first, second, before_last, last = features(straightened)
-    step = max(_distance(first, second), _distance(before_last, last))
-    if _distance(first, last) <= max(0.2 * step if span > 1.5 * frame else 0, _SAME):
+    veer = transforms.multiply(headings[-1], transforms.conjugate(headings[0]))
+    veer = transforms.unit(veer * [0, 1, 0, 1], transforms.IDENTITY)
+    unturned = np.stack([headings[0], transforms.multiply(transforms.conjugate(veer), headings[-1])])
+    ends = _features(model, poses[[0, -1]], trunk, unturned, places[[0, -1], 1])
+    if transforms.length(ends[1] - ends[0]) <= max(0.3 * nearby if span > 1.5 * frame else 0, _SAME):
         return Loop(span, True, places[0], stride, veer)
-    first, second, before_last, last = features(headings)
-    gap = _distance(first, last)
-    # The way across the gap must agree with the motion on both sides of it, taken together.
-    heading_on = _distance(first - last, (second - first + last - before_last) / 2) < 0.75 * max(gap, step)
-    if span > 2.5 * frame and gap <= 1.6 * step and heading_on:
-        travels = transforms.length(stride) > 2 * transforms.length(places[[1, 3]] - places[[0, 2]]).max()
+
+    onward = transforms.dot(transforms.unit(steps[[0, -1]]), gap).max() > 0.25 * gap_size
+    fits = gap_size <= 2 * nearby and gap_size <= (1.5 * sizes.max() if onward else np.median(sizes))
+    if span > 3.5 * frame and fits:
+        travels = transforms.length(stride) > 2 * transforms.length(places[1::2] - places[::2]).max()
         return Loop(span + frame, True, places[0], stride * (span + frame) / span if travels else np.zeros(3))
     return Loop(span, False, places[0], stride)
 
 
-def _features(model: Model, poses: Array, trunk: list[int], size: float, headings: Floats, heights: Floats) -> Floats:
+def _features(model: Model, poses: Array, trunk: list[int], headings: Floats, heights: Floats) -> Floats:
     """A row of numbers for each pose, which leaves out where the character is."""
+    size = max(float(np.ptp(model.rest_world[:, :3, 3], axis=0).max()), 1e-6)
     below = (model.subtree(trunk[-1])[1:] if trunk else None) or [n for n in range(len(model.nodes)) if n not in trunk]
     nodes = poses[:, below]
     turns = np.concatenate([nodes[..., 3:7], headings[:, None]], 1)
-    turns = 2 * turns * np.where(np.sum(turns * turns[:1], -1, keepdims=True) < 0, -1, 1)
+    # Matrices, since a quaternion's sign is arbitrary. Scaled so that a small turn counts as its angle.
+    turns = transforms.to_matrix(turns) / np.sqrt(2)
     units = np.cbrt(np.abs(np.linalg.det(model.rest_world[model.parents[below].clip(0)])))
     scales = nodes[..., 7:10] / np.maximum(np.abs(model.rest[below, 7:]), 1e-6)
     parts = [turns, nodes[..., :3] * units[:, None] / size, scales, poses[:, len(model.nodes) :], heights / size]
-    return np.concatenate([part.reshape(4, -1) for part in parts], 1)
-
-
-def _distance(a: Floats, b: Floats) -> float:
-    return float(np.linalg.norm(a - b))
+    return np.concatenate([part.reshape(len(poses), -1) for part in parts], 1)

@@ -76,12 +76,18 @@ def record(
     loop: bool | None = None,
     settle: float = PATIENCE,
     rows: Ints | None = None,
+    hold: bool = False,
 ) -> Take:
-    """Simulate a clip and record it at rising times: these `rows` of the pose, or else everything."""
-    period, frames, blocks = engine.period(clip, loop), len(times), len(engine.machine.plan.blocks)
+    """Simulate a clip and record it at rising times: these `rows` of the pose, or else everything.
+
+    With `hold` the clip stays at its opening pose, in still air.
+    """
+    period, frames, blocks = 0.0 if hold else engine.period(clip, loop), len(times), len(engine.machine.plan.blocks)
     crowd = engine.new_crowd(1, keep_work=rows is None)
     crowd.players["settle"] = settle
     engine.cue(crowd.players, clip, period)
+    if hold:
+        crowd.players["began"], crowd.players["travel"], crowd.players["wind"] = times[-1], 0.0, 0.0
     if rows is None:
         tape = BLANK_TAPE._replace(
             poses=aligned((frames, *crowd.poses.shape[1:])),
@@ -93,8 +99,9 @@ def record(
         tape = BLANK_TAPE._replace(poses=aligned((frames, len(rows), WIDTH)), rows=rows.astype(np.int32))
     if period and blocks:
         tape = tape._replace(offsets=_one_cycle(engine, crowd, times, period), playing=True)
-    # The last key of a loop shows the end of the clip, and not the start of the next cycle.
-    crowd.players["time"], crowd.players["period"] = 0.0, 0.0
+    crowd.players["time"] = 0.0
+    if times[-1] <= crowd.players["end"][0]:  # The last key shows the clip's end, not the next cycle's start.
+        crowd.players["period"] = 0.0
     advance(engine.machine, crowd, np.diff(times, prepend=0.0), tape)
     return Take(engine, clip, period, times, tape.poses, tape.worlds, tape.places, tape.frames)
 

@@ -49,12 +49,15 @@ class Materials:
                 field: self._texture((pbr if inside else entry).child(key))
                 for field, (inside, key) in codes.TEXTURE_KEYS.items()
             }
+            # These two factors only scale their textures. Left alone, they would make a mirror or a lamp.
+            no_metal = "metallicRoughnessTexture" in pbr and not textures["metallic_roughness_texture"]
+            no_glow = "emissiveTexture" in entry and not textures["emissive_texture"]
             self._materials[entry] = Material(
                 name=entry.name,
                 color=tuple(map(_fraction, pbr.numbers("baseColorFactor", (1, 1, 1, 1)))),
-                metallic=_fraction(pbr.number("metallicFactor", 1)),
+                metallic=0.0 if no_metal else _fraction(pbr.number("metallicFactor", 1)),
                 roughness=_fraction(pbr.number("roughnessFactor", 1)),
-                emissive=tuple(map(_fraction, entry.numbers("emissiveFactor", (0, 0, 0)))),
+                emissive=(0.0, 0.0, 0.0) if no_glow else tuple(map(_fraction, entry.numbers("emissiveFactor", (0, 0, 0)))),
                 alpha_mode=entry.choice("alphaMode", ("OPAQUE", "MASK", "BLEND"), "OPAQUE"),
                 alpha_cutoff=max(entry.number("alphaCutoff", 0.5), 0),
                 double_sided=entry.get("doubleSided", bool, False),

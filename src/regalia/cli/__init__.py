@@ -1,0 +1,34 @@
+"""The `regalia` command: arguments and messages in, library calls out."""
+
+import os
+import sys
+from collections.abc import Sequence
+
+from regalia.errors import RegaliaError
+
+DONE, FAILED, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run one command, and return its exit status."""
+    from cyclopts import CycloptsError
+
+    from regalia.cli.commands import app
+    from regalia.cli.terminal import complain, listening
+
+    try:
+        with listening():
+            command, bound, _ = app.parse_args(arguments, print_error=False, exit_on_error=False)
+            passed = command(*bound.args, **bound.kwargs)
+            sys.stdout.flush()
+        return FAILED if passed is False else DONE
+    except (RegaliaError, CycloptsError) as error:
+        complain("error", str(error))
+    except MemoryError:
+        complain("error", "there is not enough memory. Try fewer clips, or a lower --fps or --size.")
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except BrokenPipeError:  # The reader, such as `head`, has what it wanted.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return DONE
+    return BAD_INPUT

@@ -1,0 +1,101 @@
+"""The results of `inspect` and `check`, for people. Each takes what --json would print."""
+
+from typing import Any
+
+from regalia.cli.terminal import say, table
+from regalia.errors import counted
+
+#: Deeper nodes are indented no further, so that a long rope stays readable.
+_DEEPEST = 24
+
+
+def _section(title: str, heads: list[str], rows: list[list[object]]) -> None:
+    if rows:
+        say()
+        say(title)
+        table(heads, rows)
+
+
+def _tree(nodes: list[dict[str, Any]]) -> None:
+    children: dict[int, list[int]] = {}
+    for index, node in enumerate(nodes):
+        children.setdefault(node["parent"], []).append(index)
+    pending = [(root, 1) for root in reversed(children.get(-1, []))]
+    while pending:
+        index, depth = pending.pop()
+        roles = nodes[index]["roles"]
+        note = "" if roles == ["joint"] else f"  ({', '.join(roles) or 'empty'})"
+        say(f"{'  ' * min(depth, _DEEPEST)}{nodes[index]['name'] or '(no name)'}{note}")
+        pending += [(child, depth + 1) for child in reversed(children.get(index, []))]
+
+
+def _summary(attachment: dict[str, Any]) -> str:
+    words = [attachment.get("model", ""), f"on {attachment['joint']}" if "joint" in attachment else ""]
+    words += [key for key in ("pendulum", "spring", "projection", "redirect", "hidden") if key in attachment]
+    words += [f"moves {counted(len(attachment['simulates']), 'node')}"] if attachment["simulates"] else []
+    return ", ".join(filter(None, words))
+
+
+def show_contents(contents: dict[str, Any]) -> None:
+    counts = [counted(len(contents[key]), noun) for key, noun in (("joints", "joint"), ("meshes", "mesh"), ("clips", "clip"))]
+    say(f"{contents['name']}: {', '.join(counts)}")
+    if contents["copyright"]:
+        say(f"Copyright: {contents['copyright']}")
+    say()
+    say("Nodes")
+    _tree(contents["nodes"])
+    _section(
+        "Meshes",
+        ["name", "vertices", "triangles", "weights", "morphs", "materials"],
+        [
+            [m["name"], f"{m['vertices']:,}", f"{m['triangles']:,}", m["weights"], m["morph_targets"], ", ".join(m["materials"])]
+            for m in contents["meshes"]
+        ],
+    )
+    _section(
+        "Materials",
+        ["name", "alpha", "sides", "textures and extensions"],
+        [[m["name"], m["alpha"], 1 + m["double_sided"], ", ".join(m["textures"] + m["extensions"])] for m in contents["materials"]],
+    )
+    _section("Sockets", ["name", "joint", "holds"], [[s["name"], s["joint"] or "", ", ".join(s["holds"])] for s in contents["sockets"]])
+    _section(
+        "Clips",
+        ["name", "from", "to", "tracks"],
+        [[c["name"], f"{c['start']:.2f}", f"{c['end']:.2f}", c["tracks"]] for c in contents["clips"]],
+    )
+    _section("Attachments", ["name", "type", ""], [[a["name"], a["type"], _summary(a)] for a in contents["attachments"]])
+    _section(
+        "Loose matches",
+        ["in", "joint", "is the base's"],
+        [[owner, theirs, ours] for owner, pairs in contents["loose_matches"].items() for theirs, ours in pairs.items()],
+    )
+
+
+def _row(figures: dict[str, Any]) -> list[object]:
+    loops, shows = figures["seam_speed"] is not None, figures["overlap_mm"] >= 0.05
+    return [
+        figures["clip"],
+        figures["attachment"],
+        f"{figures['overlap_mm']:.1f}",
+        f"{max(figures['past_limit_degrees'], figures['past_limit_mm']):.2f}",
+        f"{figures['pinned']:.0%}",
+        f"{figures['jitter_mm']:.3f}",
+        f"{max(figures['seam_degrees'], figures['seam_mm']):.2f}" if loops else "-",
+        f"{figures['seam_speed']:.2f}" if loops else "-",
+        f"{figures['lozenge']} at {figures['overlap_time']:.2f} s: {figures['cause']}" if shows else "",
+    ]
+
+
+def show_check(report: dict[str, Any]) -> None:
+    if report["figures"]:
+        heads = ["clip", "attachment", "overlap mm", "past limit", "pinned", "jitter mm", "seam", "seam speed", "deepest overlap"]
+        table(heads, map(_row, report["figures"]))
+    else:
+        say("Nothing is simulated.")
+    say()
+    for finding in report["findings"]:
+        say(f"{finding['severity']}: {finding['message']}")
+        say(f"  {finding['remedy']}")
+    errors = sum(finding["severity"] == "error" for finding in report["findings"])
+    tally = f"{counted(errors, 'error')}, {counted(len(report['findings']) - errors, 'warning')}"
+    say(f"{'Passed' if report['passed'] else 'Failed'}: {tally}.")

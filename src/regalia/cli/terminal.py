@@ -1,0 +1,109 @@
+"""Output. Results go to standard output; warnings, errors and progress go to standard error.
+
+Names come from files, so they are always shown as text: never as markup, and never as control codes.
+"""
+
+import contextlib
+import json
+import logging
+import re
+import sys
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
+
+from regalia.errors import RegaliaError, RegaliaWarning, counted
+
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+_warnings: list[str] = []
+
+
+def as_text(value: object) -> str:
+    """A value on one line, with control codes spelt out."""
+    return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), str(value))
+
+
+def _print(line: str, stream: Any) -> None:
+    encoding = getattr(stream, "encoding", None) or "utf-8"
+    print(line.encode(encoding, "backslashreplace").decode(encoding), file=stream)
+
+
+def say(line: str = "") -> None:
+    _print(as_text(line), sys.stdout)
+
+
+def say_json(values: object) -> None:
+    print(json.dumps(values, indent=2))
+
+
+def complain(label: str, message: str) -> None:
+    _print(f"{label}: {as_text(message.strip())}", sys.stderr)
+
+
+def table(heads: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Columns that line up. A row is never wrapped, so that it can be searched for."""
+    from rich.cells import cell_len
+
+    cells = [list(heads), *([as_text(cell) for cell in row] for row in rows)]
+    for column in range(len(heads)):
+        width = max(cell_len(row[column]) for row in cells)
+        is_numeric = all(re.fullmatch(r"[-\d.,]+%?", row[column]) for row in cells[1:])
+        for row in cells:
+            padding = " " * (width - cell_len(row[column]))
+            row[column] = padding + row[column] if is_numeric else row[column] + padding
+    for row in cells:
+        say(("  " + "  ".join(row)).rstrip())
+
+
+class _CompileNotice(logging.Handler):
+    said = False
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if not self.said:
+            complain("note", "compiling for this machine, which can take a minute. Later runs start at once.")
+        self.said = True
+
+
+@contextlib.contextmanager
+def listening() -> Iterator[None]:
+    """Show each of the library's warnings once, and say when it has to compile."""
+    log, notice = logging.getLogger("regalia.compile"), _CompileNotice()
+    log.setLevel(logging.INFO)
+    log.addHandler(notice)
+    _warnings.clear()
+    with warnings.catch_warnings():
+        warnings.simplefilter("always", RegaliaWarning)
+        others = warnings.showwarning
+
+        def show(message: Warning | str, category: type[Warning], *where: Any, **more: Any) -> None:
+            if not issubclass(category, RegaliaWarning):
+                others(message, category, *where, **more)
+            elif str(message) not in _warnings:
+                _warnings.append(str(message))
+                complain("warning", str(message))
+
+        warnings.showwarning = show
+        try:
+            yield
+        finally:
+            log.removeHandler(notice)
+
+
+def refuse_warnings(strict: bool) -> None:
+    """With --strict, stop if there has been a warning."""
+    if strict and _warnings:
+        raise RegaliaError(f"--strict is set, and there {'was' if len(_warnings) == 1 else 'were'} {counted(len(_warnings), 'warning')}.")
+
+
+@contextlib.contextmanager
+def progress_bar(label: str) -> Iterator[Callable[[int, int], None] | None]:
+    """A function to report progress to, if there is a terminal to show it on."""
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task(label, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)

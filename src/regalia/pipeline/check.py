@@ -1,0 +1,96 @@
+"""Set-up faults, and the measured quality of the motion that a bake has."""
+
+import dataclasses
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from regalia.definition import Place, Thresholds
+from regalia.definition.kinds import Table
+from regalia.formats.pictures import check_picture_target, write_still
+from regalia.geometry.sampling import sample_poses
+from regalia.pipeline.bake import Progress
+from regalia.pipeline.faults import Finding, excesses, setup_faults
+from regalia.pipeline.figures import Figures, figures
+from regalia.pipeline.read import PathLike
+from regalia.raster.charts import Panel, chart
+from regalia.runtime.character import Character, check_timing, choose_clips, engine_of
+from regalia.runtime.takes import key_times, record
+
+
+@dataclass(frozen=True)
+class Report:
+    """The result of `check`."""
+
+    #: One entry for each clip and simulated attachment.
+    figures: tuple[Figures, ...]
+    findings: tuple[Finding, ...]
+    thresholds: Thresholds
+    _panels: list[list[Panel]] = field(repr=False, compare=False)
+    _sources: tuple[Path, ...] = field(repr=False, compare=False)
+
+    @property
+    def passed(self) -> bool:
+        """Whether no finding is an error."""
+        return all(finding.severity != "error" for finding in self.findings)
+
+    def as_dict(self) -> dict[str, Any]:
+        """The report as plain values, ready for JSON."""
+        return {
+            "passed": self.passed,
+            "thresholds": dataclasses.asdict(self.thresholds),
+            "findings": [dataclasses.asdict(finding) for finding in self.findings],
+            "figures": [dataclasses.asdict(entry) for entry in self.figures],
+        }
+
+    def plot(self, path: PathLike) -> None:
+        """Draw each clip's overlap and swing over time, as a PNG."""
+        check_picture_target(Path(path), self._sources, (".png",))
+        write_still(Path(path), chart(self._panels))
+
+
+def check(
+    character: Character,
+    *,
+    clips: str | Iterable[str] | None = None,
+    fps: float = 30,
+    loop: bool | None = None,
+    settle: float = 30,
+    thresholds: Thresholds | None = None,
+    progress: Progress | None = None,
+) -> Report:
+    """Run clips as `bake` would with the same options, and measure every frame.
+
+    `thresholds` replace those of the definition. A character with no clips is measured in its bind pose.
+    """
+    numbers = choose_clips(character.model, clips) if character.model.clips or clips else [-1]
+    check_timing(fps, settle)
+    allowed: Thresholds = Table(Thresholds).read(thresholds or character.definition.thresholds, Place(label="thresholds"))
+    engine = engine_of(character)
+    groups: dict[str, list[int]] = {}
+    for index, driver in enumerate(engine.setup.drivers):
+        groups.setdefault(driver.attachment, []).append(index)
+    swings = np.array([driver.kind == "pendulum" for driver in engine.setup.drivers])
+    findings, measured, panels = list(setup_faults(engine, groups)), [], []
+    for done, number in enumerate(numbers if groups else []):
+        if progress:
+            progress(done, len(numbers))
+        times = shown = key_times(engine, number, fps)
+        if (wrap := times[0] + engine.period(number, loop)) > times[-1] + 1e-6:
+            # A loop that stops a frame short has its seam where it shows its first pose again.
+            times, shown = np.append(times, wrap), np.append(times, times[0])
+        take = record(engine, number, times, loop=loop, settle=settle)
+        source = sample_poses(engine.machine.clips, number, shown) if take.period else take.poses
+        entries, motion = figures(take, source, groups)
+        measured += entries
+        findings += [finding for entry in entries for finding in excesses(entry, allowed)]
+        overlap, swing = (
+            {name: values[:, members].max(1) for name, members in groups.items()}
+            for values in (1000 * motion.depth, np.where(swings, motion.swing, 100 * motion.swing))
+        )
+        name, unit = entries[0].clip, "degrees" if swings.all() else "degrees, or cm for a spring or a projection"
+        panels.append([Panel(f"{name}: overlap (mm)", times, overlap, allowed.overlap), Panel(f"{name}: swing ({unit})", times, swing)])
+    return Report(tuple(measured), tuple(findings), allowed, panels, character.model.sources)

@@ -1,0 +1,64 @@
+"""What `inspect` reports."""
+
+from typing import Any
+
+from regalia.definition.kinds import plain
+from regalia.model import Model
+from regalia.runtime.character import Character, rig_of
+
+
+def describe(character: Character) -> dict[str, Any]:
+    """A character's nodes, meshes, materials, sockets, clips and attachments, as plain values."""
+    rig, model = rig_of(character), character.model
+    materials = {material: None for node in model.nodes for material in node.materials if material}
+    simulated: dict[str, list[str]] = {}
+    for driver in rig.setup.drivers:
+        simulated.setdefault(driver.attachment, []).append(model.nodes[driver.node].name)
+    return {
+        "name": model.name,
+        "copyright": model.copyright,
+        "joints": character.joints,
+        "nodes": [
+            {"name": node.name, "parent": node.parent, "roles": _roles(model, index)} for index, node in enumerate(model.nodes)
+        ],
+        "meshes": [
+            {
+                "name": node.name or node.geometry.name,
+                "vertices": node.geometry.levels[0].vertex_count,
+                "triangles": node.geometry.levels[0].triangle_count,
+                "weights": max(s.joints.shape[1] for s in node.geometry.segments if s.joints is not None) if node.skin else 0,
+                "morph_targets": len(node.geometry.weights),
+                "materials": list(dict.fromkeys(material.name for material in node.materials if material)),
+            }
+            for node in model.nodes
+            if node.geometry
+        ],
+        "materials": [
+            {
+                "name": material.name,
+                "alpha": material.alpha_mode.lower(),
+                "double_sided": material.double_sided,
+                "textures": [texture.image.name for texture in reversed(material.textures())],
+                "extensions": list(material.extensions),
+            }
+            for material in materials
+        ],
+        "sockets": [
+            {
+                "name": node.socket,
+                "joint": model.nodes[node.parent].name if node.parent >= 0 else None,
+                "holds": [model.nodes[child].name for child in model.children[index]],
+            }
+            for index, node in enumerate(model.nodes)
+            if node.socket
+        ],
+        "clips": [{"name": clip.name, "start": clip.start, "end": clip.end, "tracks": len(clip.tracks)} for clip in model.clips],
+        "attachments": [plain(item) | {"simulates": simulated.get(item.name, [])} for item in rig.definition.attachments],
+        "loose_matches": {name: dict(pairs) for name, pairs in rig.loose_matches.items()},
+    }
+
+
+def _roles(model: Model, index: int) -> list[str]:
+    node = model.nodes[index]
+    held = {"joint": index in model.joints, "mesh": node.geometry, "socket": node.socket, "light": node.light, "camera": node.camera}
+    return [role for role, present in held.items() if present]

@@ -1,0 +1,143 @@
+"""What `check` has to say: faults of the set-up, and figures past their thresholds. Each comes with a remedy."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from regalia.definition import Thresholds
+from regalia.dynamics.drivers import Driver
+from regalia.errors import listing
+from regalia.pipeline.figures import Figures
+from regalia.runtime.engine import Engine
+from regalia.runtime.measures import CAUSES, STUCK, measure
+from regalia.runtime.takes import record
+
+#: The sizes, in metres, between which a character is taken to be in metres.
+SMALLEST, LARGEST = 0.1, 25.0
+#: An attachment that gives less than this to a push of one g does not move: degrees, and metres.
+STIFF_ANGLE, STIFF_SHIFT = 1.0, 0.001
+#: The angle, in degrees, by which a row joint's X axis may miss its child.
+MISALIGNED = 2.0
+
+_PROJECT = "Put a `projection` on that joint ahead of it, or make the lozenge or the `radius` smaller."
+_OVERLAP_REMEDIES = dict(
+    zip(
+        CAUSES,
+        (
+            _PROJECT,
+            "Raise its `angle` (a spring's `range`), or make the lozenge or the `radius` smaller.",
+            "It has no `response`, or lozenges close in on it from both sides. Leave it room between them.",
+        ),
+        strict=True,
+    )
+)
+
+
+@dataclass(frozen=True)
+class Finding:
+    """Something that is wrong. An error fails the check; a warning does not."""
+
+    kind: str
+    severity: str
+    message: str
+    remedy: str
+    attachment: str | None = None
+    clip: str | None = None
+    lozenge: str | None = None
+
+
+def setup_faults(engine: Engine, groups: dict[str, list[int]]) -> Iterator[Finding]:
+    """Faults that show in the bind pose. `groups` has the drivers of each attachment."""
+    take = record(engine, -1, np.zeros(1), settle=0)
+    meshes = [engine.deform(node, take.poses, take.worlds, take.places, normals=False)[0][0] for node in engine.mesh_nodes]
+    points = np.concatenate(meshes) if meshes else engine.model.rest_world[:, :3, 3]
+    size = float(np.ptp(points, axis=0).max()) if len(points) else 0.0
+    if size > LARGEST or 0 < size < SMALLEST:
+        factor = engine.rig.definition.scale * 10.0 ** round(math.log10(1.7 / size))
+        message = f"the character is {size:.3g} m across, so it is probably not in metres, and gravity will look wrong."
+        yield Finding("units", "warning", message, f"Give the base's unit, such as `scale = {factor:g}`.")
+    if not groups:
+        return
+    motion, shows = measure(take), _shown_nodes(engine)
+    for name, members in groups.items():
+        drivers = [engine.setup.drivers[member] for member in members]
+
+        def joints(chosen: list[Driver]) -> str:
+            return listing((engine.model.nodes[driver.node].name for driver in chosen), 4)
+
+        buried = [member for member in members if motion.buried[0, member] > STUCK]
+        for number in dict.fromkeys(motion.buried_in[0, buried].tolist()):
+            inside = [member for member in buried if motion.buried_in[0, member] == number]
+            lozenge, depth = engine.setup.lozenges[number].name, 1000 * motion.buried[0, inside].max()
+            pivots = joints([engine.setup.drivers[member] for member in inside])
+            message = f"{name!r} has its pivot at {pivots} {depth:.1f} mm inside the lozenge {lozenge!r} in the bind pose."
+            yield Finding("pivot-inside", "error", message, _PROJECT, name, lozenge=lozenge)
+        nodes = {driver.node for driver in drivers}
+        # The last joint of a chain often only marks where the chain ends.
+        ends = {n for n in nodes if not engine.model.children[n] and engine.model.nodes[n].parent in nodes}
+        if idle := [driver for driver in drivers if not shows[driver.node] and driver.node not in ends]:
+            remedy = "Choose a joint that the mesh is weighted to, or weight the mesh to this one."
+            yield Finding("moves-nothing", "warning", f"{name!r} simulates {joints(idle)}, which moves no vertex.", remedy, name)
+        reasons = [_stillness(driver) for driver in drivers if driver.kind != "projection"]
+        if reasons and all(reasons):
+            yield Finding("frozen", "warning", f"{name!r} cannot move: {reasons[0][0]}.", reasons[0][1], name)
+        if crooked := [driver for driver in drivers if driver.misalignment > MISALIGNED]:
+            worst = max(driver.misalignment for driver in crooked)
+            message = f"in the row {name!r}, the X axis of {joints(crooked)} misses its child by up to {worst:.0f}°."
+            remedy = "Point each joint's X axis at its child. Until then its limit is turned onto the bone by the shortest way."
+            yield Finding("misaligned", "warning", message, remedy, name)
+
+
+def _stillness(driver: Driver) -> tuple[str, ...]:
+    """Why a driver cannot move and what to do, or nothing if it can."""
+    give = 9.81 * driver.mass / driver.stiffness if driver.stiffness else math.inf
+    if driver.kind == "pendulum" and driver.angle == 0:
+        return "its `angle` is 0", "Raise the angle."
+    if driver.kind == "spring" and not any(driver.volume):
+        return "its `range` is 0", "Raise the range."
+    if give < (STIFF_SHIFT if driver.kind == "spring" else math.radians(STIFF_ANGLE)):
+        return f"a stiffness of {driver.stiffness:g} holds a mass of {driver.mass:g} still", "Lower the stiffness, or raise the mass."
+    return ()
+
+
+def _shown_nodes(engine: Engine) -> list[bool]:
+    """For each node, whether moving it moves a vertex, a socket, a light or a camera."""
+    nodes = engine.model.nodes
+    shows = [bool((node.geometry and not node.skin) or node.socket or node.light or node.camera) for node in nodes]
+    for node in nodes:
+        for segment in node.geometry.segments if node.geometry else ():
+            if node.skin and segment.joints is not None and segment.weights is not None:
+                for joint in np.unique(segment.joints[segment.weights > 0]).tolist():
+                    shows[node.skin.joints[joint]] = True
+    for index in reversed(range(len(nodes))):
+        if shows[index] and nodes[index].parent >= 0:
+            shows[nodes[index].parent] = True
+    return shows
+
+
+def excesses(figures: Figures, allowed: Thresholds) -> Iterator[Finding]:
+    """The figures that are past their thresholds. A spring's millimetres count as degrees do for a pendulum."""
+    f = figures
+
+    def finding(kind: str, what: str, remedy: str, lozenge: str | None = None) -> Finding:
+        return Finding(kind, "error", f"in {f.clip!r}, {f.attachment!r} {what}.", remedy, f.attachment, f.clip, lozenge)
+
+    if f.cause and f.overlap_mm > allowed.overlap:
+        what = f"is {f.overlap_mm:.1f} mm inside {f.lozenge!r} at {f.overlap_time:.2f} s, at {f.overlap_joint!r}: {f.cause}"
+        yield finding("overlap", what, _OVERLAP_REMEDIES[f.cause], f.lozenge)
+    if max(f.past_limit_degrees, f.past_limit_mm) > allowed.limit:
+        by = f"{f.past_limit_degrees:.2g}°" if f.past_limit_degrees >= f.past_limit_mm else f"{f.past_limit_mm:.2g} mm"
+        yield finding("limit", f"passes its limit by {by}", "Look for a joint with a scale near zero, or allow more.")
+    if f.pinned > allowed.pinned:
+        yield finding("pinned", f"is at its limit {f.pinned:.0%} of the time", "Raise its `stiffness`, or widen the limit.")
+    if f.jitter_mm > allowed.jitter:
+        remedy = "Raise its `damping`, or leave it more room between its lozenges and its limit."
+        yield finding("jitter", f"still moves {f.jitter_mm:.2f} mm a tick at rest", remedy)
+    if f.seam_degrees is not None and f.seam_mm is not None and max(f.seam_degrees, f.seam_mm) > allowed.seam:
+        by = f"{f.seam_degrees:.2f}°" if f.seam_degrees >= f.seam_mm else f"{f.seam_mm:.2f} mm"
+        yield finding("seam", f"jumps {by} across the loop's seam", "If the clip is no loop, say so in the `loop` table.")
+    if f.seam_speed is not None and f.seam_speed > allowed.seam_speed:
+        what = f"changes speed {f.seam_speed:.1f} times as sharply at the loop's seam as anywhere else"
+        yield finding("seam-speed", what, "Raise its `damping`; or, if the clip is no loop, say so in the `loop` table.")

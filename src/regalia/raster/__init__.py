@@ -1,0 +1,1 @@
+"""Triangles and lines to pixels, with no GPU, display or system library."""
