@@ -35,7 +35,7 @@ def root_keys(frames: int) -> np.ndarray:
 
 
 def load(folder: Path, frames: int) -> regalia.Character:
-    """The rig with one clip, "Move". Its chains keep every default: whole capsules collide, not only tips."""
+    """The rig with one clip, "Move". Its cones are wide, since the peer has none. Whole capsules collide."""
     keys = root_keys(frames)
     lines = ['[[component]]\nname = "body"\ncuboids = [{ from = [-0.1, -1, -0.1], to = [0.1, 0.7, 0.1] }]']
     for number, (start, bone, count) in enumerate(chains()):
@@ -50,6 +50,6 @@ def load(folder: Path, frames: int) -> regalia.Character:
             regalia.LozengeAttachment(name=f"capsule{number}", joint="body", position=centre, size=size, radius=radius)
             for number, (centre, size, radius) in enumerate(CAPSULES)
         ),
-        regalia.ChainAttachment(name="chains", joint="chain*_0", pendulum=regalia.Pendulum(radius=RADIUS)),
+        regalia.ChainAttachment(name="chains", joint="chain*_0", pendulum=regalia.Pendulum(radius=RADIUS, angle=170)),
     ]
     return regalia.load(regalia.Definition(base=folder / "rig.toml", rate=RATE, loop={"Move": False}, attachments=attachments))

@@ -11,9 +11,11 @@ from regalia.maths.vectors import Frame, direction_into, direction_through, leng
 #: The most rounds over a block's lozenges and limit, where one pushes into another.
 ROUNDS = 24
 #: The most slices of one substep, and the share of a contact's thickness that a slice may cross.
-SLICES, STRIDE = 32, 0.5
+SLICES, STRIDE = 128, 0.5
+#: Something rushes at a pivot if in one tick it covers this many times the thickness of their contact.
+RUSH = 2.0
 #: Slices need not be finer than this, in metres.
-_FINEST = 0.005
+_FINEST = 0.002
 _STILL = 1e-9
 
 
@@ -74,6 +76,24 @@ def slices_needed(
         close = from_bits(contact.lanes) & (length(lozenges.gap_to(middle, load_vec(shape.size))) < extent + motion / share)
         most = max(most, largest(select(close, motion / maximum((radius + shape.thickness) * STRIDE, _FINEST), 0.0)))
     return math.ceil(most) if most < SLICES else SLICES
+
+
+@routine
+def is_rushed(block: Record, state: Record, contacts: Array, shapes: Array, placements: Array, velocity: Vec, tick: float) -> bool:
+    """Whether a lozenge may get right past one of a block's pivots in the coming tick."""
+    pivot, drift = load_vec(state.pivot), (load_vec(state.pivot_velocity) - velocity) * tick
+    fastest = math.sqrt(largest(_square(drift)))
+    for index in range(block.first_contact, block.end_contact):
+        contact = contacts[index]
+        shape, placement = shapes[contact.lozenge], placements[contact.lozenge]
+        if fastest + placement.travel > RUSH * (shape.thickness + block.thinnest):
+            start = point_into(load_frame(placement.before), pivot)
+            motion = length(point_into(load_frame(placement.after), pivot + drift) - start)
+            clearance = length(lozenges.gap_to(start, load_vec(shape.size))) - shape.radius - load(block.radius)
+            fast = motion > maximum((load(block.radius) + shape.thickness) * RUSH, _FINEST * 5)
+            if any_lane(from_bits(contact.lanes) & fast & (clearance < motion + load(block.reach))):
+                return True
+    return False
 
 
 @inline

@@ -17,8 +17,13 @@ POSE, LOZENGES, PENDULA, SPRINGS, PROJECTIONS = range(5)
 # How a pass over the stages treats the simulation.
 START = 0  # Begin from the animated pose, still.
 TICK = 1  # Advance by one tick.
-REJOIN = 2  # Advance by one tick, across a cut in the animation that is not to be felt.
-SHOW = 3  # Leave the state alone, and pose from the offsets of the last two ticks.
+CONTINUE = 2  # Advance by a further fine tick of the same tick.
+REJOIN = 3  # Advance by one tick, across a cut in the animation that is not to be felt.
+SHOW = 4  # Leave the state alone, and pose from the offsets of the last two ticks.
+
+#: A tick in which something rushes at a chain is run as this many, for the whole character. Slices cannot
+#: serve there: they move a link's pivot in a straight line, while the link above swings it round the lozenge.
+FINE_TICKS = 8
 
 _LANES = (np.float32, (WIDTH,))
 _VEC = (np.float32, (3, WIDTH))
@@ -172,6 +177,7 @@ class Plan(NamedTuple):
     order: Array  #: int32: nodes to pose and lozenges to place
     parents: Array  #: int32 (nodes,); a root's is `nodes`, the row of `world` that holds the character's frame
     blocks: Array
+    fine_blocks: Array  #: The same, for a tick that is FINE_TICKS times shorter.
     contacts: Array
     shapes: Array
 

@@ -57,7 +57,11 @@ def compile_plan(parents: Sequence[int], setup: Setup, posed: Sequence[int], rat
     table = np.array([parent if parent >= 0 else len(parents) for parent in parents], np.int32)
     blocks, contacts = _blocks(parents, setup, lanes, slots)
     blocks["parent"] = table[blocks["node"]]
-    plan = Plan(np.array(stages, layout.STAGE), np.array(order, np.int32), table, blocks, contacts, _shapes(setup))
+    fine_blocks = aligned(blocks.shape, layout.BLOCK)
+    fine_blocks[:] = blocks
+    for block, (members, step) in zip(fine_blocks, lanes, strict=True):
+        _fill(block, [_timing(setup.drivers[member], step / layout.FINE_TICKS) for member in members])
+    plan = Plan(np.array(stages, layout.STAGE), np.array(order, np.int32), table, blocks, fine_blocks, contacts, _shapes(setup))
     widest = max((end - first for kind, first, end, *_ in stages if kind >= layout.PENDULA), default=0)
     return Compiled(plan, setup, slots, widest)
 
@@ -94,10 +98,7 @@ def _blocks(parents: Sequence[int], setup: Setup, lanes: list[tuple[list[int], f
     contacts: list[tuple[int, int]] = []
     links = _links(setup, slots)
     for block, (members, step) in zip(blocks, lanes, strict=True):
-        rows = [_lane(setup.drivers[member], step) | links[member] for member in members]
-        rows += rows[:1] * (WIDTH - len(rows))
-        for name in rows[0]:
-            block[name] = np.moveaxis(np.array([row[name] for row in rows]), 0, -1)
+        _fill(block, [_lane(setup.drivers[i]) | _timing(setup.drivers[i], step) | links[i] for i in members])
         drivers = [setup.drivers[member] for member in members + members[:1] * (WIDTH - len(members))]
         for name, holds in (
             ("hinges", [driver.limit == "hinge" for driver in drivers]),
@@ -111,6 +112,12 @@ def _blocks(parents: Sequence[int], setup: Setup, lanes: list[tuple[list[int], f
         contacts += _merged([driver.contacts for driver in drivers])
         block["end_contact"], block["thinnest"] = len(contacts), block["radius"].min()
     return blocks, np.array(contacts, layout.CONTACT)
+
+
+def _fill(block: Array, lanes: list[dict[str, Any]]) -> None:
+    lanes = lanes + lanes[:1] * (WIDTH - len(lanes))
+    for name in lanes[0]:
+        block[name] = np.moveaxis(np.array([lane[name] for lane in lanes]), 0, -1)
 
 
 def _merged(lists: list[tuple[int, ...]]) -> list[tuple[int, int]]:
@@ -145,27 +152,35 @@ def _links(setup: Setup, slots: Ints) -> list[dict[str, Any]]:
     return links
 
 
-def _lane(driver: Driver, step: float) -> dict[str, Any]:
-    """The values of one lane, for substeps of `step` seconds."""
-    pull, is_spring = driver.stiffness / driver.mass, driver.kind == "spring"
+def _lane(driver: Driver) -> dict[str, Any]:
+    """The values of one lane that do not depend on the clock."""
+    is_spring = driver.kind == "spring"
     same = ("node", "pivot", "axis", "normal", "target", "rod", "shift", "toward", "radius", "bone")
     return {name: getattr(driver, name) for name in (*same, "gravity", "damping", "air", "turbulence")} | {
         "turn": driver.turn[:3],
         "turn_w": driver.turn[3],
         "phase_cos": math.cos(driver.phase),
         "phase_sin": math.sin(driver.phase),
-        "pull": pull,
+        "pull": driver.stiffness / driver.mass,
         "inverse_length": 1 / driver.length,
-        "decay": math.exp(-driver.damping * step),
-        "gain": -math.expm1(-driver.damping * step) / driver.damping if driver.damping > 1e-9 else step,
-        "lead": min((pull + abs(driver.gravity)) / driver.length * step**2, 1),
-        "max_turn": min(driver.max_speed / driver.length * step, 0.95),
         "limit_cos": math.cos(math.radians(driver.angle)),
         "limit_sin": math.sin(math.radians(driver.angle)),
         "near": 1.0 if is_spring else driver.capsule * driver.tip_only,
         "reach": 1.0 if is_spring else driver.capsule,
-        "spring_step": _spring_step(pull, driver.damping, step) if is_spring else np.zeros((2, 4)),
         "volume": np.maximum(driver.volume, _THINNEST_VOLUME),
+    }
+
+
+def _timing(driver: Driver, step: float) -> dict[str, Any]:
+    """The values of one lane for substeps of `step` seconds."""
+    pull = driver.stiffness / driver.mass
+    if driver.kind == "spring":
+        return {"spring_step": _spring_step(pull, driver.damping, step)}
+    return {
+        "decay": math.exp(-driver.damping * step),
+        "gain": -math.expm1(-driver.damping * step) / driver.damping if driver.damping > 1e-9 else step,
+        "lead": min((pull + abs(driver.gravity)) / driver.length * step**2, 1),
+        "max_turn": min(driver.max_speed / driver.length * step, 0.95),
     }
 
 
@@ -173,8 +188,10 @@ def _spring_step(pull: float, damping: float, step: float) -> Floats:
     """The exact solution over one substep of x'' = force - jolt - pull x - damping x', as a (2, 4) matrix.
 
     The pivot moves in straight lines, so its jolt is an impulse at the start. A spring that is too stiff for
-    the clock would ring at that, and feels it spread over the substep instead.
+    the clock would ring at that, and feels it spread over the substep instead. Past four substeps to a period
+    its ringing could only show as noise, so there it is damped as well.
     """
+    damping += max(math.sqrt(pull) - math.pi / 2 / step, 0)
     # The exponential by scaling and squaring, with time in substeps to keep the entries near 1.
     rates = np.array([[0, 1, 0], [-pull * step**2, -damping * step, 1], [0, 0, 0]]) / 2**16
     change = rates + rates @ rates / 2 + rates @ rates @ rates / 6

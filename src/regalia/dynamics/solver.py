@@ -148,7 +148,7 @@ def _run_group(stage: Record, plan: Plan, body: Body, around: Surroundings, mode
     kind = stage.kind
     blocks, states = plan.blocks[stage.first : stage.end], body.states[stage.first : stage.end]
     works = body.work[stage.first :] if len(body.work) == len(plan.blocks) else body.work[0:]
-    ticking = kind != layout.PROJECTIONS and (mode == layout.TICK or mode == layout.REJOIN)  # noqa: PLR1714
+    ticking = kind != layout.PROJECTIONS and layout.TICK <= mode <= layout.REJOIN
     for index in range(len(blocks)):
         block, state, work = blocks[index], states[index], works[index]
         drive.read_frames(kind, block, work, body.local, body.world)
@@ -174,7 +174,8 @@ def _run_group(stage: Record, plan: Plan, body: Body, around: Surroundings, mode
         offset = solve(load_frame(work.frame), load_vec(work.value))
         if mode != layout.SHOW:
             _remember_frames(state, work)
-            store(state.offset_before, offset if mode == layout.START else load_vec(state.offset))
+            if mode != layout.CONTINUE:
+                store(state.offset_before, offset if mode == layout.START else load_vec(state.offset))
             store(state.offset, offset)
         if mode == layout.START:
             store(state.value, load_vec(work.value))
@@ -194,20 +195,29 @@ def _place_lozenge(shape: Record, placement: Record, world: Array, mode: int) ->
     store_frame(placement.now, frame)
     placement.moment = 1.0
     if mode != layout.SHOW:
-        before, size = load_frame(placement.after) if mode == layout.TICK else frame, load_vec(shape.size)
+        before, size = load_frame(placement.after) if layout.TICK <= mode <= layout.CONTINUE else frame, load_vec(shape.size)
         store_frame(placement.before, before)
         store_frame(placement.after, frame)
         turning = vec(length(frame[0] - before[0]), length(frame[1] - before[1]), length(frame[2] - before[2]))
         placement.travel = length(frame[3] - before[3]) + dot(turning, size)
 
 
+@inline
+def _is_rushed(plan: Plan, body: Body, around: Surroundings, first_block: int) -> bool:
+    for index in range(first_block, len(plan.blocks)):
+        if contacts.is_rushed(plan.blocks[index], body.states[index], plan.contacts, plan.shapes, body.placements, around.velocity, around.tick):
+            return True
+    return False
+
+
 @routine
-def run(plan: Plan, body: Body, around: Surroundings, mode: int, blend: float) -> None:
+def run(plan: Plan, body: Body, around: Surroundings, mode: int, blend: float, wary: bool) -> bool:
     """Take `body.local` from the animated pose to the final one, and fill in `body.world`.
 
-    For SHOW, `blend` is the moment between the last two ticks, from 0 to 1.
+    For SHOW, `blend` is the moment between the last two ticks, from 0 to 1. If `wary`, a tick that needs to
+    be run as fine ticks is given up with the state as it was, and the result is false.
     """
-    for stage in plan.stages:
+    for number, stage in enumerate(plan.stages):
         if stage.kind == layout.POSE:
             for node in plan.order[stage.first : stage.end]:
                 translation, turn, scale = transform_of(body.local[node])
@@ -215,8 +225,14 @@ def run(plan: Plan, body: Body, around: Surroundings, mode: int, blend: float) -
         elif stage.kind == layout.LOZENGES:
             for index in plan.order[stage.first : stage.end]:
                 _place_lozenge(plan.shapes[index], body.placements[index], body.world, mode)
+        elif wary and stage.first == 0 and _is_rushed(plan, body, around, stage.end):
+            if number and plan.stages[number - 1].kind == layout.LOZENGES:
+                for index in plan.order[plan.stages[number - 1].first : plan.stages[number - 1].end]:
+                    store_frame(body.placements[index].after, load_frame(body.placements[index].before))
+            return False
         else:
             _run_group(stage, plan, body, around, mode, blend)
+    return True
 
 
 @routine

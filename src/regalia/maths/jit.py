@@ -44,6 +44,14 @@ def inline(function: Function) -> Function:
     return cast(Function, numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function))
 
 
+def specialised(compiled: Function, *arguments: object) -> Function:
+    """A kernel's code for arguments of exactly these types, to be called without working them out again.
+
+    For tuples of many arrays, working them out takes as long as a small kernel does.
+    """
+    return cast(Function, cast(Any, compiled).compile(tuple(map(numba.typeof, arguments))))
+
+
 def cache_folder() -> Path:
     """Where compiled kernels are kept: `REGALIA_CACHE`, or else the user's cache folder."""
     if chosen := os.environ.get("REGALIA_CACHE"):

@@ -209,17 +209,30 @@ def _surroundings(player: Record, tick: float, settling: bool) -> Surroundings:
 def _pass(machine: Machine, player: Record, body: Body, flat: Array, time: float, mode: int, share: float, settling: bool) -> Vec:
     """Pose an instance at a time, simulating as `mode` says. Returns where the hips are."""
     hips, heading, cycle = _animate(machine, player, body.local, flat, body.world, time)
+    plan, wary = machine.plan, False
     if mode != layout.SHOW:
         if mode == layout.START:
             store(player.velocity, vec(0.0, 0.0, 0.0))
         elif not settling:
             _follow(player, body, machine.tick, share, hips, heading, cycle)
             mode = player.mode
+            # Between the two ends of a jump, or of a loop that veers, there are no poses to go through.
+            wary = mode == layout.TICK and player.jumping == 0 and (cycle == player.cycle or abs(player.veer[3]) > 0.9999)
         store(player.hips, hips)
         _store_turn(player.heading, heading)
         player.cycle, player.mode = cycle, layout.TICK
-    solver.run(machine.plan, body, _surroundings(player, machine.tick, settling), mode, share)
-    return hips
+    around, remaining = _surroundings(player, machine.tick, settling), 0
+    while True:  # Once, unless the tick turns out to need fine ticks.
+        if not solver.run(plan, body, around, mode, share, wary):
+            plan = Plan(plan.stages, plan.order, plan.parents, plan.fine_blocks, plan.fine_blocks, plan.contacts, plan.shapes)
+            around = Surroundings(around.tick / layout.FINE_TICKS, around.down, around.velocity, around.travel, around.wind, around.gusts, 1.0)
+            remaining, wary = layout.FINE_TICKS, False
+        elif remaining:
+            mode = layout.CONTINUE
+        else:
+            return hips
+        remaining -= 1
+        _animate(machine, player, body.local, flat, body.world, time - remaining * around.tick)
 
 
 @routine

@@ -13,6 +13,7 @@ from regalia.dynamics import layout
 from regalia.errors import MAX_PLACED, MAX_TICKS, RegaliaError, suggest
 from regalia.maths import transforms
 from regalia.maths.arrays import Array, Floats
+from regalia.maths.jit import specialised
 from regalia.runtime.clock import NEXT, Crowd, advance
 from regalia.runtime.engine import BLANK_TAPE, PATIENCE, Engine
 
@@ -30,6 +31,7 @@ class Instance:
         self._crowd = engine.new_crowd(count or 1)
         self._players = self._crowd.players
         self._step = np.zeros(1)
+        self._advance = specialised(advance, engine.machine, self._crowd, self._step, BLANK_TAPE)
         self._longest_step = MAX_TICKS * engine.machine.tick
         self._is_posed = self._is_steered = False
 
@@ -77,7 +79,7 @@ class Instance:
         if type(seconds) is not float or not 0 <= seconds <= self._longest_step:
             seconds = self._seconds("a step", seconds)
         self._step[0] = seconds
-        advance(self._engine.machine, self._crowd, self._step, BLANK_TAPE)
+        self._advance(self._engine.machine, self._crowd, self._step, BLANK_TAPE)
         self._is_posed = True
 
     def move(self, position: ArrayLike | None = None, rotation: ArrayLike | None = None) -> None:

@@ -61,15 +61,17 @@ def find_loop(model: Model, packed: PackedClips, number: int, trunk: list[int]) 
     veer = transforms.unit(veer * [0, 1, 0, 1], transforms.IDENTITY)
     unturned = np.stack([headings[0], transforms.multiply(transforms.conjugate(veer), headings[-1])])
     ends = _features(model, poses[[0, -1]], trunk, unturned, places[[0, -1], 1])
-    if transforms.length(ends[1] - ends[0]) <= max(0.3 * nearby if span > 1.5 * frame else 0, _SAME):
-        return Loop(span, True, places[0], stride, veer)
+    ends_apart, closed = transforms.length(ends[1] - ends[0]), Loop(span, True, places[0], stride, veer)
+    if ends_apart <= max(0.3 * nearby if span > 1.5 * frame else 0, _SAME / 10):
+        return closed
 
     onward = transforms.dot(transforms.unit(steps[[0, -1]]), gap).max() > 0.25 * gap_size
     fits = gap_size <= 2 * nearby and gap_size <= (1.5 * sizes.max() if onward else np.median(sizes))
     if span > 3.5 * frame and fits:
-        travels = transforms.length(stride) > 2 * transforms.length(places[1::2] - places[::2]).max()
-        return Loop(span + frame, True, places[0], stride * (span + frame) / span if travels else np.zeros(3))
-    return Loop(span, False, places[0], stride)
+        paces = places[1::2] - places[::2]
+        travels = transforms.length(stride) > 2 * transforms.length(paces).max()
+        return Loop(span + frame, True, places[0], stride + (paces[0] + paces[-1]) / 2 if travels else np.zeros(3))
+    return closed if ends_apart <= _SAME else Loop(span, False, places[0], stride)
 
 
 def _features(model: Model, poses: Array, trunk: list[int], headings: Floats, heights: Floats) -> Floats:
