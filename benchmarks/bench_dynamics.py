@@ -12,7 +12,10 @@ FRAMES = 600
 
 def _clearance(points: np.ndarray) -> np.ndarray:
     """From the surface of a sphere of the chains' radius, at points in the body's frame, to the nearest capsule."""
-    gaps = [np.linalg.norm((np.abs(points - centre) - size).clip(0), axis=-1) - radius for centre, size, radius in rig.CAPSULES]
+    gaps = [
+        np.linalg.norm((np.abs(points - centre) - size).clip(0), axis=-1) - radius
+        for centre, size, radius in rig.CAPSULES
+    ]
     return np.min(gaps, 0) - rig.RADIUS
 
 
@@ -43,5 +46,6 @@ def run(folder: Path) -> tuple[float, float, str]:
     contact = [float(np.mean(_clearance(np.array(tips)) < 0.005)) for tips in (moving, peer["moving"])]
     require(apart < 0.02, f"at rest, tips are {apart:.3f} m apart on average")
     require(_clearance(moving).min() > -0.01, f"our tips get {-_clearance(moving).min():.3f} m into a capsule")
-    note = f"{ours / len(at_rest) * 1e9:.1f} ns a joint; tips in contact: {contact[0]:.0%}, and {contact[1]:.0%} in the peer; {apart * 1e3:.1f} mm apart at rest"
+    touching = f"tips in contact: {contact[0]:.0%}, and {contact[1]:.0%} in the peer"
+    note = f"{ours / len(at_rest) * 1e9:.1f} ns a joint; {touching}; {apart * 1e3:.1f} mm apart at rest"
     return ours, peer["seconds"], note

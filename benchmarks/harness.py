@@ -43,7 +43,9 @@ def python_peer(name: str, packages: list[str], script: str, *arguments: Path) -
     python = folder / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
     if not python.exists():
         subprocess.run([sys.executable, "-m", "venv", folder], check=True)
-    subprocess.run([python, "-m", "pip", "install", "-q", "--disable-pip-version-check", *packages], stdout=sys.stderr, check=True)
+    subprocess.run(
+        [python, "-m", "pip", "install", "-q", "--disable-pip-version-check", *packages], stdout=sys.stderr, check=True
+    )
     return _result([python, HERE / "peers" / script, *arguments])
 
 

@@ -43,7 +43,8 @@ def load(folder: Path, frames: int) -> regalia.Character:
             parent, offset = (f"chain{number}_{link - 1}", bone) if link else ("body", start)
             lines.append(f'[[component]]\nname = "chain{number}_{link}"\nparent = "{parent}"\noffset = {list(offset)}')
     turns = [[time, 0, turn, 0] for time, turn in keys[:, [0, 4]].tolist()]
-    lines.append(f'[[clip]]\nname = "Move"\ninterpolation = "linear"\noffset.body = {keys[:, :4].tolist()}\nrotation.body = {turns}')
+    lines.append('[[clip]]\nname = "Move"\ninterpolation = "linear"')
+    lines += [f"offset.body = {keys[:, :4].tolist()}", f"rotation.body = {turns}"]
     (folder / "rig.toml").write_text("\n".join(lines))
     attachments = [
         *(
@@ -52,4 +53,6 @@ def load(folder: Path, frames: int) -> regalia.Character:
         ),
         regalia.ChainAttachment(name="chains", joint="chain*_0", pendulum=regalia.Pendulum(radius=RADIUS, angle=170)),
     ]
-    return regalia.load(regalia.Definition(base=folder / "rig.toml", rate=RATE, loop={"Move": False}, attachments=attachments))
+    return regalia.load(
+        regalia.Definition(base=folder / "rig.toml", rate=RATE, loop={"Move": False}, attachments=attachments)
+    )

@@ -1,6 +1,7 @@
 """Other people's files and programs. Without one a test skips, except in CI, where it fails."""
 
 import functools
+import importlib.util
 import json
 import os
 import shutil
@@ -26,6 +27,11 @@ def need(present, what):
 def corpus(path):
     need(CORPUS.is_dir(), "the corpus of real files in ../shared/corpus")
     return CORPUS / path
+
+
+def extra(module):
+    need(importlib.util.find_spec(module), f"{module}, from the `all` extra")
+    return importlib.import_module(module)
 
 
 def has_node():

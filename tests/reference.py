@@ -54,7 +54,9 @@ class Gltf:
         view = self.json["bufferViews"][owner["bufferView"]]
         layout = struct.Struct(f"<{width}{TYPES[code]}")
         start, stride = view.get("byteOffset", 0) + owner.get("byteOffset", 0), view.get("byteStride", layout.size)
-        return np.array([layout.unpack_from(self.buffers[view["buffer"]], start + i * stride) for i in range(count)], float)
+        return np.array(
+            [layout.unpack_from(self.buffers[view["buffer"]], start + i * stride) for i in range(count)], float
+        )
 
     def accessor(self, index):
         if index not in self._arrays:
@@ -64,7 +66,9 @@ class Gltf:
             if sparse := entry.get("sparse"):
                 rows = self._elements(sparse["indices"], sparse["indices"]["componentType"], sparse["count"], 1)
                 values[rows[:, 0].astype(int)] = self._elements(sparse["values"], code, sparse["count"], width)
-            self._arrays[index] = np.maximum(values / np.iinfo(TYPES[code]).max, -1) if entry.get("normalized") else values
+            self._arrays[index] = (
+                np.maximum(values / np.iinfo(TYPES[code]).max, -1) if entry.get("normalized") else values
+            )
         return self._arrays[index]
 
     def tracks(self, clip):
@@ -90,7 +94,9 @@ class Gltf:
             span = times[after] - times[key]
             t = np.clip((time - times[key]) / span, 0, 1) if span and how != "STEP" else 0.0
             if how == "CUBICSPLINE":
-                value = (2 * t**3 - 3 * t**2 + 1) * values[3 * key + 1] + (t**3 - 2 * t**2 + t) * span * values[3 * key + 2]
+                value = (2 * t**3 - 3 * t**2 + 1) * values[3 * key + 1] + (t**3 - 2 * t**2 + t) * span * values[
+                    3 * key + 2
+                ]
                 value += (3 * t**2 - 2 * t**3) * values[3 * after + 1] + (t**3 - t**2) * span * values[3 * after]
             elif path == "rotation":
                 value = slerp(values[key], values[after], t)
@@ -133,14 +139,18 @@ class Gltf:
             for primitive in mesh["primitives"] if name in (None, self.names[index]) else []:
                 attributes = primitive["attributes"]
                 values = self.accessor(attributes[attribute]).copy()
-                for target, weight in zip(primitive.get("targets", []), node.get("weights", mesh.get("weights", [])), strict=False):
+                for target, weight in zip(
+                    primitive.get("targets", []), node.get("weights", mesh.get("weights", [])), strict=False
+                ):
                     values += weight * self.accessor(target[attribute]) if attribute in target else 0
                 matrices, joints, weights = worlds[[index]], np.zeros((len(values), 1), int), np.ones((len(values), 1))
                 if "skin" in node:
                     skin = self.json["skins"][node["skin"]]
                     matrices = worlds[skin["joints"]]
                     if "inverseBindMatrices" in skin:
-                        matrices = matrices @ self.accessor(skin["inverseBindMatrices"]).reshape(-1, 4, 4).transpose(0, 2, 1)
+                        matrices = matrices @ self.accessor(skin["inverseBindMatrices"]).reshape(-1, 4, 4).transpose(
+                            0, 2, 1
+                        )
                     sets = [key[6:] for key in attributes if key.startswith("JOINTS")]
                     joints = np.hstack([self.accessor(attributes["JOINTS" + key]) for key in sets]).astype(int)
                     weights = np.hstack([self.accessor(attributes["WEIGHTS" + key]) for key in sets])
@@ -149,5 +159,9 @@ class Gltf:
                     turned = np.einsum("vk,vkji,vj->vi", weights, np.linalg.inv(matrices[:, :3, :3])[joints], values)
                     parts.append(turned / np.linalg.norm(turned, axis=1, keepdims=True))
                 else:
-                    parts.append(np.einsum("vk,vkij,vj->vi", weights, matrices[joints][:, :, :3], np.c_[values, np.ones(len(values))]))
+                    parts.append(
+                        np.einsum(
+                            "vk,vkij,vj->vi", weights, matrices[joints][:, :, :3], np.c_[values, np.ones(len(values))]
+                        )
+                    )
         return np.concatenate(parts)

@@ -12,6 +12,7 @@ import regalia
 from reference import Gltf
 
 EXAMPLE = Path(regalia.__file__).parent / "example"
+CODES = {"i1": 5120, "u1": 5121, "i2": 5122, "u2": 5123, "u4": 5125, "f4": 5126}
 BOX = {"from": [-0.02, -0.02, -0.02], "to": [0.02, 0.02, 0.02]}
 
 
@@ -40,7 +41,9 @@ def cuboids(path, components, clips=(), **more):
 
 
 def define(base, *attachments, path="rig.toml", **top):
-    Path(path).write_text(tomlkit.dumps({"base": str(base), **top, **({"attachment": list(attachments)} if attachments else {})}))
+    Path(path).write_text(
+        tomlkit.dumps({"base": str(base), **top, **({"attachment": list(attachments)} if attachments else {})})
+    )
     return path
 
 
@@ -72,7 +75,14 @@ def row(joint="sheet_x00_y*", name="rows", **keys):
 
 
 def sheet(xs, rows=3, drop=0.6, **more):
-    return {"name": "sheet", "parent": "top", "top": [[x, 0, 0] for x in xs], "bottom": [[x, -drop, 0] for x in xs], "rows": rows, **more}
+    return {
+        "name": "sheet",
+        "parent": "top",
+        "top": [[x, 0, 0] for x in xs],
+        "bottom": [[x, -drop, 0] for x in xs],
+        "rows": rows,
+        **more,
+    }
 
 
 def started(rig, clip=None, **options):
@@ -99,7 +109,6 @@ def angles(a, b):
 class Raw:
     """A glTF file put together by hand, for what no cuboid model can say."""
 
-    CODES = dict(zip(("i1", "u1", "i2", "u2", "u4", "f4"), (5120, 5121, 5122, 5123, 5125, 5126), strict=True))
     TRIANGLE = ((0, 0, 0), (1, 0, 0), (0, 1, 0))
 
     def __init__(self):
@@ -118,7 +127,7 @@ class Raw:
         values = np.asarray(values, dtype).reshape(len(values), -1)
         kind = {1: "SCALAR", 16: "MAT4"}.get(values.shape[1], f"VEC{values.shape[1]}")
         view = self.view(values.tobytes())
-        return self.add("accessors", bufferView=view, componentType=self.CODES[dtype], count=len(values), type=kind, **more)
+        return self.add("accessors", bufferView=view, componentType=CODES[dtype], count=len(values), type=kind, **more)
 
     def mesh(self, positions=TRIANGLE, attributes=None, **primitive):
         attributes = {"POSITION": self.accessor(positions), **(attributes or {})}

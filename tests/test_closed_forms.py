@@ -96,7 +96,9 @@ def test_a_spring_is_pulled_to_its_target_in_the_sockets_axes():
 
 def test_a_free_particle_stays_put_while_its_socket_moves():
     sway = clip(offset={"top": curve(lambda t: (0.3 * math.sin(7 * t), 0, 0), 2)})
-    hero = started(character([], socket(spring={"range": 5, "gravity": 0, "damping": 0}), clips=[sway]), "Move", loop=False)
+    hero = started(
+        character([], socket(spring={"range": 5, "gravity": 0, "damping": 0}), clips=[sway]), "Move", loop=False
+    )
     assert np.abs(watch(hero, lambda: hero.socket("bob")[0, 3], 2)).max() < 1e-4
 
 

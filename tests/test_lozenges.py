@@ -25,10 +25,17 @@ COUNT = 96
 @numba.njit
 def _solve(starts, ways, hinges, reaches, radii, size, directed, out):
     for block in range(len(starts)):
-        start, way, reach, radius = load_vec(starts[block]), load_vec(ways[block]), load(reaches[block]), load(radii[block])
+        start, way, reach, radius = (
+            load_vec(starts[block]),
+            load_vec(ways[block]),
+            load(reaches[block]),
+            load(radii[block]),
+        )
         box, every = load_vec(size), from_bits(-1)
         store(out[0, block], lozenges.closest(start, way, splat(0.0), reach, box)[1])
-        turned, _ = lozenges.turn_out(start, way, splat(0.0), reach, box, radius, every, load_vec(hinges[block]), from_bits(directed))
+        turned, _ = lozenges.turn_out(
+            start, way, splat(0.0), reach, box, radius, every, load_vec(hinges[block]), from_bits(directed)
+        )
         store(out[1, block], turned)
         store(out[2, block], lozenges.push_out(start, box, radius))
         store(out[3, block], way * -lozenges.back_out(start, way, reach, box, radius, every))
@@ -66,7 +73,10 @@ def aimed(size, rounding, seed):
     starts = random.uniform(-0.6, 0.6, (20 * COUNT, 3))
     free = np.flatnonzero(distance(starts, size) > radii + 0.01)[:COUNT]
     starts, radii = starts[free], radii[free]
-    goals = random.uniform(-1, 1, (COUNT, 3)) * size + unit(random.normal(size=(COUNT, 3))) * (radii * random.random(COUNT))[:, None]
+    goals = (
+        random.uniform(-1, 1, (COUNT, 3)) * size
+        + unit(random.normal(size=(COUNT, 3))) * (radii * random.random(COUNT))[:, None]
+    )
     return starts, unit(goals - starts), np.linalg.norm(goals - starts, axis=1) * random.uniform(0.9, 1.5, COUNT), radii
 
 
@@ -79,7 +89,9 @@ def test_distance_from_a_segment(size, rounding):
     ways[:60] = np.eye(3)[np.arange(60) % 3]
     starts[30:90, 1], starts[90:100], reaches[100:110] = size[1], -ways[90:100] / 2, 0
     expected = np.array([clearance(*case, size, 20001) for case in zip(starts, ways, reaches, strict=True)])
-    np.testing.assert_allclose(np.linalg.norm(solve(starts, ways, reaches, reaches * 0, size)[0], axis=1), expected, atol=3e-5)
+    np.testing.assert_allclose(
+        np.linalg.norm(solve(starts, ways, reaches, reaches * 0, size)[0], axis=1), expected, atol=3e-5
+    )
     measured = measures.segment_distance(starts, starts + ways * reaches[:, None], np.array(size))
     np.testing.assert_allclose(measured.clip(0), expected, atol=3e-5)
 
@@ -99,7 +111,9 @@ def test_short_arc_is_the_smallest_turn_that_frees_the_capsule(size, rounding):
         # No direction on a circle 2% nearer is free.
         first = unit(np.cross(way, [0.3, 0.5, 0.8]))
         nearer = 0.98 * angle - 1e-4
-        circle = way * np.cos(nearer) + (first * np.cos(around) + np.cross(way, first) * np.sin(around)) * np.sin(nearer)
+        circle = way * np.cos(nearer) + (first * np.cos(around) + np.cross(way, first) * np.sin(around)) * np.sin(
+            nearer
+        )
         assert clearance(start, circle, reach, size).max() < radius + 1e-5
         moved += 1
     assert moved > COUNT / 2
@@ -112,7 +126,9 @@ def test_a_hinge_turns_the_shorter_way_or_else_the_right_handed_one(size, roundi
     hinges = unit(np.cross(ways, np.random.default_rng(3).normal(size=ways.shape)))
     turned = solve(starts, ways, reaches, radii, size, hinges, directed)[1]
     turns = np.radians(np.arange(0 if directed else -130, 180, 0.5))
-    for start, way, reach, radius, hinge, result in list(zip(starts, ways, reaches, radii, hinges, turned, strict=True))[:32]:
+    for start, way, reach, radius, hinge, result in list(
+        zip(starts, ways, reaches, radii, hinges, turned, strict=True)
+    )[:32]:
         fan = way * np.cos(turns[:, None]) + np.cross(hinge, way) * np.sin(turns[:, None])
         best = np.abs(turns[clearance(start, fan, reach, size, 400) >= radius]).min()
         angle = np.arctan2(result @ np.cross(hinge, way), result @ way)
@@ -126,7 +142,11 @@ def test_short_vector_and_directed_translations(size, rounding):
     random = np.random.default_rng(4)
     starts = random.uniform(-1, 1, (COUNT, 3)) * (np.array(size) + rounding + 0.03)
     starts[:4] = np.multiply([[0, 0, 0], [1, 1, 1], [1, 0, 0], [0, -1, 0]], size)
-    ways, reaches, radii = unit(random.normal(size=(COUNT, 3))), random.uniform(0, 0.2, COUNT), np.full(COUNT, rounding + 0.03)
+    ways, reaches, radii = (
+        unit(random.normal(size=(COUNT, 3))),
+        random.uniform(0, 0.2, COUNT),
+        np.full(COUNT, rounding + 0.03),
+    )
     _, _, pushes, retreats = solve(starts, ways, reaches, radii, size)
     everywhere = unit(random.normal(size=(4000, 3)))
     for start, way, reach, radius, push, retreat in zip(starts, ways, reaches, radii, pushes, retreats, strict=True):
@@ -136,7 +156,10 @@ def test_short_vector_and_directed_translations(size, rounding):
         else:
             assert not push.any()
         backs = np.linspace(0, 1.2, 601)
-        free = distance((start - way * backs[:, None])[:, None] + way * np.linspace(0, reach, 60)[:, None], size).min(1) >= radius
+        free = (
+            distance((start - way * backs[:, None])[:, None] + way * np.linspace(0, reach, 60)[:, None], size).min(1)
+            >= radius
+        )
         np.testing.assert_allclose(retreat, -way * backs[free.argmax()], atol=2.1e-3)
 
 

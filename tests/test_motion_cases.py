@@ -8,7 +8,24 @@ import pytest
 import regalia
 
 from reference import degrees_between
-from rigs import angles, baked, chain, character, clip, cuboids, curve, define, links, lozenge, part, row, sheet, skin, socket, started, watch
+from rigs import (
+    angles,
+    baked,
+    chain,
+    character,
+    clip,
+    cuboids,
+    curve,
+    define,
+    links,
+    lozenge,
+    part,
+    row,
+    sheet,
+    socket,
+    started,
+    watch,
+)
 
 SWAY = clip(offset={"top": curve(lambda t: (0.2 * math.sin(2 * math.pi * t), 0, 0.1 * math.sin(4 * math.pi * t)), 2)})
 
@@ -40,7 +57,9 @@ def test_m1_poses_do_not_depend_on_the_step():
     assert turn_between(usual[:, -1], np.eye(4)).max() > 10
     for steps in (lambda: [1 / 24] * 4, lambda: [1 / 30] * 5, lambda: [1 / 144] * 24, varying):
         assert turn_between(poses(steps), usual).max() < 0.05
-    keys = {fps: baked(rig, fps=fps).named_tracks("Move")["c2", "rotation"][1][:: fps // 6] for fps in (24, 30, 60, 144)}
+    keys = {
+        fps: baked(rig, fps=fps).named_tracks("Move")["c2", "rotation"][1][:: fps // 6] for fps in (24, 30, 60, 144)
+    }
     assert max(degrees_between(values, keys[60]).max() for values in keys.values()) < 0.05
 
 
@@ -89,7 +108,12 @@ def test_m5_centimetres_under_a_scaled_root_move_as_metres_do():
         attachments = [
             lozenge("top", position=[0.13, -0.25, 0.02], size=[0, 0, 0.2], radius=0.08),
             chain("c0", radius=0.02),
-            socket(joint="c3", model="prop.toml", position=[0, -0.1, 0], spring={"range": 0.05, "stiffness": 300, "damping": 5}),
+            socket(
+                joint="c3",
+                model="prop.toml",
+                position=[0, -0.1, 0],
+                spring={"range": 0.05, "stiffness": 300, "damping": 5},
+            ),
         ]
         rig = regalia.load(define(f"model{unit}.glb", *attachments))
         hero = started(rig, "Move")
@@ -134,9 +158,18 @@ def test_a_turning_loop_wraps_without_a_whip():
 def test_m6_a_jump_of_100_m_in_a_clip_is_not_felt(frame, turn):
     def speeds(jump, degrees):
         keys = [[0, 0, 0, 0], [3, 0, 0, 6], [3 + frame, jump, 0, 6 + 2 * frame]]
-        keys.append([5, jump + (4 - 2 * frame) * math.sin(math.radians(degrees)), 0, keys[2][3] + (4 - 2 * frame) * math.cos(math.radians(degrees))])
+        keys.append(
+            [
+                5,
+                jump + (4 - 2 * frame) * math.sin(math.radians(degrees)),
+                0,
+                keys[2][3] + (4 - 2 * frame) * math.cos(math.radians(degrees)),
+            ]
+        )
         leap = clip(offset={"root": keys}, rotation={"root": [[0, 0, 0, 0], [3, 0, 0, 0], [3 + frame, 0, degrees, 0]]})
-        return tip_speeds(started(character(links("c", 5, start=(0.2, 0, 0)), chain("c0"), clips=[leap]), "Move", loop=False), 4.5)[170:]
+        return tip_speeds(
+            started(character(links("c", 5, start=(0.2, 0, 0)), chain("c0"), clips=[leap]), "Move", loop=False), 4.5
+        )[170:]
 
     assert speeds(100, turn).max() < speeds(0, 0).max() + 0.01
 
@@ -160,7 +193,9 @@ def test_m6_a_jump_by_the_caller_is_not_felt(how):
 
 
 def test_motion_is_the_same_far_from_the_origin():
-    rig = character(links("c", 4), lozenge("top", position=[0.12, -0.25, 0], radius=0.08), chain("c0", radius=0.02), clips=[SWAY])
+    rig = character(
+        links("c", 4), lozenge("top", position=[0.12, -0.25, 0], radius=0.08), chain("c0", radius=0.02), clips=[SWAY]
+    )
     home, away = started(rig, "Move"), started(rig, "Move")
     away.teleport([3e6, 5e3, -7e6])
     home.step(1.7)
@@ -170,7 +205,11 @@ def test_motion_is_the_same_far_from_the_origin():
 
 def test_m7_without_air_a_running_ring_hangs_as_at_rest():
     around = np.arange(8) * np.pi / 4
-    ring = [link for i, a in enumerate(around) for link in links(f"c{i}_", 4, start=(0.2 * math.sin(a), 0, 0.2 * math.cos(a)))]
+    ring = [
+        link
+        for i, a in enumerate(around)
+        for link in links(f"c{i}_", 4, start=(0.2 * math.sin(a), 0, 0.2 * math.cos(a)))
+    ]
     rig = character(ring, chain("c?_0", air=0), clips=[clip(offset={"root": [[0, 0, 0, 0], [1, 0, 0, 6]]})])
     hero = started(rig, "Move")
     hero.step(8.3)
@@ -193,7 +232,9 @@ def test_c1_a_leg_does_not_slip_between_linked_chains(seconds):
         leg = [part("leg", "top", (0, 0, -0.15))]
         rise = clip(rotation={"leg": [[0, 0, 0, 0], [seconds, -70, 0, 0], [2, -70, 0, 0]]})
         shin = lozenge("leg", position=[0, -0.35, 0], size=[0, 0.35, 0], radius=0.05)
-        hero = started(character(leg, shin, attachment, clips=[rise], sheets=[sheet([-0.075, 0.075], 4)]), "Move", loop=False)
+        hero = started(
+            character(leg, shin, attachment, clips=[rise], sheets=[sheet([-0.075, 0.075], 4)]), "Move", loop=False
+        )
 
         def in_front_of_leg():
             middle = (hero.joint("sheet_x00_y04")[:, 3] + hero.joint("sheet_x01_y04")[:, 3]) / 2
@@ -212,7 +253,11 @@ def test_c2_a_fast_capsule_does_not_cross_a_strap(start, count, height, shape):
     dash = clip(offset={"bar": [[0, start, 0, 0], [(0.15 - start) / 10, 0.15, 0, 0]]})
     bone = [0, -0.4 / count, 0]
     parts = [*links("c", count, bone=bone), part("bar", "top", (0, -height, 0))]
-    hero = started(character(parts, lozenge("bar", **shape), chain("c0", angle=120, radius=0.005), clips=[dash]), "Move", loop=False)
+    hero = started(
+        character(parts, lozenge("bar", **shape), chain("c0", angle=120, radius=0.005), clips=[dash]),
+        "Move",
+        loop=False,
+    )
 
     def side():
         """The angle that the strap sweeps about the bar: negative while it passes on the bar's +X side."""
@@ -227,16 +272,26 @@ def test_c2_a_fast_capsule_does_not_cross_a_strap(start, count, height, shape):
 def test_c3_the_cone_wins_without_flicker_and_check_says_so():
     # To clear this sphere, the rod would have to turn 40° from hanging.
     ball = lozenge("top", position=[-0.3 * math.sin(math.radians(2)), -0.3, 0], radius=0.3 * math.sin(math.radians(42)))
-    rig = character([], ball, socket(pendulum={"axis": [0, -0.5, 0], "angle": 20}), clips=[clip(offset={"root": [[0, 0, 0, 0], [1, 0, 0, 0]]})])
+    rig = character(
+        [],
+        ball,
+        socket(pendulum={"axis": [0, -0.5, 0], "angle": 20}),
+        clips=[clip(offset={"root": [[0, 0, 0, 0], [1, 0, 0, 0]]})],
+    )
     hero = started(rig, "Move")
     rods = watch(hero, lambda: hero.socket("bob")[:3, 1], 2, step=1 / 97)
     assert angles(rods, [0, 1, 0]) == pytest.approx(20, abs=0.01)
     assert angles(rods, rods[0]).max() < 0.01
-    assert [(entry.cause, entry.lozenge, entry.pinned) for entry in regalia.check(rig).figures] == [("limit too tight", "lozenge", 1)]
+    assert [(entry.cause, entry.lozenge, entry.pinned) for entry in regalia.check(rig).figures] == [
+        ("limit too tight", "lozenge", 1)
+    ]
 
 
 def test_c4_zigzag_and_forked_chains_keep_their_limits():
-    zigzag = [part(f"z{i}", f"z{i - 1}" if i else "top", (0.08 * (-1) ** i, -0.08, 0), rotation=[20 * i, 35, 0]) for i in range(6)]
+    zigzag = [
+        part(f"z{i}", f"z{i - 1}" if i else "top", (0.08 * (-1) ** i, -0.08, 0), rotation=[20 * i, 35, 0])
+        for i in range(6)
+    ]
     fork = [*links("a", 3, "z2", (0, -0.05, 0.1)), *links("b", 2, "z2", (0, 0.05, -0.1), (0, 0.1, 0))]
     shake = clip(offset=SWAY["offset"], rotation={"top": curve(lambda t: (120 * math.sin(9 * t), 400 * t, 0), 2)})
     file = baked(character(zigzag + fork, chain("z0", angle=10), clips=[shake]), fps=77, loop=False)
@@ -250,7 +305,12 @@ def test_c4_zigzag_and_forked_chains_keep_their_limits():
 
 @pytest.mark.parametrize("centre", [[0, 0, 0], [0.02, -0.05, 0]])
 def test_c5_a_buried_pivot_stays_calm_and_check_suggests_a_projection(centre):
-    rig = character(links("c", 4), lozenge("top", name="skull", position=centre, radius=0.08), chain("c0", name="hair"), clips=[SWAY])
+    rig = character(
+        links("c", 4),
+        lozenge("top", name="skull", position=centre, radius=0.08),
+        chain("c0", name="hair"),
+        clips=[SWAY],
+    )
     hero = started(rig, "Move", loop=False)
     speeds = tip_speeds(hero, 8)
     assert speeds.max() < 3

@@ -10,7 +10,23 @@ from hypothesis import strategies as st
 import regalia
 
 from reference import degrees_between
-from rigs import angles, baked, chain, character, clip, cuboids, curve, links, lozenge, part, row, sheet, socket, started, watch
+from rigs import (
+    angles,
+    baked,
+    chain,
+    character,
+    clip,
+    cuboids,
+    curve,
+    links,
+    lozenge,
+    part,
+    row,
+    sheet,
+    socket,
+    started,
+    watch,
+)
 
 SHAKE = clip(offset={"top": curve(lambda t: (0.4 * math.sin(9 * t), 0.3 * math.sin(13 * t), 0.4 * math.sin(7 * t)), 3)})
 RUN = clip(offset={"root": [[0, 0, 0, 0], [1, 0, 0, 6]]})
@@ -48,12 +64,22 @@ def test_a_spring_fills_its_volume_and_stays_inside(scale, turn, axis):
     heights = offsets @ axis
     sideways = np.linalg.norm(offsets - np.outer(heights, axis), axis=1)
     ceilings = np.where(heights > 0, *scale) * 0.1 + 2e-5
-    assert np.hypot(sideways / 0.1, heights / ceilings).max() < 1.15 if 0 in scale else np.hypot(sideways / 0.1, heights / ceilings).max() < 1.0001
+    assert (
+        np.hypot(sideways / 0.1, heights / ceilings).max() < 1.15
+        if 0 in scale
+        else np.hypot(sideways / 0.1, heights / ceilings).max() < 1.0001
+    )
     assert sideways.max() == pytest.approx(0.1, abs=0.01)
     assert (heights.max(), -heights.min()) == pytest.approx((0.1 * scale[0], 0.1 * scale[1]), rel=0.4, abs=2e-5)
 
 
-@pytest.mark.parametrize("volume", [{"range": 1, "range_scale": [0, 0], "range_rotation": [60, 0]}, {"range": 0.001, "range_scale": [1000, 1000], "range_rotation": [30, 0]}])
+@pytest.mark.parametrize(
+    "volume",
+    [
+        {"range": 1, "range_scale": [0, 0], "range_rotation": [60, 0]},
+        {"range": 0.001, "range_scale": [1000, 1000], "range_rotation": [30, 0]},
+    ],
+)
 def test_a_particle_slides_freely_along_a_disk_or_a_line(volume):
     # Both slope at 30° to the level, so half of the weight pulls along them.
     offset = character([], socket(spring={"stiffness": 50, **volume})).spawn().socket("bob")[:3, 3] - [0, 2, 0]
@@ -62,13 +88,17 @@ def test_a_particle_slides_freely_along_a_disk_or_a_line(volume):
 
 
 def test_a_spring_rests_on_a_lozenge():
-    rig = character([], lozenge("top", position=[0, -0.3, 0], size=[0.2, 0.05, 0.2], radius=0.02), socket(spring={"radius": 0.03}))
+    rig = character(
+        [], lozenge("top", position=[0, -0.3, 0], size=[0.2, 0.05, 0.2], radius=0.02), socket(spring={"radius": 0.03})
+    )
     assert rig.spawn().socket("bob")[:3, 3] == pytest.approx([0, 1.8, 0], abs=1e-5)
 
 
 def test_a_socket_swings_its_model_and_leaves_the_joint_alone():
     cuboids("gem.toml", [part("gem")])
-    swing = socket(model="gem.toml", position=[1, 0, 0], pivot_offset=[0.5, 0, 0], pendulum={"axis": [0.5, 0, 0], "angle": 120})
+    swing = socket(
+        model="gem.toml", position=[1, 0, 0], pivot_offset=[0.5, 0, 0], pendulum={"axis": [0.5, 0, 0], "angle": 120}
+    )
     hero = character([], swing).spawn()
     np.testing.assert_allclose(hero.joint("top")[:3], [[1, 0, 0, 0], [0, 1, 0, 2], [0, 0, 1, 0]], atol=1e-6)
     assert hero.socket("bob")[:3, 3] == pytest.approx([1, 2, 0])
@@ -90,24 +120,47 @@ def test_a_redirected_hinge_on_a_turned_socket_bends_one_way_only():
 
 
 def test_a_redirected_spring_adds_its_displacement_and_the_pivot_offset_alone():
-    bounce = socket(joint="c0", position=[1, 0, 0], rotation=[0, 90, 0], redirect=True, pivot_offset=[0.1, 0, 0], spring={"stiffness": 98.1})
-    np.testing.assert_allclose(character(links("c", 2), bounce).spawn().joint("c1")[:3], [[1, 0, 0, 0], [0, 1, 0, 1.8], [0, 0, 1, -0.1]], atol=1e-4)
+    bounce = socket(
+        joint="c0",
+        position=[1, 0, 0],
+        rotation=[0, 90, 0],
+        redirect=True,
+        pivot_offset=[0.1, 0, 0],
+        spring={"stiffness": 98.1},
+    )
+    np.testing.assert_allclose(
+        character(links("c", 2), bounce).spawn().joint("c1")[:3],
+        [[1, 0, 0, 0], [0, 1, 0, 1.8], [0, 0, 1, -0.1]],
+        atol=1e-4,
+    )
 
 
 def test_springs_and_pendula_mix_in_one_chain_in_any_order():
     mixed = [
         socket("a", "c0", redirect=True, pendulum={"axis": [0.5, 0, 0], "angle": 120}),
         socket("b", "c1", redirect=True, spring={"stiffness": 98.1}),
-        socket("c", "c2", redirect=True, pendulum={"axis": [0.5, 0, 0], "gravity": -9.81, "stiffness": 9.81, "target": [90, 0], "angle": 170}),
+        socket(
+            "c",
+            "c2",
+            redirect=True,
+            pendulum={"axis": [0.5, 0, 0], "gravity": -9.81, "stiffness": 9.81, "target": [90, 0], "angle": 170},
+        ),
     ]
-    forward, backward = (character(links("c", 4, bone=(0.1, 0, 0)), *order).spawn().joints() for order in (mixed, mixed[::-1]))
+    forward, backward = (
+        character(links("c", 4, bone=(0.1, 0, 0)), *order).spawn().joints() for order in (mixed, mixed[::-1])
+    )
     np.testing.assert_array_equal(forward, backward)
-    np.testing.assert_allclose(forward[3:, :2, 3], [[0, 1.8], [0, 1.7], [0.1 / math.sqrt(2), 1.7 + 0.1 / math.sqrt(2)]], atol=1e-3)
+    np.testing.assert_allclose(
+        forward[3:, :2, 3], [[0, 1.8], [0, 1.7], [0.1 / math.sqrt(2), 1.7 + 0.1 / math.sqrt(2)]], atol=1e-3
+    )
 
 
 def test_a_higher_fps_subdivides_the_tick():
     def swing(rate, **more):
-        hero = started(character([], socket(pendulum={"axis": [0.02, 0, 0], "angle": 179, "damping": 5, **more}), rate=rate), settle=0)
+        hero = started(
+            character([], socket(pendulum={"axis": [0.02, 0, 0], "angle": 179, "damping": 5, **more}), rate=rate),
+            settle=0,
+        )
         return watch(hero, lambda: hero.socket("bob")[:3, 0], 0.5, step=1 / 30)
 
     assert angles(swing(30, fps=240), swing(240)).max() < 0.01
@@ -119,14 +172,22 @@ def test_a_higher_fps_subdivides_the_tick():
 def test_responses_of_a_hinge(response, side):
     # The normal is +Z, so a right-handed turn takes a hanging rod toward +X, past the far side of this sphere.
     hinge = {"limit": "hinge", "angle": 90, "axis": DOWN, "response": response}
-    rod = -character([], lozenge("top", position=[0.05, -0.3, 0], radius=0.1), socket(pendulum=hinge)).spawn().socket("bob")[:3, 1]
+    rod = (
+        -character([], lozenge("top", position=[0.05, -0.3, 0], radius=0.1), socket(pendulum=hinge))
+        .spawn()
+        .socket("bob")[:3, 1]
+    )
     expected = math.atan2(0.05, 0.3) + side * math.asin(0.1 / math.hypot(0.05, 0.3)) if side else 0
     assert math.atan2(rod[0], -rod[1]) == pytest.approx(expected, abs=1e-3)
 
 
 def test_tip_contact_lets_the_shaft_through():
     def lean(height, contact):
-        rig = character([], lozenge("top", position=[0.02, height, 0], radius=0.1), socket(pendulum={"axis": DOWN, "contact": contact}))
+        rig = character(
+            [],
+            lozenge("top", position=[0.02, height, 0], radius=0.1),
+            socket(pendulum={"axis": DOWN, "contact": contact}),
+        )
         return angles(rig.spawn().socket("bob")[:3, 1], [0, 1, 0])
 
     assert lean(-0.2, "tip") < 0.01 < 10 < lean(-0.2, "capsule")
@@ -136,7 +197,11 @@ def test_tip_contact_lets_the_shaft_through():
 def test_lozenges_are_tested_in_the_order_of_the_list():
     def pushed_to(*order):
         walls = [lozenge("top", f"wall{i}", position=[x, 0, 0], size=[0.1, 1, 1]) for i, x in enumerate((-0.08, 0.09))]
-        return character(links("c", 1), *walls, socket(joint="c0", projection={"collide": list(order)})).spawn().joint("c0")[0, 3]
+        return (
+            character(links("c", 1), *walls, socket(joint="c0", projection={"collide": list(order)}))
+            .spawn()
+            .joint("c0")[0, 3]
+        )
 
     assert (pushed_to("wall0", "wall1"), pushed_to("wall1", "wall0")) == pytest.approx((-0.01, 0.02), abs=1e-5)
 
@@ -167,7 +232,11 @@ def test_of_two_chains_that_carry_each_others_lozenges_the_later_gives_way():
     ],
 )
 def test_projections(projection, expected):
-    rig = character(links("c", 2, start=(0.1, 0, 0)), lozenge("top", radius=0.2), socket(joint="c0", projection={"radius": 0.02, **projection}))
+    rig = character(
+        links("c", 2, start=(0.1, 0, 0)),
+        lozenge("top", radius=0.2),
+        socket(joint="c0", projection={"radius": 0.02, **projection}),
+    )
     assert rig.spawn().joint("c0")[:3, 3] - [0, 2, 0] == pytest.approx(expected, abs=1e-4)
 
 
@@ -185,7 +254,9 @@ def test_a_ramp_runs_from_root_to_tip():
 
 
 def test_a_chain_lies_on_the_ground_wherever_the_character_goes():
-    hero = started(character(links("c", 8), chain("c0", angle=120, radius=0.02, capsule=0.125), clips=[RUN], ground=1.6), "Move")
+    hero = started(
+        character(links("c", 8), chain("c0", angle=120, radius=0.02, capsule=0.125), clips=[RUN], ground=1.6), "Move"
+    )
     hero.teleport([5000, 3, 0])
     lowest = watch(hero, lambda: hero.joints()[2:, 1, 3].min(), 3)
     assert 4.62 - 1e-4 < lowest.min() < 4.625
@@ -211,7 +282,15 @@ def test_gravity_stays_down_when_the_character_tilts():
 def ring(count, **more):
     around = np.arange(count) * 2 * np.pi / count
     edges = ([[r * math.sin(a), y, r * math.cos(a)] for a in around] for r, y in ((0.2, 0), (0.25, -0.4)))
-    return {"name": "sheet", "parent": "top", "top": next(edges), "bottom": next(edges), "rows": 2, "closed": True, **more}
+    return {
+        "name": "sheet",
+        "parent": "top",
+        "top": next(edges),
+        "bottom": next(edges),
+        "rows": 2,
+        "closed": True,
+        **more,
+    }
 
 
 @pytest.mark.parametrize("count", [6, 16, 40])
@@ -230,9 +309,17 @@ def test_a_cycle_holds_a_flared_skirt_within_its_stretch(count, stretch):
 
 def test_without_a_cycle_the_ends_of_a_row_part():
     def gap(cycle):
-        rows = row("sheet_x00_y01", cycle=cycle, relax=20, stretch=0, pendulum={"angle": 90, "stiffness": 60, "target": [50, 90]})
+        rows = row(
+            "sheet_x00_y01",
+            cycle=cycle,
+            relax=20,
+            stretch=0,
+            pendulum={"angle": 90, "stiffness": 60, "target": [50, 90]},
+        )
         hero = character([], rows, sheets=[ring(8)]).spawn()
-        return np.linalg.norm((hero.joint("sheet_x00_y02") - hero.joint("sheet_x07_y02"))[:3, 3]) / (0.45 * math.sin(math.pi / 8))
+        return np.linalg.norm((hero.joint("sheet_x00_y02") - hero.joint("sheet_x07_y02"))[:3, 3]) / (
+            0.45 * math.sin(math.pi / 8)
+        )
 
     assert gap(True) == pytest.approx(1, abs=0.03)
     assert abs(gap(False) - 1) > 0.2
@@ -268,7 +355,9 @@ def test_max_speed_caps_the_rods_end():
 
 def test_a_row_of_projections():
     belly = lozenge("top", position=[0, 0, -0.05], size=[1, 0, 0], radius=0.1)
-    hero = character([], belly, row("sheet_x00_y01", projection={"radius": 0.01}), sheets=[sheet([0, 0.1, 0.2])]).spawn()
+    hero = character(
+        [], belly, row("sheet_x00_y01", projection={"radius": 0.01}), sheets=[sheet([0, 0.1, 0.2])]
+    ).spawn()
     assert [hero.joint(f"sheet_x0{x}_y01")[2, 3] for x in range(3)] == pytest.approx([0.06] * 3, abs=1e-5)
 
 
@@ -282,7 +371,9 @@ def test_a_mirrored_and_unevenly_scaled_rig_still_hangs_straight_down():
 
 def number(low, high):
     """Anywhere in a range, with its ends and its small values well tried."""
-    return st.one_of(st.sampled_from([low, high]), st.floats(low, high), st.floats(max(low, -1), min(high, 1))).map(float)
+    return st.one_of(st.sampled_from([low, high]), st.floats(low, high), st.floats(max(low, -1), min(high, 1))).map(
+        float
+    )
 
 
 def vector(size, low, high):
@@ -291,16 +382,35 @@ def vector(size, low, high):
 
 AXIS = vector(3, -100, 100).filter(lambda axis: math.hypot(*axis) >= 0.001)
 PARTICLE = {
-    **{"mass": number(0.01, 1000), "gravity": number(-1000, 1000), "damping": number(0, 1000), "stiffness": number(0, 999)},
+    **{
+        "mass": number(0.01, 1000),
+        "gravity": number(-1000, 1000),
+        "damping": number(0, 1000),
+        "stiffness": number(0, 999),
+    },
     **{"air": number(0, 1), "fps": number(1, 300), "radius": number(0, 100)},
 }
 SWING = PARTICLE | {
-    **{"limit": st.sampled_from(["cone", "half-cone", "hinge"]), "plane_rotation": number(-360, 360), "target": vector(2, -360, 360)},
+    **{
+        "limit": st.sampled_from(["cone", "half-cone", "hinge"]),
+        "plane_rotation": number(-360, 360),
+        "target": vector(2, -360, 360),
+    },
     **{"capsule": number(0, 100), "contact": st.sampled_from(["capsule", "tip"])},
 }
 ANGLE = {"angle": number(0, 179)}
-SPRING = PARTICLE | {"range_scale": vector(2, 0, 1000), "range_rotation": vector(2, -360, 360), "target": vector(3, -1000, 1000)}
-ROWS = {"stretch": number(0, 10), "relax": st.integers(0, 20), "turbulence": vector(2, 0, 100), "max_speed": number(0.01, 1000), "cycle": st.booleans()}
+SPRING = PARTICLE | {
+    "range_scale": vector(2, 0, 1000),
+    "range_rotation": vector(2, -360, 360),
+    "target": vector(3, -1000, 1000),
+}
+ROWS = {
+    "stretch": number(0, 10),
+    "relax": st.integers(0, 20),
+    "turbulence": vector(2, 0, 100),
+    "max_speed": number(0.01, 1000),
+    "cycle": st.booleans(),
+}
 SHAPE = st.fixed_dictionaries({"position": vector(3, -1, 1), "size": vector(3, 0, 1), "radius": number(0, 1)})
 
 
@@ -311,13 +421,19 @@ SHAPE = st.fixed_dictionaries({"position": vector(3, -1, 1), "size": vector(3, 0
     rows=st.fixed_dictionaries({}, optional=ROWS),
     pendulum=st.fixed_dictionaries(ANGLE | {"axis": AXIS}, optional=SWING),
     spring=st.fixed_dictionaries({"range": number(0, 100)}, optional=SPRING),
-    projection=st.fixed_dictionaries({"response": st.just("directed")}, optional={"axis": AXIS, "radius": number(0, 100), "capsule": number(0, 100)}),
+    projection=st.fixed_dictionaries(
+        {"response": st.just("directed")}, optional={"axis": AXIS, "radius": number(0, 100), "capsule": number(0, 100)}
+    ),
     shapes=st.lists(SHAPE, max_size=2),
-    top=st.fixed_dictionaries({"rate": st.sampled_from([10, 60, 200])}, optional={"wind": vector(3, -1000, 1000), "ground": number(-1, 3)}),
+    top=st.fixed_dictionaries(
+        {"rate": st.sampled_from([10, 60, 200])}, optional={"wind": vector(3, -1000, 1000), "ground": number(-1, 3)}
+    ),
     violence=st.sampled_from([0.01, 0.3, 10, 1000]),
     seed=st.integers(0, 99),
 )
-def test_any_values_and_violent_motion_stay_finite_and_within_limits(chained, rowed, rows, pendulum, spring, projection, shapes, top, violence, seed):
+def test_any_values_and_violent_motion_stay_finite_and_within_limits(
+    chained, rowed, rows, pendulum, spring, projection, shapes, top, violence, seed
+):
     random = np.random.default_rng(seed)
 
     def keys(size):
@@ -340,6 +456,9 @@ def test_any_values_and_violent_motion_stay_finite_and_within_limits(chained, ro
         if limits := {"c": chained, "sh": rowed, "sw": pendulum}.get(name[:1] if name[0] == "c" else name[:2]):
             assert degrees_between(track.values, model.nodes[track.node].rotation).max() < limits["angle"] + 0.02
         elif name == "bounce":
-            assert np.linalg.norm(track.values, axis=1).max() < spring["range"] * max(1, *spring.get("range_scale", [1])) * 1.001 + 1e-4
+            assert (
+                np.linalg.norm(track.values, axis=1).max()
+                < spring["range"] * max(1, *spring.get("range_scale", [1])) * 1.001 + 1e-4
+            )
     for entry in regalia.check(rig, fps=47, settle=0.1, loop=False).figures if seed % 10 == 0 else ():
         assert entry.past_limit_degrees < 0.02

@@ -89,7 +89,9 @@ class _Assembly:
                     part, first = self._part(attachment, attachment.model, place), len(tree.nodes)
                     if first + len(part.model.nodes) > MAX_PLACED:
                         raise place.error("the character is over the limit of a million placed models.")
-                    self._adopt(attachment, part, sockets.hold(tree, joint_and_socket[1], attachment, part.model), first)
+                    self._adopt(
+                        attachment, part, sockets.hold(tree, joint_and_socket[1], attachment, part.model), first
+                    )
         self._add_simulations(placed)
         if self._left_out:
             warn(f"{self._place}: left out: {'; '.join(self._left_out)}.")
@@ -117,7 +119,9 @@ class _Assembly:
             numbers[old] = new
         self._take_setup(base.setup, Graft(numbers, [1.0] * len(numbers), definition.scale), "")
         for name, nodes in base.parts.items():
-            self._meshes[name] = tuple(numbers[n] for n in nodes if numbers[n] >= 0 and model.nodes[numbers[n]].geometry)
+            self._meshes[name] = tuple(
+                numbers[n] for n in nodes if numbers[n] >= 0 and model.nodes[numbers[n]].geometry
+            )
         return Tree(model)
 
     def _without_hidden(self, model: Model, setup: Setup) -> tuple[Model, list[int]]:
@@ -136,10 +140,16 @@ class _Assembly:
             return model, list(range(len(model.nodes)))
         nodes = tuple(node.without_geometry() if i in hidden else node for i, node in enumerate(model.nodes))
         clips = tuple(
-            dataclasses.replace(clip, tracks=tuple(t for t in clip.tracks if t.path != "weights" or t.node not in hidden))
+            dataclasses.replace(
+                clip, tracks=tuple(t for t in clip.tracks if t.path != "weights" or t.node not in hidden)
+            )
             for clip in model.clips
         )
-        used = {*model.joints, *(item.node for item in setup.drivers + setup.lozenges), *(d.toward for d in setup.drivers)}
+        used = {
+            *model.joints,
+            *(item.node for item in setup.drivers + setup.lozenges),
+            *(d.toward for d in setup.drivers),
+        }
         wanted = {getattr(attachment, "joint", "") for attachment, _ in self._attachments}
         kept = [
             i
@@ -176,7 +186,9 @@ class _Assembly:
         for driver in setup.drivers:
             lozenges = tuple(index for index in driver.lozenges if index < len(own))
             renamed = dataclasses.replace(driver, attachment=prefix + driver.attachment, lozenges=lozenges)
-            self._drivers.append(renamed.moved(graft.numbers, graft.node_scales[driver.node], graft.scale, first_lozenge))
+            self._drivers.append(
+                renamed.moved(graft.numbers, graft.node_scales[driver.node], graft.scale, first_lozenge)
+            )
         for row in setup.rows:
             members = tuple(first_driver + member for member in row.members)
             self._rows.append(dataclasses.replace(row, members=members, spans=row.spans * graft.scale))

@@ -40,7 +40,8 @@ def borrow(source: Model, character: Model, place: Place) -> Borrowed:
     if matching.axes_differ():
         warn(f"{place}: the bones of {source.name!r} run along other axes than the base's, so its clips will twist.")
     fit = _Fit(matching)
-    clips, lost = [], {}
+    clips = []
+    lost: dict[str, None] = {}
     for clip in source.clips:
         tracks = []
         for track in clip.tracks:
@@ -93,7 +94,7 @@ class _Fit:
     def takes(self, track: Track) -> bool:
         target = self._matching.pairs.get(track.node, -1)
         if target >= 0 and track.path == "weights":
-            return len(self._matching.base.nodes[target].morph_weights) == track.values.shape[-1]
+            return len(self._matching.base.nodes[target].morph_weights) == len(track.keys[0])
         return target >= 0
 
     def moved(self, track: Track) -> list[Track]:

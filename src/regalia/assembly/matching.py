@@ -11,7 +11,7 @@ import numpy as np
 from regalia.definition import Place
 from regalia.errors import listing
 from regalia.maths import transforms
-from regalia.maths.arrays import Floats
+from regalia.maths.arrays import Bools, Floats
 from regalia.model import Model
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])\d*|[A-Z]?[^\W\d_A-Z]+\d*|\d+")
@@ -65,9 +65,9 @@ class Matching:
         return bool(np.median(angles) > math.radians(40))
 
 
-def _significant(vectors: Floats) -> np.ndarray[tuple[int], np.dtype[np.bool_]]:
+def _significant(vectors: Floats) -> Bools:
     lengths = transforms.length(vectors)
-    return lengths > 1e-3 * lengths.max(initial=1e-9)
+    return lengths > 1e-3 * float(lengths.max(initial=1e-9))
 
 
 def match(part: Model, nodes: Iterable[int], base: Model, given: Mapping[int, int], place: Place) -> Matching:

@@ -88,7 +88,9 @@ def _from_table(
         material = dataclasses.replace(material or _PLAIN, **changes)
         if table.texture and isinstance(image, Image):
             old = material.color_texture
-            return dataclasses.replace(material, color_texture=dataclasses.replace(old, image=image) if old else Texture(image))
+            return dataclasses.replace(
+                material, color_texture=dataclasses.replace(old, image=image) if old else Texture(image)
+            )
         return material
 
     return change

@@ -113,7 +113,9 @@ class Motions:
             fraction = depth / max(*depths, 1)
             if isinstance(table, Projection):
                 values = self._shared(table, fraction, CHAIN_DEFAULTS, lozenges) | {"attachment": attachment.name}
-                drivers += [self._projection(table, fraction, self._axes(n, place), values | {"node": n}, place) for n in nodes]
+                drivers += [
+                    self._projection(table, fraction, self._axes(n, place), values | {"node": n}, place) for n in nodes
+                ]
                 continue
             bones = np.array([self._bone(node, lone=(1, 0, 0)) for node in nodes])
             members = tuple(range(first + len(drivers), first + len(drivers) + len(nodes)))
@@ -130,8 +132,12 @@ class Motions:
                     )
                 )
             tips = self._positions[nodes] + bones
-            spans = transforms.length(np.roll(tips, -1, 0) - tips)[: None if attachment.cycle and len(nodes) > 2 else -1]
-            rows.append(Row(members, spans, along(attachment.stretch, fraction), round(along(attachment.relax, fraction))))
+            spans = transforms.length(np.roll(tips, -1, 0) - tips)[
+                : None if attachment.cycle and len(nodes) > 2 else -1
+            ]
+            rows.append(
+                Row(members, spans, along(attachment.stretch, fraction), round(along(attachment.relax, fraction)))
+            )
         return drivers, rows
 
     def _grid(self, pattern: str, place: Place) -> list[list[int]]:
@@ -149,7 +155,9 @@ class Motions:
                 while others := namesakes.get(f"{parts[1]}{len(row):0{len(parts[2])}}{parts[3]}"):
                     row.append(others[min(copy, len(others) - 1)])
                 if any(set(row).intersection(self._model.ancestors(node)) for node in row):
-                    raise place.error(f"the joints of the row {name!r} hang from each other. The x counter must run sideways.")
+                    raise place.error(
+                        f"the joints of the row {name!r} hang from each other. The x counter must run sideways."
+                    )
                 grid.append(row)
         if not grid:
             firsts = [name for name in namesakes if re.search(r"_x0+_", name)]
@@ -183,7 +191,11 @@ class Motions:
     def _next(self, node: int) -> int:
         """The node that a joint's bone points at: the one with the longest run below, or an end marker; or -1."""
         nodes = self._tree.nodes
-        markers = [c for c in self._model.children[node] if not (nodes[c].socket or nodes[c].geometry or c in self._tree.helpers)]
+        markers = [
+            c
+            for c in self._model.children[node]
+            if not (nodes[c].socket or nodes[c].geometry or c in self._tree.helpers)
+        ]
         for child in sorted(self._links_below(node) or markers, key=lambda child: -self._reach[child]):
             if transforms.length(self._positions[child] - self._positions[node]) > 1e-5:
                 return child
@@ -194,9 +206,9 @@ class Motions:
     def _bone(self, node: int, lone: tuple[int, int, int] = (0, 1, 0)) -> Floats:
         """From a joint to its tip, in character space. A leaf continues the bone that leads to it."""
         if (child := self._next(node)) >= 0:
-            return self._positions[child] - self._positions[node]
+            return np.asarray(self._positions[child] - self._positions[node])
         parent = self._tree.nodes[node].parent
-        bone = self._positions[node] - self._positions[parent]
+        bone: Floats = self._positions[node] - self._positions[parent]
         in_grid = parent >= 0 and _GRID.fullmatch(self._tree.nodes[parent].name)
         if parent < 0 or transforms.length(bone) < 1e-5 or (lone[0] and not in_grid):
             return transforms.orientation(self._tree.world[node]) @ np.multiply(lone, LONE_BONE)
@@ -229,7 +241,9 @@ class Motions:
                 values[key] = defaults.get(key, 0.0) if given is None else along(given, fraction)
         return values
 
-    def _projection(self, table: Projection, fraction: float, axes: Floats, values: dict[str, Any], place: Place) -> Driver:
+    def _projection(
+        self, table: Projection, fraction: float, axes: Floats, values: dict[str, Any], place: Place
+    ) -> Driver:
         toward = self._tree.find(table.toward, place / "toward") if table.toward else -1
         return Driver(
             kind="projection",

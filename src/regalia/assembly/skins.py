@@ -28,7 +28,7 @@ class Graft(NamedTuple):
 
 
 def _scale_of(matrices: Floats) -> Floats:
-    return np.cbrt(np.abs(np.linalg.det(matrices)))
+    return np.asarray(np.cbrt(np.abs(np.linalg.det(matrices))))
 
 
 class Skins:
@@ -54,18 +54,28 @@ class Skins:
             if index in matching.pairs:
                 numbers[index] = matching.pairs[index]
                 if node.geometry or node.light or node.camera:
-                    held = Node(node.name, numbers[index], scale=(joint_scale,) * 3, light=node.light, camera=node.camera)
+                    held = Node(
+                        node.name, numbers[index], scale=(joint_scale,) * 3, light=node.light, camera=node.camera
+                    )
                     carriers[index] = self._tree.add(held)
             elif node.skin and not part.children[index] and index not in part.joints:
                 numbers[index] = carriers[index] = self._tree.add(Node(node.name, extras=node.extras))
             elif node.parent >= 0 and numbers[node.parent] >= 0:
-                if self._is_needed(part, index) or not all(c in matching.pairs for c in part.children[index] or [index]):
+                if self._is_needed(part, index) or not all(
+                    c in matching.pairs for c in part.children[index] or [index]
+                ):
                     scale = joint_scale if node.parent in matching.pairs else 1.0
-                    local = transforms.compose(np.multiply(node.translation, scale), node.rotation, np.multiply(node.scale, scale))
+                    local = transforms.compose(
+                        np.multiply(node.translation, scale), node.rotation, np.multiply(node.scale, scale)
+                    )
                     numbers[index] = self._extend(bare, numbers[node.parent], local, shared=not node.geometry)
             elif self._is_needed(part, index):
                 root = self._root()
-                local = self._tree.inverse_frame(root, place) @ transforms.compose(scale=[unit] * 3) @ part.rest_world[index]
+                local = (
+                    self._tree.inverse_frame(root, place)
+                    @ transforms.compose(scale=[unit] * 3)
+                    @ part.rest_world[index]
+                )
                 numbers[index] = self._extend(bare, root, local, shared=not node.geometry)
         scales = [joint_scale if index in matching.pairs else 1.0 for index in range(len(part.nodes))]
         graft = Graft(numbers, scales, unit)

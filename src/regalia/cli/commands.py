@@ -87,7 +87,9 @@ class Limits:
 def _write(model: "Model", output: Path) -> None:
     regalia.write(model, output)
     meshes = sum(node.geometry is not None for node in model.nodes)
-    contents = ", ".join([counted(len(model.joints), "joint"), counted(meshes, "mesh"), counted(len(model.clips), "clip")])
+    contents = ", ".join(
+        [counted(len(model.joints), "joint"), counted(meshes, "mesh"), counted(len(model.clips), "clip")]
+    )
     say(f"Wrote {shown(output)}: {contents}.")
 
 
@@ -139,7 +141,14 @@ def bake(source: Path, /, *, output: Output, playing: Playing | None = None, loa
     character = loading.load(source)
     check_model_target(output, character.model.sources)
     with progress_bar("Baking") as progress:
-        baked = regalia.bake(character, clips=playing.clip, fps=playing.fps, loop=playing.looping, settle=playing.settle, progress=progress)
+        baked = regalia.bake(
+            character,
+            clips=playing.clip,
+            fps=playing.fps,
+            loop=playing.looping,
+            settle=playing.settle,
+            progress=progress,
+        )
     refuse_warnings(loading.strict)
     _write(baked, output)
 
@@ -219,7 +228,13 @@ def check(
     thresholds = dataclasses.replace(character.definition.thresholds, **given)
     with progress_bar("Checking") as progress:
         report = regalia.check(
-            character, clips=playing.clip, fps=playing.fps, loop=playing.looping, settle=playing.settle, thresholds=thresholds, progress=progress
+            character,
+            clips=playing.clip,
+            fps=playing.fps,
+            loop=playing.looping,
+            settle=playing.settle,
+            thresholds=thresholds,
+            progress=progress,
         )
     if plot:
         report.plot(plot)
@@ -278,5 +293,16 @@ def render(
         angles = view
     character = (loading or Loading()).load(source)
     with progress_bar("Drawing") as progress:
-        regalia.render(character, output, clip=clip, time=time, view=angles, size=pixels, sheet=sheet, fps=fps, debug=debug, progress=progress)
+        regalia.render(
+            character,
+            output,
+            clip=clip,
+            time=time,
+            view=angles,
+            size=pixels,
+            sheet=sheet,
+            fps=fps,
+            debug=debug,
+            progress=progress,
+        )
     say(f"Wrote {shown(output)}.")

@@ -37,7 +37,9 @@ def _summary(attachment: dict[str, Any]) -> str:
 
 
 def show_contents(contents: dict[str, Any]) -> None:
-    counts = [counted(len(contents[key]), noun) for key, noun in (("joints", "joint"), ("meshes", "mesh"), ("clips", "clip"))]
+    counts = [
+        counted(len(contents[key]), noun) for key, noun in (("joints", "joint"), ("meshes", "mesh"), ("clips", "clip"))
+    ]
     say(f"{contents['name']}: {', '.join(counts)}")
     if contents["copyright"]:
         say(f"Copyright: {contents['copyright']}")
@@ -48,22 +50,38 @@ def show_contents(contents: dict[str, Any]) -> None:
         "Meshes",
         ["name", "vertices", "triangles", "weights", "morphs", "materials"],
         [
-            [m["name"], f"{m['vertices']:,}", f"{m['triangles']:,}", m["weights"], m["morph_targets"], ", ".join(m["materials"])]
+            [
+                m["name"],
+                f"{m['vertices']:,}",
+                f"{m['triangles']:,}",
+                m["weights"],
+                m["morph_targets"],
+                ", ".join(m["materials"]),
+            ]
             for m in contents["meshes"]
         ],
     )
     _section(
         "Materials",
         ["name", "alpha", "sides", "textures and extensions"],
-        [[m["name"], m["alpha"], 1 + m["double_sided"], ", ".join(m["textures"] + m["extensions"])] for m in contents["materials"]],
+        [
+            [m["name"], m["alpha"], 1 + m["double_sided"], ", ".join(m["textures"] + m["extensions"])]
+            for m in contents["materials"]
+        ],
     )
-    _section("Sockets", ["name", "joint", "holds"], [[s["name"], s["joint"] or "", ", ".join(s["holds"])] for s in contents["sockets"]])
+    _section(
+        "Sockets",
+        ["name", "joint", "holds"],
+        [[s["name"], s["joint"] or "", ", ".join(s["holds"])] for s in contents["sockets"]],
+    )
     _section(
         "Clips",
         ["name", "from", "to", "tracks"],
         [[c["name"], f"{c['start']:.2f}", f"{c['end']:.2f}", c["tracks"]] for c in contents["clips"]],
     )
-    _section("Attachments", ["name", "type", ""], [[a["name"], a["type"], _summary(a)] for a in contents["attachments"]])
+    _section(
+        "Attachments", ["name", "type", ""], [[a["name"], a["type"], _summary(a)] for a in contents["attachments"]]
+    )
     _section(
         "Loose matches",
         ["in", "joint", "is the base's"],
@@ -88,7 +106,17 @@ def _row(figures: dict[str, Any]) -> list[object]:
 
 def show_check(report: dict[str, Any]) -> None:
     if report["figures"]:
-        heads = ["clip", "attachment", "overlap mm", "past limit", "pinned", "jitter mm", "seam", "seam speed", "deepest overlap"]
+        heads = [
+            "clip",
+            "attachment",
+            "overlap mm",
+            "past limit",
+            "pinned",
+            "jitter mm",
+            "seam",
+            "seam speed",
+            "deepest overlap",
+        ]
         table(heads, map(_row, report["figures"]))
     else:
         say("Nothing is simulated.")

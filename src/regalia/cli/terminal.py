@@ -92,7 +92,7 @@ def listening() -> Iterator[None]:
 def refuse_warnings(strict: bool) -> None:
     """With --strict, stop if there has been a warning."""
     if strict and _warnings:
-        raise RegaliaError(f"--strict is set, and there {'was' if len(_warnings) == 1 else 'were'} {counted(len(_warnings), 'warning')}.")
+        raise RegaliaError(f"stopped by --strict, after {counted(len(_warnings), 'warning')}.")
 
 
 @contextlib.contextmanager

@@ -139,7 +139,7 @@ class ChainAttachment(_Named):
     TYPE: ClassVar[str] = "chain"
 
     joint: str = value(Text(), "The first joint of the chain, or a pattern for many chains.")
-    pendulum: Pendulum = value(Table(Pendulum), "How each link swings.", Pendulum())  # noqa: RUF009
+    pendulum: Pendulum = value(Table(Pendulum), "How each link swings.", Pendulum())
 
     def check(self, place: Place) -> None:
         _refuse_axis(self.pendulum, place)

@@ -53,7 +53,7 @@ class Definition:
     )
     wind: Sequence[float] = value(VELOCITY, "The velocity of the air.", (0.0, 0.0, 0.0))
     ground: float | None = value(OFFSET, "The height of a floor that attachments collide with.", None)
-    thresholds: Thresholds = value(Table(Thresholds), "What `check` allows.", Thresholds(), key="check")  # noqa: RUF009
+    thresholds: Thresholds = value(Table(Thresholds), "What `check` allows.", Thresholds(), key="check")
     attachments: Sequence[Attachment] = value(
         Many(Typed(get_args(Attachment))), "What the character wears, in order.", (), key="attachment"
     )

@@ -89,7 +89,7 @@ class Vector(Kind):
         items = list(given) if _is_list(given) else []
         if len(items) not in self.sizes:
             raise _wrong(place, f"a list of {' or '.join(map(str, self.sizes))} numbers", given)
-        vector = tuple(self.number.read(item, place) for item in items)
+        vector = tuple(self.number.read(item, place / index) for index, item in enumerate(items))
         if math.hypot(*vector) < self.shortest:
             raise _wrong(place, f"a vector of length {self.shortest:g} or more", given)
         return vector

@@ -32,8 +32,7 @@ class _Particle(_Collider):
     )
     stiffness: float | Ramp | None = value(
         Ramped(Number(0, 999)),
-        "The pull toward the target, in N for a pendulum and N/m for a spring: "
-        "0 on a socket, 10 on a chain or row.",
+        "The pull toward the target, in N for a pendulum and N/m for a spring: 0 on a socket, 10 on a chain or row.",
         None,
     )
     air: float | Ramp = value(
@@ -52,9 +51,7 @@ class Pendulum(_Particle):
     angle: float | Ramp = value(
         Ramped(Number(0, 179, "degrees")), "The largest angle between the rod and its axis.", 45.0
     )
-    plane_rotation: float | Ramp = value(
-        Ramped(ANGLE), "Turns the plane of a hinge or half-cone about the axis.", 0.0
-    )
+    plane_rotation: float | Ramp = value(Ramped(ANGLE), "Turns the plane of a hinge or half-cone about the axis.", 0.0)
     axis: Sequence[float] | None = value(_AXIS, "A socket's rod, in its own axes: [0, 0.5, 0].", None)
     length: float | Ramp | None = value(
         Ramped(Number(0.001, 100, "m")), "A chain's or row's rod, which sets the tempo: 0.5.", None
@@ -68,9 +65,7 @@ class Pendulum(_Particle):
         Ramped(SIZE), "The length that collides: a socket's rod, or a bone and a quarter.", None
     )
     contact: str = value(Choice(("capsule", "tip")), "Whether all of that collides, or its end.", "capsule")
-    response: str = value(
-        Choice(("short-arc", "directed", "none")), "How the rod leaves a lozenge.", "short-arc"
-    )
+    response: str = value(Choice(("short-arc", "directed", "none")), "How the rod leaves a lozenge.", "short-arc")
 
     def check(self, place: Place) -> None:
         if self.response == "directed" and self.limit != "hinge":

@@ -5,8 +5,32 @@ import math
 from regalia.dynamics import layout, lozenges, pendulum, spring
 from regalia.maths.arrays import Array
 from regalia.maths.jit import inline, routine
-from regalia.maths.lanes import Lanes, Record, Vec, any_lane, cross, dot, from_bits, largest, load, load_vec, maximum, select, store, vec
-from regalia.maths.vectors import Frame, direction_into, direction_through, length, load_frame, store_frame, unit, unit_across
+from regalia.maths.lanes import (
+    Lanes,
+    Record,
+    Vec,
+    any_lane,
+    cross,
+    dot,
+    from_bits,
+    largest,
+    load,
+    load_vec,
+    maximum,
+    select,
+    store,
+    vec,
+)
+from regalia.maths.vectors import (
+    Frame,
+    direction_into,
+    direction_through,
+    length,
+    load_frame,
+    store_frame,
+    unit,
+    unit_across,
+)
 
 #: The most rounds over a block's lozenges and limit, where one pushes into another.
 ROUNDS = 24
@@ -73,13 +97,17 @@ def slices_needed(
         near = load(block.near)
         middle = point_into(after, pivot + free * ((near + reach) * 0.5))
         extent = (reach - near) * 0.5 + radius + shape.radius + load(block.link_reach)
-        close = from_bits(contact.lanes) & (length(lozenges.gap_to(middle, load_vec(shape.size))) < extent + motion / share)
+        close = from_bits(contact.lanes) & (
+            length(lozenges.gap_to(middle, load_vec(shape.size))) < extent + motion / share
+        )
         most = max(most, largest(select(close, motion / maximum((radius + shape.thickness) * STRIDE, _FINEST), 0.0)))
     return math.ceil(most) if most < SLICES else SLICES
 
 
 @routine
-def is_rushed(block: Record, state: Record, contacts: Array, shapes: Array, placements: Array, velocity: Vec, tick: float) -> bool:
+def is_rushed(
+    block: Record, state: Record, contacts: Array, shapes: Array, placements: Array, velocity: Vec, tick: float
+) -> bool:
     """Whether a lozenge may get right past one of a block's pivots in the coming tick."""
     pivot, drift = load_vec(state.pivot), (load_vec(state.pivot_velocity) - velocity) * tick
     fastest = math.sqrt(largest(_square(drift)))
@@ -109,7 +137,15 @@ def _out_of(kind: int, block: Record, work: Record, value: Vec, lanes: int, shap
             return value
         hinge = select(from_bits(block.hinges), direction_into(frame, load_vec(work.now_normal)), 0.0)
         turned, hit = lozenges.turn_out(
-            point_into(frame, pivot), direction_into(frame, value), near, reach, size, radius, active, hinge, from_bits(block.directed)
+            point_into(frame, pivot),
+            direction_into(frame, value),
+            near,
+            reach,
+            size,
+            radius,
+            active,
+            hinge,
+            from_bits(block.directed),
         )
         return select(hit, direction_through(frame, turned), value)
     point, directed = point_into(frame, pivot + value), from_bits(block.directed)

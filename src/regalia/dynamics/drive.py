@@ -3,7 +3,21 @@
 from regalia.dynamics import layout
 from regalia.maths.arrays import WIDTH, Array
 from regalia.maths.jit import inline, routine
-from regalia.maths.lanes import Record, Vec, cross, dot, from_bits, load, load_columns, load_vec, select, splat, store, store_columns, vec
+from regalia.maths.lanes import (
+    Record,
+    Vec,
+    cross,
+    dot,
+    from_bits,
+    load,
+    load_columns,
+    load_vec,
+    select,
+    splat,
+    store,
+    store_columns,
+    vec,
+)
 from regalia.maths.vectors import (
     child_frame,
     direction_through,
@@ -75,7 +89,11 @@ def write_frames(kind: int, block: Record, work: Record, offset: Vec, local: Arr
     translation = load_vec(work.translation) + rotate(animated, shift * scale)
     turn = normalised(multiply(animated, extra))
     v = turn[0]
-    store_columns(local, block.node, (translation.x, translation.y, translation.z, v.x, v.y, v.z, turn[1], scale.x, scale.y, scale.z))
+    store_columns(
+        local,
+        block.node,
+        (translation.x, translation.y, translation.z, v.x, v.y, v.z, turn[1], scale.x, scale.y, scale.z),
+    )
     store_columns(world, block.node, matrix_of(child_frame(load_frame(work.parent), translation, turn, scale)))
 
 
@@ -87,5 +105,9 @@ def _arc(start: Vec, end: Vec) -> tuple[Vec, Vec]:
     """
     start = unit(start, splat(vec(0.0, 1.0, 0.0)))
     halfway = start + unit(end, start)
-    halfway = select(dot(halfway, halfway) > 1e-10, halfway, select(abs(start.x) > 0.9, vec(-start.z, 0.0, start.x), vec(0.0, start.z, -start.y)))
+    halfway = select(
+        dot(halfway, halfway) > 1e-10,
+        halfway,
+        select(abs(start.x) > 0.9, vec(-start.z, 0.0, start.x), vec(0.0, start.z, -start.y)),
+    )
     return cross(start, halfway), dot(start, halfway)

@@ -34,7 +34,10 @@ _FRAME = (np.float32, (4, 3))
 def _record(**fields: object) -> np.dtype[np.void]:
     """A structured type whose size is a multiple of 64 bytes, so that every record of an array is aligned."""
     packed = np.dtype(list(fields.items()), align=True)
-    return np.dtype({"names": list(fields), "formats": list(fields.values()), "itemsize": -(-packed.itemsize // 64) * 64}, align=True)  # type: ignore[no-any-return,call-overload]
+    return np.dtype(
+        {"names": list(fields), "formats": list(fields.values()), "itemsize": -(-packed.itemsize // 64) * 64},
+        align=True,
+    )
 
 
 STAGE = np.dtype(

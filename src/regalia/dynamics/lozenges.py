@@ -47,7 +47,9 @@ def signed_distance(point: Vec, size: Vec) -> tuple[Lanes, Vec]:
     distance = length(gap)
     beyond = abs(point) - size
     inner = maximum(beyond.x, maximum(beyond.y, beyond.z))
-    face = select(beyond.y >= inner, vec(0.0, 1.0, 0.0), select(beyond.x >= inner, vec(1.0, 0.0, 0.0), vec(0.0, 0.0, 1.0)))
+    face = select(
+        beyond.y >= inner, vec(0.0, 1.0, 0.0), select(beyond.x >= inner, vec(1.0, 0.0, 0.0), vec(0.0, 0.0, 1.0))
+    )
     outside = distance > 1e-7
     return select(outside, distance, inner), select(outside, gap / maximum(distance, _TINY), copysign(face, point))
 
@@ -62,7 +64,11 @@ def closest(start: Vec, direction: Vec, near: Lanes, far: Lanes, size: Vec) -> t
     low, high = near, far
     low_slope = dot(gap_to(start + direction * low, size), direction)
     high_slope = dot(gap_to(start + direction * high, size), direction)
-    for extent, position, speed in ((size.x, start.x, direction.x), (size.y, start.y, direction.y), (size.z, start.z, direction.z)):
+    for extent, position, speed in (
+        (size.x, start.x, direction.x),
+        (size.y, start.y, direction.y),
+        (size.z, start.z, direction.z),
+    ):
         if extent > 0:
             inverse = 1.0 / copysign(maximum(abs(speed), _TINY), speed)
             for plane in (-extent, extent):
@@ -192,9 +198,7 @@ def back_out(start: Vec, axis: Vec, far: Lanes, size: Vec, radius: Lanes, lanes:
 
 
 @inline
-def push_link(
-    a: Vec, b: Vec, rod_a: Vec, rod_b: Vec, size: Vec, radius: Lanes, lanes: Mask
-) -> tuple[Vec, Vec]:
+def push_link(a: Vec, b: Vec, rod_a: Vec, rod_b: Vec, size: Vec, radius: Lanes, lanes: Mask) -> tuple[Vec, Vec]:
     """How the two ends of a link move to take it out, given that each can only move across its rod."""
     share, _ = closest(a, b - a, splat(0.0), splat(1.0), size)
     distance, normal = signed_distance(a + (b - a) * share, size)

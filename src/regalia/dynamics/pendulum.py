@@ -2,7 +2,21 @@
 
 from regalia.dynamics.forces import Surroundings, outer_force
 from regalia.maths.jit import inline
-from regalia.maths.lanes import Record, Vec, any_lane, cross, dot, from_bits, load, load_vec, maximum, minimum, select, sqrt, store
+from regalia.maths.lanes import (
+    Record,
+    Vec,
+    any_lane,
+    cross,
+    dot,
+    from_bits,
+    load,
+    load_vec,
+    maximum,
+    minimum,
+    select,
+    sqrt,
+    store,
+)
 from regalia.maths.vectors import across, length, unit, unit_across
 
 

@@ -41,7 +41,9 @@ def compile_plan(parents: Sequence[int], setup: Setup, posed: Sequence[int], rat
     for index, lozenge in enumerate(setup.lozenges):
         lozenges_at[ready[lozenge.node]].append(index)
     row_of = {row.members: row for row in setup.rows}
-    stages, order, lanes, slots = [], [], [], np.zeros(len(setup.drivers), np.int64)
+    order: list[int] = []
+    lanes: list[tuple[list[int], float]] = []
+    stages, slots = [], np.zeros(len(setup.drivers), np.int64)
     for nodes, lozenges, units in zip(nodes_at, lozenges_at, [*waves, []], strict=True):
         for kind, items in ((layout.POSE, nodes), (layout.LOZENGES, lozenges)):
             if items:
@@ -61,7 +63,9 @@ def compile_plan(parents: Sequence[int], setup: Setup, posed: Sequence[int], rat
     fine_blocks[:] = blocks
     for block, (members, step) in zip(fine_blocks, lanes, strict=True):
         _fill(block, [_timing(setup.drivers[member], step / layout.FINE_TICKS) for member in members])
-    plan = Plan(np.array(stages, layout.STAGE), np.array(order, np.int32), table, blocks, fine_blocks, contacts, _shapes(setup))
+    plan = Plan(
+        np.array(stages, layout.STAGE), np.array(order, np.int32), table, blocks, fine_blocks, contacts, _shapes(setup)
+    )
     widest = max((end - first for kind, first, end, *_ in stages if kind >= layout.PENDULA), default=0)
     return Compiled(plan, setup, slots, widest)
 
@@ -93,7 +97,9 @@ def _shapes(setup: Setup) -> Array:
     return shapes
 
 
-def _blocks(parents: Sequence[int], setup: Setup, lanes: list[tuple[list[int], float]], slots: Ints) -> tuple[Array, Array]:
+def _blocks(
+    parents: Sequence[int], setup: Setup, lanes: list[tuple[list[int], float]], slots: Ints
+) -> tuple[Array, Array]:
     blocks = aligned((len(lanes),), layout.BLOCK)
     contacts: list[tuple[int, int]] = []
     links = _links(setup, slots)

@@ -4,7 +4,19 @@ from regalia.dynamics import lozenges
 from regalia.dynamics.contacts import point_into
 from regalia.maths.arrays import Array
 from regalia.maths.jit import inline, routine
-from regalia.maths.lanes import Vec, any_lane, dot, from_bits, gather_vec, load, load_vec, maximum, minimum, select, store
+from regalia.maths.lanes import (
+    Vec,
+    any_lane,
+    dot,
+    from_bits,
+    gather_vec,
+    load,
+    load_vec,
+    maximum,
+    minimum,
+    select,
+    store,
+)
 from regalia.maths.vectors import clamp, direction_into, direction_through, length, load_frame, unit
 
 #: The share of a link's error that each end takes up in a pass. At a half, a zigzag would never die out.
@@ -61,7 +73,9 @@ def collide_links(blocks: Array, works: Array, contacts: Array, shapes: Array, p
             if any_lane(active):
                 rod_a = direction_into(frame, load_vec(work.value))
                 rod_b = direction_into(frame, gather_vec(work.value, block.right))
-                push_a, push_b = lozenges.push_link(point_into(frame, a), point_into(frame, b), rod_a, rod_b, size, radius, active)
+                push_a, push_b = lozenges.push_link(
+                    point_into(frame, a), point_into(frame, b), rod_a, rod_b, size, radius, active
+                )
                 a, b = a + direction_through(frame, push_a), b + direction_through(frame, push_b)
         store(work.push, a - own)
         store(work.push_right, b - other)

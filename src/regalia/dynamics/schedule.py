@@ -47,7 +47,9 @@ def schedule(parents: Sequence[int], setup: Setup) -> Schedule:
     levels = _levels(needs)
     if len(levels) < len(units):
         stuck = {drivers[unit[0]].attachment: None for number, unit in enumerate(units) if number not in levels}
-        raise RegaliaError(f"the attachments {listing(stuck)} wait for each other. Point `toward` at a joint that none moves.")
+        raise RegaliaError(
+            f"the attachments {listing(stuck)} wait for each other. Point `toward` at a joint that none moves."
+        )
     waves: list[list[tuple[int, ...]]] = [[] for _ in range(max(levels.values(), default=-1) + 1)]
     for number, unit in enumerate(units):
         waves[levels[number]].append(unit)

@@ -99,7 +99,9 @@ def _constrain(stage: Record, blocks: Array, works: Array, listed: Array, shapes
 
 
 @inline
-def _tick(stage: Record, plan: Plan, blocks: Array, states: Array, works: Array, placements: Array, around: Surroundings) -> None:
+def _tick(
+    stage: Record, plan: Plan, blocks: Array, states: Array, works: Array, placements: Array, around: Surroundings
+) -> None:
     kind, share = stage.kind, 1.0 / stage.substeps
     for substep in range(stage.substeps):
         for index in range(len(blocks)):
@@ -113,7 +115,9 @@ def _tick(stage: Record, plan: Plan, blocks: Array, states: Array, works: Array,
             rows.relax(blocks, works, stage.relax)
         slices = 1
         for index in range(len(blocks)):
-            needed = contacts.slices_needed(blocks[index], states[index], works[index], plan.contacts, plan.shapes, placements, share)
+            needed = contacts.slices_needed(
+                blocks[index], states[index], works[index], plan.contacts, plan.shapes, placements, share
+            )
             slices = max(slices, needed)
         for part in range(1, slices + 1):
             moment = (substep + part / slices) / stage.substeps
@@ -195,7 +199,10 @@ def _place_lozenge(shape: Record, placement: Record, world: Array, mode: int) ->
     store_frame(placement.now, frame)
     placement.moment = 1.0
     if mode != layout.SHOW:
-        before, size = load_frame(placement.after) if layout.TICK <= mode <= layout.CONTINUE else frame, load_vec(shape.size)
+        before, size = (
+            load_frame(placement.after) if layout.TICK <= mode <= layout.CONTINUE else frame,
+            load_vec(shape.size),
+        )
         store_frame(placement.before, before)
         store_frame(placement.after, frame)
         turning = vec(length(frame[0] - before[0]), length(frame[1] - before[1]), length(frame[2] - before[2]))
@@ -205,7 +212,15 @@ def _place_lozenge(shape: Record, placement: Record, world: Array, mode: int) ->
 @inline
 def _is_rushed(plan: Plan, body: Body, around: Surroundings, first_block: int) -> bool:
     for index in range(first_block, len(plan.blocks)):
-        if contacts.is_rushed(plan.blocks[index], body.states[index], plan.contacts, plan.shapes, body.placements, around.velocity, around.tick):
+        if contacts.is_rushed(
+            plan.blocks[index],
+            body.states[index],
+            plan.contacts,
+            plan.shapes,
+            body.placements,
+            around.velocity,
+            around.tick,
+        ):
             return True
     return False
 
@@ -221,7 +236,9 @@ def run(plan: Plan, body: Body, around: Surroundings, mode: int, blend: float, w
         if stage.kind == layout.POSE:
             for node in plan.order[stage.first : stage.end]:
                 translation, turn, scale = transform_of(body.local[node])
-                store_matrix(body.world[node], child_frame(frame_of(body.world[plan.parents[node]]), translation, turn, scale))
+                store_matrix(
+                    body.world[node], child_frame(frame_of(body.world[plan.parents[node]]), translation, turn, scale)
+                )
         elif stage.kind == layout.LOZENGES:
             for index in plan.order[stage.first : stage.end]:
                 _place_lozenge(plan.shapes[index], body.placements[index], body.world, mode)
@@ -239,7 +256,15 @@ def run(plan: Plan, body: Body, around: Surroundings, mode: int, blend: float, w
 def carry(states: Array, placements: Array, turn: Quat) -> None:
     """Turn everything that is remembered from the last tick, as when the character's axes have turned."""
     for state in states:
-        for vectors in (state.value, state.velocity, state.pivot, state.pivot_velocity, state.axis, state.normal, state.target):
+        for vectors in (
+            state.value,
+            state.velocity,
+            state.pivot,
+            state.pivot_velocity,
+            state.axis,
+            state.normal,
+            state.target,
+        ):
             store(vectors, rotate(turn, load_vec(vectors)))
     for placement in placements:
         for row in range(4):

@@ -15,7 +15,9 @@ def bounce(block: Record, state: Record, work: Record, around: Surroundings, mom
     offset, velocity, jolt = load_vec(state.value), load_vec(state.velocity) * around.calm, load_vec(work.jolt)
     for row in range(2):
         weights = block.spring_step[row]
-        result = offset * load(weights[0]) + velocity * load(weights[1]) + force * load(weights[2]) + jolt * load(weights[3])
+        result = (
+            offset * load(weights[0]) + velocity * load(weights[1]) + force * load(weights[2]) + jolt * load(weights[3])
+        )
         store(state.velocity if row else work.free, result)
 
 

@@ -34,7 +34,11 @@ def _move_paths(document: dict[str, Any], old: Path, new: Path) -> None:
     def moved(reference: str) -> str:
         written = Path(reference.replace("\\", "/"))
         try:
-            return reference if written.is_absolute() else Path(os.path.relpath(old.resolve() / written, new.resolve())).as_posix()
+            return (
+                reference
+                if written.is_absolute()
+                else Path(os.path.relpath(old.resolve() / written, new.resolve())).as_posix()
+            )
         except ValueError:  # Windows has no relative path between two drives.
             return (old.resolve() / written).as_posix()
 
@@ -73,15 +77,17 @@ def _patch_attachments(document: Any, before: list[dict[str, Any]], wanted: list
     tables = list(written) if isinstance(written, AoT) else []
     positions = {attachment["name"]: index for index, attachment in enumerate(before[: len(tables)])}
     names = {attachment["name"] for attachment in wanted}
-    result = tomlkit.aot()
+    result = []
     for position, attachment in enumerate(wanted):
         index = positions.get(attachment["name"])
         if index is None and position < len(tables) and before[position]["name"] not in names:
             index = position
         table = tomlkit.table() if index is None else tables[index]
         _patch(table, {} if index is None else before[index], attachment)
+        if index is None:
+            table.trivia.indent = "\n"
         result.append(table)
     if wanted:
-        document["attachment"] = result
+        document["attachment"] = AoT(result, parsed=True)
     else:
         del document["attachment"]

@@ -45,7 +45,9 @@ def write_animation(path: Path, frames: Iterator[Array], fps: float) -> None:
         delays = np.diff(np.round(np.arange(len(pictures) + 1) * 1000 / fps / grain) * grain).astype(int).tolist()
         if suffix == ".gif":
             pictures = _on_one_palette(pictures)
-        options = {"save_all": True, "append_images": pictures[1:], "duration": delays, "loop": 0} if pictures[1:] else {}
+        options = (
+            {"save_all": True, "append_images": pictures[1:], "duration": delays, "loop": 0} if pictures[1:] else {}
+        )
         pictures[0].save(temporary, suffix[1:], quality=88, **options)
 
 
@@ -74,7 +76,10 @@ def _encode_video(path: Path, temporary: Path, frames: Iterator[Array], fps: flo
         *("-pix_fmt", "yuv420p", "-movflags", "+faststart", f"file:{temporary}"),
     ]
     with tempfile.TemporaryFile() as errors:
-        with contextlib.suppress(BrokenPipeError), subprocess.Popen(command, stdin=subprocess.PIPE, stderr=errors) as encoder:
+        with (
+            contextlib.suppress(BrokenPipeError),
+            subprocess.Popen(command, stdin=subprocess.PIPE, stderr=errors) as encoder,
+        ):
             assert encoder.stdin is not None
             for frame in itertools.chain([first], frames):
                 encoder.stdin.write(frame.tobytes())

@@ -101,7 +101,12 @@ def _store_turn(pose: Array, at: int, turn: tuple[float, float, float, float], w
     x, y, z, w = x * scale, y * scale, z * scale, w * scale
     if weight < 1.0:
         old, new = _slerp_weights(pose[at] * x + pose[at + 1] * y + pose[at + 2] * z + pose[at + 3] * w, weight)
-        x, y, z, w = pose[at] * old + x * new, pose[at + 1] * old + y * new, pose[at + 2] * old + z * new, pose[at + 3] * old + w * new
+        x, y, z, w = (
+            pose[at] * old + x * new,
+            pose[at + 1] * old + y * new,
+            pose[at + 2] * old + z * new,
+            pose[at + 3] * old + w * new,
+        )
         scale = 1.0 / math.sqrt(max(x * x + y * y + z * z + w * w, 1e-30))
         x, y, z, w = x * scale, y * scale, z * scale, w * scale
     pose[at], pose[at + 1], pose[at + 2], pose[at + 3] = x, y, z, w
@@ -131,7 +136,12 @@ def sample(clips: PackedClips, clip: int, time: float, weight: float, pose: Arra
             second = first + 3 * width if span else first
             rest = 1.0 - share
             at = first, second, first + width, second - width
-            by = rest * rest * (1 + 2 * share), share * share * (1 + 2 * rest), share * rest * rest * span, -share * share * rest * span
+            by = (
+                rest * rest * (1 + 2 * share),
+                share * share * (1 + 2 * rest),
+                share * rest * rest * span,
+                -share * share * rest * span,
+            )
         else:
             first = track.values + key * width
             second = first + width if span and track.interpolation == _LINEAR else first
@@ -143,7 +153,12 @@ def sample(clips: PackedClips, clip: int, time: float, weight: float, pose: Arra
                 of_first, of_second = _slerp_weights(cosine, share)
                 by = of_first, of_second, 0.0, 0.0
         if track.is_rotation:
-            turn = _mix(numbers, at, by, 0), _mix(numbers, at, by, 1), _mix(numbers, at, by, 2), _mix(numbers, at, by, 3)
+            turn = (
+                _mix(numbers, at, by, 0),
+                _mix(numbers, at, by, 1),
+                _mix(numbers, at, by, 2),
+                _mix(numbers, at, by, 3),
+            )
             _store_turn(pose, track.target, turn, weight)
         else:
             for column in range(width):

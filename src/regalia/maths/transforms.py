@@ -122,9 +122,7 @@ def from_matrix(matrix: ArrayLike) -> Floats:
     return np.where(result[..., 3:] < 0, -result, result)
 
 
-def compose(
-    translation: ArrayLike = 0.0, rotation: ArrayLike = IDENTITY, scale: ArrayLike = (1, 1, 1)
-) -> Floats:
+def compose(translation: ArrayLike = 0.0, rotation: ArrayLike = IDENTITY, scale: ArrayLike = (1, 1, 1)) -> Floats:
     """The 4x4 matrix that scales, then turns, then translates."""
     linear = to_matrix(rotation) * _floats(scale)[..., None, :]
     shape = np.broadcast_shapes(linear.shape[:-2], np.shape(translation)[:-1])

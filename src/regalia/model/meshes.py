@@ -34,7 +34,7 @@ class Segment:
 
     @property
     def kind(self) -> Literal["points", "lines", "triangles"]:
-        return ("points", "lines", "triangles")[self.indices.shape[1] - 1]  # type: ignore[return-value]
+        return ("points", "lines", "triangles")[self.indices.shape[1] - 1]
 
 
 @dataclass(frozen=True, eq=False)

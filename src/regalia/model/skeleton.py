@@ -35,4 +35,4 @@ def trunk(model: Model, swinging: Collection[int] = ()) -> list[int]:
         hips = len(path) - 1 if swinging else int(np.argmax(raised[path]))
     still = next((depth for depth, index in enumerate(path) if index in swinging), len(path))
     # Hips that swing still carry the character. Anything else that swings only hangs from it.
-    return path[: hips + 1] if still > hips or hips < len(path) - 1 and still == hips else path[:still]
+    return path[: hips + 1] if still > hips or (hips < len(path) - 1 and still == hips) else path[:still]

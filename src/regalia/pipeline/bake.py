@@ -67,4 +67,6 @@ def _baked(character: Character, number: int, fps: float, loop: bool | None, set
     }
     keys = times.astype(np.float32)
     kept = [track for track in clip.tracks if (track.node, track.path) not in touched]
-    return dataclasses.replace(clip, tracks=(*kept, *(Track(node, path, keys, values[path][rows[node]]) for node, path in touched)))
+    return dataclasses.replace(
+        clip, tracks=(*kept, *(Track(node, path, keys, values[path][rows[node]]) for node, path in touched))
+    )

@@ -68,7 +68,9 @@ def check(
     """
     numbers = choose_clips(character.model, clips) if character.model.clips or clips else [-1]
     check_timing(fps, settle)
-    allowed: Thresholds = Table(Thresholds).read(thresholds or character.definition.thresholds, Place(label="thresholds"))
+    allowed: Thresholds = Table(Thresholds).read(
+        thresholds or character.definition.thresholds, Place(label="thresholds")
+    )
     engine = engine_of(character)
     groups: dict[str, list[int]] = {}
     for index, driver in enumerate(engine.setup.drivers):
@@ -92,5 +94,10 @@ def check(
             for values in (1000 * motion.depth, np.where(swings, motion.swing, 100 * motion.swing))
         )
         name, unit = entries[0].clip, "degrees" if swings.all() else "degrees, or cm for a spring or a projection"
-        panels.append([Panel(f"{name}: overlap (mm)", times, overlap, allowed.overlap), Panel(f"{name}: swing ({unit})", times, swing)])
+        panels.append(
+            [
+                Panel(f"{name}: overlap (mm)", times, overlap, allowed.overlap),
+                Panel(f"{name}: swing ({unit})", times, swing),
+            ]
+        )
     return Report(tuple(measured), tuple(findings), allowed, panels, character.model.sources)

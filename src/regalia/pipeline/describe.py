@@ -19,14 +19,17 @@ def describe(character: Character) -> dict[str, Any]:
         "copyright": model.copyright,
         "joints": character.joints,
         "nodes": [
-            {"name": node.name, "parent": node.parent, "roles": _roles(model, index)} for index, node in enumerate(model.nodes)
+            {"name": node.name, "parent": node.parent, "roles": _roles(model, index)}
+            for index, node in enumerate(model.nodes)
         ],
         "meshes": [
             {
                 "name": node.name or node.geometry.name,
                 "vertices": node.geometry.levels[0].vertex_count,
                 "triangles": node.geometry.levels[0].triangle_count,
-                "weights": max(s.joints.shape[1] for s in node.geometry.segments if s.joints is not None) if node.skin else 0,
+                "weights": max(s.joints.shape[1] for s in node.geometry.segments if s.joints is not None)
+                if node.skin
+                else 0,
                 "morph_targets": len(node.geometry.weights),
                 "materials": list(dict.fromkeys(material.name for material in node.materials if material)),
             }
@@ -52,13 +55,24 @@ def describe(character: Character) -> dict[str, Any]:
             for index, node in enumerate(model.nodes)
             if node.socket
         ],
-        "clips": [{"name": clip.name, "start": clip.start, "end": clip.end, "tracks": len(clip.tracks)} for clip in model.clips],
-        "attachments": [plain(item) | {"simulates": simulated.get(item.name, [])} for item in rig.definition.attachments],
+        "clips": [
+            {"name": clip.name, "start": clip.start, "end": clip.end, "tracks": len(clip.tracks)}
+            for clip in model.clips
+        ],
+        "attachments": [
+            plain(item) | {"simulates": simulated.get(item.name, [])} for item in rig.definition.attachments
+        ],
         "loose_matches": {name: dict(pairs) for name, pairs in rig.loose_matches.items()},
     }
 
 
 def _roles(model: Model, index: int) -> list[str]:
     node = model.nodes[index]
-    held = {"joint": index in model.joints, "mesh": node.geometry, "socket": node.socket, "light": node.light, "camera": node.camera}
+    held = {
+        "joint": index in model.joints,
+        "mesh": node.geometry,
+        "socket": node.socket,
+        "light": node.light,
+        "camera": node.camera,
+    }
     return [role for role, present in held.items() if present]

@@ -51,7 +51,9 @@ class Finding:
 def setup_faults(engine: Engine, groups: dict[str, list[int]]) -> Iterator[Finding]:
     """Faults that show in the bind pose. `groups` has the drivers of each attachment."""
     take = record(engine, -1, np.zeros(1), settle=0)
-    meshes = [engine.deform(node, take.poses, take.worlds, take.places, normals=False)[0][0] for node in engine.mesh_nodes]
+    meshes = [
+        engine.deform(node, take.poses, take.worlds, take.places, normals=False)[0][0] for node in engine.mesh_nodes
+    ]
     points = np.concatenate(meshes) if meshes else engine.model.rest_world[:, :3, 3]
     size = float(np.ptp(points, axis=0).max()) if len(points) else 0.0
     if size > LARGEST or 0 < size < SMALLEST:
@@ -72,21 +74,25 @@ def setup_faults(engine: Engine, groups: dict[str, list[int]]) -> Iterator[Findi
             inside = [member for member in buried if motion.buried_in[0, member] == number]
             lozenge, depth = engine.setup.lozenges[number].name, 1000 * motion.buried[0, inside].max()
             pivots = joints([engine.setup.drivers[member] for member in inside])
-            message = f"{name!r} has its pivot at {pivots} {depth:.1f} mm inside the lozenge {lozenge!r} in the bind pose."
+            message = (
+                f"{name!r} has its pivot at {pivots} {depth:.1f} mm inside the lozenge {lozenge!r} in the bind pose."
+            )
             yield Finding("pivot-inside", "error", message, _PROJECT, name, lozenge=lozenge)
         nodes = {driver.node for driver in drivers}
         # The last joint of a chain often only marks where the chain ends.
         ends = {n for n in nodes if not engine.model.children[n] and engine.model.nodes[n].parent in nodes}
         if idle := [driver for driver in drivers if not shows[driver.node] and driver.node not in ends]:
             remedy = "Choose a joint that the mesh is weighted to, or weight the mesh to this one."
-            yield Finding("moves-nothing", "warning", f"{name!r} simulates {joints(idle)}, which moves no vertex.", remedy, name)
+            yield Finding(
+                "moves-nothing", "warning", f"{name!r} simulates {joints(idle)}, which moves no vertex.", remedy, name
+            )
         reasons = [_stillness(driver) for driver in drivers if driver.kind != "projection"]
         if reasons and all(reasons):
             yield Finding("frozen", "warning", f"{name!r} cannot move: {reasons[0][0]}.", reasons[0][1], name)
         if crooked := [driver for driver in drivers if driver.misalignment > MISALIGNED]:
             worst = max(driver.misalignment for driver in crooked)
             message = f"in the row {name!r}, the X axis of {joints(crooked)} misses its child by up to {worst:.0f}°."
-            remedy = "Point each joint's X axis at its child. Until then its limit is turned onto the bone by the shortest way."
+            remedy = "Point each joint's X axis at its child. Until then its limit is turned onto the bone."
             yield Finding("misaligned", "warning", message, remedy, name)
 
 
@@ -98,7 +104,10 @@ def _stillness(driver: Driver) -> tuple[str, ...]:
     if driver.kind == "spring" and not any(driver.volume):
         return "its `range` is 0", "Raise the range."
     if give < (STIFF_SHIFT if driver.kind == "spring" else math.radians(STIFF_ANGLE)):
-        return f"a stiffness of {driver.stiffness:g} holds a mass of {driver.mass:g} still", "Lower the stiffness, or raise the mass."
+        return (
+            f"a stiffness of {driver.stiffness:g} holds a mass of {driver.mass:g} still",
+            "Lower the stiffness, or raise the mass.",
+        )
     return ()
 
 
@@ -125,19 +134,26 @@ def excesses(figures: Figures, allowed: Thresholds) -> Iterator[Finding]:
         return Finding(kind, "error", f"in {f.clip!r}, {f.attachment!r} {what}.", remedy, f.attachment, f.clip, lozenge)
 
     if f.cause and f.overlap_mm > allowed.overlap:
-        what = f"is {f.overlap_mm:.1f} mm inside {f.lozenge!r} at {f.overlap_time:.2f} s, at {f.overlap_joint!r}: {f.cause}"
+        where = f"{f.lozenge!r} at {f.overlap_time:.2f} s, at {f.overlap_joint!r}"
+        what = f"is {f.overlap_mm:.1f} mm inside {where}: {f.cause}"
         yield finding("overlap", what, _OVERLAP_REMEDIES[f.cause], f.lozenge)
     if max(f.past_limit_degrees, f.past_limit_mm) > allowed.limit:
         by = f"{f.past_limit_degrees:.2g}°" if f.past_limit_degrees >= f.past_limit_mm else f"{f.past_limit_mm:.2g} mm"
         yield finding("limit", f"passes its limit by {by}", "Look for a joint with a scale near zero, or allow more.")
     if f.pinned > allowed.pinned:
-        yield finding("pinned", f"is at its limit {f.pinned:.0%} of the time", "Raise its `stiffness`, or widen the limit.")
+        yield finding(
+            "pinned", f"is at its limit {f.pinned:.0%} of the time", "Raise its `stiffness`, or widen the limit."
+        )
     if f.jitter_mm > allowed.jitter:
         remedy = "Raise its `damping`, or leave it more room between its lozenges and its limit."
         yield finding("jitter", f"still moves {f.jitter_mm:.2f} mm a tick at rest", remedy)
     if f.seam_degrees is not None and f.seam_mm is not None and max(f.seam_degrees, f.seam_mm) > allowed.seam:
         by = f"{f.seam_degrees:.2f}°" if f.seam_degrees >= f.seam_mm else f"{f.seam_mm:.2f} mm"
-        yield finding("seam", f"jumps {by} across the loop's seam", "If the clip is no loop, say so in the `loop` table.")
+        yield finding(
+            "seam", f"jumps {by} across the loop's seam", "If the clip is no loop, say so in the `loop` table."
+        )
     if f.seam_speed is not None and f.seam_speed > allowed.seam_speed:
         what = f"changes speed {f.seam_speed:.1f} times as sharply at the loop's seam as anywhere else"
-        yield finding("seam-speed", what, "Raise its `damping`; or, if the clip is no loop, say so in the `loop` table.")
+        yield finding(
+            "seam-speed", what, "Raise its `damping`; or, if the clip is no loop, say so in the `loop` table."
+        )

@@ -91,7 +91,9 @@ class _Seam:
         self._spans = np.diff(take.times)[:, None, None, None]
         self._metres = np.where(model.parents < 0, 1, np.cbrt(np.abs(np.linalg.det(model.rest_world[model.parents]))))
         self._metres[take.engine.trunk] = 0  # Root travel aside.
-        self._ours, self._theirs = (self._steps(poses[:, : len(model.nodes)].astype(float)) for poses in (take.poses, source))
+        self._ours, self._theirs = (
+            self._steps(poses[:, : len(model.nodes)].astype(float)) for poses in (take.poses, source)
+        )
         self._their_speed = max(self._speed(self._theirs), 1.0)
 
     def _steps(self, poses: Floats) -> Floats:
@@ -108,5 +110,7 @@ class _Seam:
 
     def of(self, nodes: list[int]) -> tuple[float, float, float]:
         """The jump in degrees and in millimetres, and the ratio for velocity."""
-        turn, shift = (transforms.length(self._ours[-1, nodes]) - transforms.length(self._theirs[-1, nodes])).clip(0).max(0)
+        turn, shift = (
+            (transforms.length(self._ours[-1, nodes]) - transforms.length(self._theirs[-1, nodes])).clip(0).max(0)
+        )
         return float(np.degrees(turn)), 1000 * float(shift), self._speed(self._ours[:, nodes]) / self._their_speed

@@ -28,7 +28,9 @@ class Film:
             (segment, material)
             for node in nodes
             if node.geometry
-            for segment, material in zip(node.geometry.segments, node.materials or [None] * len(node.geometry.segments), strict=True)
+            for segment, material in zip(
+                node.geometry.segments, node.materials or [None] * len(node.geometry.segments), strict=True
+            )
         ]
         self._surfaces = gather(self._segments)
         self._triangle_counts = [node.geometry.levels[0].triangle_count for node in nodes if node.geometry]
@@ -43,17 +45,23 @@ class Film:
         self._cameras = dict(zip(views, framing(points, [looking_from(*view) for view in views], *size), strict=True))
         self._floor = engine.rig.definition.ground
         if self._floor is None:
-            lowest = min(float(opening[:, 1].min()), float(self._points(frames[0])[:, 1].min())) if len(opening) else 0.0
+            lowest = (
+                min(float(opening[:, 1].min()), float(self._points(frames[0])[:, 1].min())) if len(opening) else 0.0
+            )
             self._floor = 0.0 if -0.1 * self._size < lowest < self._size else lowest
 
     def _offset(self, frame: int) -> Floats:
-        return self._take.hips[frame] - self._followed[frame]
+        return np.asarray(self._take.hips[frame] - self._followed[frame])
 
     def _posed(self, frame: int) -> Posed:
         take, engine, at = self._take, self._take.engine, slice(frame, frame + 1)
         place = transforms.compose(self._offset(frame)).reshape(1, 16)
-        meshes = [engine.deform(node, take.poses[at], take.worlds[at], place, normals=True) for node in engine.mesh_nodes]
-        positions, normals = (np.concatenate([np.zeros((0, 3), np.float32), *(mesh[i][0] for mesh in meshes)]) for i in (0, 1))
+        meshes = [
+            engine.deform(node, take.poses[at], take.worlds[at], place, normals=True) for node in engine.mesh_nodes
+        ]
+        positions, normals = (
+            np.concatenate([np.zeros((0, 3), np.float32), *(mesh[i][0] for mesh in meshes)]) for i in (0, 1)
+        )
         mirrored = []
         for node in engine.mesh_nodes:
             skin, worlds = engine.model.nodes[node].skin, take.worlds[frame].reshape(-1, 4, 4)
@@ -66,7 +74,9 @@ class Film:
         if not len(points):
             return self._take.worlds[frame, :-1].reshape(-1, 4, 4)[:, :3, 3] + self._offset(frame)
         points = points[np.isfinite(points).all(1)]
-        return np.concatenate([points[:: len(points) // _POINTS + 1], points[points.argmin(0)], points[points.argmax(0)]])
+        return np.concatenate(
+            [points[:: len(points) // _POINTS + 1], points[points.argmin(0)], points[points.argmax(0)]]
+        )
 
     def _extent(self, frame: int) -> Floats:
         points = self._points(frame)
@@ -82,11 +92,14 @@ class Film:
         # The ground slides under a clip that runs in place, by whole pairs of tiles in each loop.
         tile = 2.0 ** round(np.log2(self._size / 4))
         name = take.engine.model.clips[take.clip].name if take.clip >= 0 else ""
-        travel = np.multiply(name and look_up(take.engine.rig.definition.travel, name) or (0, 0, 0), [1, 0, 1])
+        velocity = look_up(take.engine.rig.definition.travel, name) if name else None
+        travel = np.multiply(velocity or (0, 0, 0), [1, 0, 1])
         if (stride := float(np.abs(travel).max()) * take.period) > tile:
             tile = stride / 2 / max(round(stride / tile / 2), 1)
         corner = np.array([0, self._floor, 0]) - self._followed[frame] - travel * take.times[frame]
-        return draw(self._cameras[self._shots[number][1:]], subject, Ground(corner, tile, 1.6 * self._size), solids, lines)
+        return draw(
+            self._cameras[self._shots[number][1:]], subject, Ground(corner, tile, 1.6 * self._size), solids, lines
+        )
 
     def _loose_parts(self, positions: Floats) -> list[Lines]:
         """The segments that are lines or points."""
@@ -94,7 +107,9 @@ class Film:
         for segment, material in self._segments:
             if segment.kind != "triangles":
                 color = material.color if material else (0.05, 0.05, 0.05, 1.0)
-                lines.append(Lines(positions[first + segment.indices[:, [0, -1]]], color, 3 if segment.kind == "points" else 1.3))
+                lines.append(
+                    Lines(positions[first + segment.indices[:, [0, -1]]], color, 3 if segment.kind == "points" else 1.3)
+                )
             first += len(segment.positions)
         return lines
 

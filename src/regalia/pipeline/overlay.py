@@ -33,10 +33,12 @@ class Overlay:
         self._links = np.array([link for row in self._setup.rows for link in row.links], int).reshape(-1, 2)
         self._radii = np.maximum([driver.radius for driver in drivers], 0.003 * size)
         in_rows = {member for row in self._setup.rows for member in row.members}
-        outlines = [np.zeros((0, 2, 3))]
+        outlines: list[Floats] = [np.zeros((0, 2, 3))]
         for index, driver in enumerate(drivers):
             if driver.kind == "pendulum":  # Smaller on a row, where they would hide each other.
-                outlines.append(shapes.limit_outline(driver.limit, driver.angle) * driver.bone * (0.3 if index in in_rows else 0.7))
+                outlines.append(
+                    shapes.limit_outline(driver.limit, driver.angle) * driver.bone * (0.3 if index in in_rows else 0.7)
+                )
             elif driver.kind == "spring":
                 outlines.append(shapes.volume_outline(*driver.volume))
             else:
@@ -53,8 +55,18 @@ class Overlay:
         if motion := self._motion:
             stuck = motion.depth[frame] > STUCK
             for which, color in ((~stuck, CAPSULE), (stuck, STUCK_CAPSULE)):
-                parts.insert(0, (shapes.capsules(motion.starts[frame, which], motion.ends[frame, which], self._radii[which]), color))
-        return [_translucent(positions + offset, normals, triangles, color) for (positions, normals, triangles), color in parts if len(triangles)]
+                parts.insert(
+                    0,
+                    (
+                        shapes.capsules(motion.starts[frame, which], motion.ends[frame, which], self._radii[which]),
+                        color,
+                    ),
+                )
+        return [
+            _translucent(positions + offset, normals, triangles, color)
+            for (positions, normals, triangles), color in parts
+            if len(triangles)
+        ]
 
     def lines(self, frame: int, offset: Floats) -> list[Lines]:
         matrices = self._take.worlds[frame].reshape(-1, 4, 4)
@@ -82,4 +94,9 @@ class Overlay:
 
 def _translucent(positions: Floats, normals: Floats, triangles: Ints, color: str) -> Posed:
     material = Material("", linear_color(color), 0.0, 0.6, alpha_mode="BLEND")
-    return Posed(gather([(Segment({"POSITION": positions}, triangles), material)]), positions, normals, np.zeros(len(triangles), bool))
+    return Posed(
+        gather([(Segment({"POSITION": positions}, triangles), material)]),
+        positions,
+        normals,
+        np.zeros(len(triangles), bool),
+    )

@@ -43,5 +43,7 @@ def write(content: Model | Definition, path: PathLike) -> None:
     The file is written beside its target and then renamed, so a failure leaves an earlier one whole.
     """
     if not isinstance(content, Model | Definition):
-        raise RegaliaError(f"only a Model or a Definition can be written, not {content!r}. Bake it, or take its `.model`.")
+        raise RegaliaError(
+            f"only a Model or a Definition can be written, not {content!r}. Bake it, or take its `.model`."
+        )
     registry.write(content, Path(path))

@@ -65,7 +65,9 @@ def render(
     if target:
         check_picture_target(target, character.model.sources)
     check_timing(fps)
-    width, height = (Number(8, 4096, "pixels", whole=True).read(side, _OPTIONS / "size") for side in np.resize(size, 2).tolist())
+    width, height = (
+        Number(8, 4096, "pixels", whole=True).read(side, _OPTIONS / "size") for side in np.resize(size, 2).tolist()
+    )
     if sheet is not None:
         sheet = Number(1, 400, "frames", whole=True).read(sheet, _OPTIONS / "sheet")
     animated = bool(target and target.suffix.lower() in ANIMATED and not sheet)
@@ -79,7 +81,10 @@ def render(
         raise RegaliaError(f"{len(times):,} frames of {width} by {height} are too many to hold. Lower --size or --fps.")
     every = np.union1d(times, key_times(engine, number, fps))
     azimuths = azimuth + 360 * turning * np.arange(len(times)) / len(times)
-    shots = [(frame, turn, elevation) for frame, turn in zip(np.searchsorted(every, times).tolist(), azimuths.tolist(), strict=True)]
+    shots = [
+        (frame, turn, elevation)
+        for frame, turn in zip(np.searchsorted(every, times).tolist(), azimuths.tolist(), strict=True)
+    ]
     film = Film(record(engine, number, every), shots, (width, height), debug)
     first = film.shot(0)
 
@@ -105,7 +110,9 @@ def _angles(view: str | tuple[float, float]) -> tuple[float, float]:
             raise RegaliaError(f"there is no view {view!r}. {suggest(view, VIEWS)} Or give degrees, such as 120,15.")
         return VIEWS[view]
     azimuth, elevation = view
-    return Number(-720, 720, "degrees").read(azimuth, _OPTIONS / "azimuth"), Number(-90, 90, "degrees").read(elevation, _OPTIONS / "elevation")
+    return Number(-720, 720, "degrees").read(azimuth, _OPTIONS / "azimuth"), Number(-90, 90, "degrees").read(
+        elevation, _OPTIONS / "elevation"
+    )
 
 
 def _clip(model: Model, name: str | None, is_wanted: bool) -> int:
@@ -117,7 +124,9 @@ def _clip(model: Model, name: str | None, is_wanted: bool) -> int:
     return numbers[0]
 
 
-def _moments(engine: Engine, clip: int, time: float | None, sheet: int | None, fps: float, turning: bool) -> tuple[Floats, float]:
+def _moments(
+    engine: Engine, clip: int, time: float | None, sheet: int | None, fps: float, turning: bool
+) -> tuple[Floats, float]:
     """The clip's time in each picture, and the seconds that they take together. An `fps` of 0 is not animated."""
     start, end = (engine.model.clips[clip].start, engine.model.clips[clip].end) if clip >= 0 else (0.0, 0.0)
     period = engine.period(clip, None)
@@ -131,6 +140,9 @@ def _moments(engine: Engine, clip: int, time: float | None, sheet: int | None, f
     if not fps:
         return np.linspace(start, start + period if period else end, sheet or 1, endpoint=not period), 1.0
     count = max(round(period * fps), 1) if period else math.floor((end - start) * fps + 0.5) + 1
-    times, seconds = np.linspace(start, start + period if period else end, count, endpoint=not period), period or count / fps
+    times, seconds = (
+        np.linspace(start, start + period if period else end, count, endpoint=not period),
+        period or count / fps,
+    )
     repeats = math.ceil(TURN / seconds - 1e-6) if turning else 1
     return np.tile(times, repeats), seconds * repeats

@@ -49,7 +49,8 @@ def chart(rows: Sequence[Sequence[Panel]]) -> Array:
     colors = {name: _COLORS[number % len(_COLORS)] for number, name in enumerate(names)}
     width, height = _PANEL[0] * _ZOOM, _PANEL[1] * _ZOOM
     across, font = max(map(len, rows), default=1), PIL.ImageFont.load_default(12 * _ZOOM)
-    legend, left, top = [], 16.0 * _ZOOM, 16 * _ZOOM
+    legend: list[tuple[str, float, int]] = []
+    left, top = 16.0 * _ZOOM, 16 * _ZOOM
     for name in names:
         needed = font.getlength(name) + 44 * _ZOOM
         if left + needed > across * width and legend:
@@ -91,11 +92,18 @@ def _draw_panel(pen: PIL.ImageDraw.ImageDraw, panel: Panel, colors: Mapping[str,
         pen.line([left, level(value), right, level(value)], _FAINT, _ZOOM)
         pen.text((left - 6 * _ZOOM, level(value)), f"{value:g}", _INK, anchor="rm")
     for time in _ticks(start, end):
-        pen.text((left + (right - left) * (time - start) / (end - start), bottom + 12 * _ZOOM), f"{time:g} s", _INK, anchor="mm")
+        pen.text(
+            (left + (right - left) * (time - start) / (end - start), bottom + 12 * _ZOOM),
+            f"{time:g} s",
+            _INK,
+            anchor="mm",
+        )
     if panel.threshold is not None:
         for dash in range(left, right, 10 * _ZOOM):
             pen.line([dash, level(panel.threshold), dash + 5 * _ZOOM, level(panel.threshold)], _ALARM, _ZOOM)
     across = left + (right - left) * (panel.times - start) / (end - start)
     for name, curve in panel.curves.items():
         points = np.stack([across, bottom + (top - bottom) * curve / highest], 1)
-        pen.line(points.repeat(2 if len(points) == 1 else 1, 0).reshape(-1).tolist(), colors[name], 2 * _ZOOM, joint="curve")
+        pen.line(
+            points.repeat(2 if len(points) == 1 else 1, 0).reshape(-1).tolist(), colors[name], 2 * _ZOOM, joint="curve"
+        )

@@ -54,7 +54,14 @@ def _rows_of(projected: Array, corners: Array, near: float, height: int) -> tupl
 
 @kernel
 def cover(
-    surfaces: Surfaces, projected: Array, mirrored: Array, near: float, cull: bool, behind: Array, depths: Array, nearest: Array
+    surfaces: Surfaces,
+    projected: Array,
+    mirrored: Array,
+    near: float,
+    cull: bool,
+    behind: Array,
+    depths: Array,
+    nearest: Array,
 ) -> None:
     """Fill in the depth and the number of the nearest triangle at each sample; they come in as inf and -1.
 
@@ -65,7 +72,9 @@ def cover(
     for triangle in range(len(surfaces.triangles)):
         corners, paint = surfaces.triangles[triangle], surfaces.paints[surfaces.paint_of[triangle]]
         edges = edges_of(projected, corners)
-        if not 0 < abs(edges[3]) < math.inf or (cull and not paint.double_sided and (edges[3] > 0) != mirrored[triangle]):
+        if not 0 < abs(edges[3]) < math.inf or (
+            cull and not paint.double_sided and (edges[3] > 0) != mirrored[triangle]
+        ):
             continue
         corner_depths = vec(projected[corners[0], 3], projected[corners[1], 3], projected[corners[2], 3])
         first_row, end_row = _rows_of(projected, corners, near, height)
@@ -85,7 +94,9 @@ def cover(
                     continue
                 weights = values * (1.0 / (values.x + values.y + values.z))
                 depth = dot(weights, corner_depths)
-                if not near < depth < depths[row, column] or (len(behind) and depth <= behind[row, column] * (1 + 1e-6)):
+                if not near < depth < depths[row, column] or (
+                    len(behind) and depth <= behind[row, column] * (1 + 1e-6)
+                ):
                     continue
                 if paint.mode != MASK or base_color(surfaces, triangle, weights, 0.0)[1] >= paint.cutoff:
                     depths[row, column], nearest[row, column] = depth, triangle

@@ -44,7 +44,10 @@ def draw_lines(ends: Array, color: Array, width: float, depths: Array, picture: 
         for row in range(int(min(max(top, 0.0), rows)), int(min(max(bottom + 1, 0.0), rows))):
             first, last = left, right
             if abs(step.y) > 1:
-                middle, half = start.x + step.x * (row + 0.5 - start.y) / step.y, reach * math.sqrt(square) / abs(step.y)
+                middle, half = (
+                    start.x + step.x * (row + 0.5 - start.y) / step.y,
+                    reach * math.sqrt(square) / abs(step.y),
+                )
                 first, last = max(left, middle - half), min(right, middle + half)
             for column in range(int(min(max(first, 0.0), columns)), int(min(max(last + 1, 0.0), columns))):
                 x, y = column + 0.5 - start.x, row + 0.5 - start.y
@@ -53,4 +56,7 @@ def draw_lines(ends: Array, color: Array, width: float, depths: Array, picture: 
                 if opacity > 0:
                     if depths[row * samples, column * samples] * (start.z + step.z * along) < 0.995:
                         opacity *= _HIDDEN
-                    store(picture[row, column], load_vec(picture[row, column]) * (1.0 - opacity) + load_vec(color) * opacity)
+                    store(
+                        picture[row, column],
+                        load_vec(picture[row, column]) * (1.0 - opacity) + load_vec(color) * opacity,
+                    )

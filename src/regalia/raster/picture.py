@@ -22,7 +22,9 @@ LAYERS = 6
 _SHADOW_MAP = 1024
 _NO_DEPTHS = np.zeros((0, 0), np.float32)
 _STEPS = np.arange(4096) / 4095
-_SRGB = np.round(255 * np.where(_STEPS <= 0.0031308, 12.92 * _STEPS, 1.055 * _STEPS ** (1 / 2.4) - 0.055)).astype(np.uint8)
+_SRGB = np.round(255 * np.where(_STEPS <= 0.0031308, 12.92 * _STEPS, 1.055 * _STEPS ** (1 / 2.4) - 0.055)).astype(
+    np.uint8
+)
 
 
 class Posed(NamedTuple):
@@ -43,14 +45,20 @@ class Ground(NamedTuple):
     radius: float
 
 
-def draw(camera: Camera, subject: Posed, ground: Ground, overlays: Sequence[Posed] = (), lines: Sequence[Lines] = ()) -> Array:
+def draw(
+    camera: Camera, subject: Posed, ground: Ground, overlays: Sequence[Posed] = (), lines: Sequence[Lines] = ()
+) -> Array:
     """The picture as sRGB, uint8 (height, width, 3). Overlays, topmost first, and lines show through the subject."""
     samples = SAMPLES if camera.width * camera.height < LARGE else 2
     # The sun stays over the camera's left shoulder, so that every view is lit.
     level = transforms.unit(np.cross([0, 1, 0], camera.axes[0]))
-    sun = sunlight(subject.positions, transforms.unit(np.array([0, 1.25, 0]) - 0.65 * camera.axes[0] - 0.8 * level), _SHADOW_MAP)
+    sun = sunlight(
+        subject.positions, transforms.unit(np.array([0, 1.25, 0]) - 0.65 * camera.axes[0] - 0.8 * level), _SHADOW_MAP
+    )
     shadows = _seen(subject, sun, 1, cull=False).depths
-    outline = PIL.Image.fromarray(np.isfinite(shadows) * np.uint8(255)).reduce(4).filter(PIL.ImageFilter.GaussianBlur(1.6))
+    outline = (
+        PIL.Image.fromarray(np.isfinite(shadows) * np.uint8(255)).reduce(4).filter(PIL.ImageFilter.GaussianBlur(1.6))
+    )
     stage = Stage(
         np.vstack([camera.axes, camera.eye]),
         float(camera.focal),
@@ -73,7 +81,7 @@ def draw(camera: Camera, subject: Posed, ground: Ground, overlays: Sequence[Pose
     for ends, color, width in lines:
         on_screen = clipped(camera.project(ends.reshape(-1, 3)).reshape(-1, 2, 4), camera.near)
         draw_lines(on_screen, np.array(color, float), float(width), front.depths, picture)
-    return _SRGB[(np.nan_to_num(picture, copy=False).clip(0, 1) * 4095 + 0.5).astype(np.uint16)]
+    return np.asarray(_SRGB[(np.nan_to_num(picture, copy=False).clip(0, 1) * 4095 + 0.5).astype(np.uint16)])
 
 
 def _seen(posed: Posed, camera: Camera, samples: int, *, cull: bool = True, behind: Array = _NO_DEPTHS) -> Layer:
@@ -86,5 +94,7 @@ def _seen(posed: Posed, camera: Camera, samples: int, *, cull: bool = True, behi
         np.full(shape, np.inf, np.float32),
         np.full(shape, -1, np.int32),
     )
-    cover(posed.surfaces, layer.projected, layer.mirrored, float(camera.near), cull, behind, layer.depths, layer.nearest)
+    cover(
+        posed.surfaces, layer.projected, layer.mirrored, float(camera.near), cull, behind, layer.depths, layer.nearest
+    )
     return layer

@@ -57,7 +57,9 @@ def gather(segments: Sequence[tuple[Segment, Material | None]]) -> Surfaces:
     materials = {material: None for _, material in segments}
     numbers = {material: number for number, material in enumerate(materials)}
     paints = np.array([textures.paint(material or Material()) for material in materials], PAINT)
-    triangles, paint_of, uvs, colors = [np.zeros((0, 3))], [np.zeros(0)], [np.zeros((0, 2))], [np.zeros((0, 4))]
+    triangles: list[Array] = [np.zeros((0, 3))]
+    uvs: list[Array] = [np.zeros((0, 2))]
+    paint_of, colors = [np.zeros(0)], [np.zeros((0, 4))]
     first = 0
     for segment, material in segments:
         count = len(segment.positions)
@@ -89,7 +91,7 @@ def _texture_coordinates(segment: Segment, material: Material) -> Floats:
     transform = texture.transform
     cosine, sine = math.cos(transform.get("rotation", 0)), math.sin(transform.get("rotation", 0))
     turned: Floats = (uvs * transform.get("scale", (1, 1))) @ np.array([[cosine, -sine], [sine, cosine]])
-    return turned + np.array(transform.get("offset", (0, 0)))
+    return np.asarray(turned + transform.get("offset", (0, 0)))
 
 
 class _Textures:

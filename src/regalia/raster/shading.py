@@ -41,7 +41,11 @@ class Layer(NamedTuple):
 def _as_sun_sees(stage: Stage, point: Vec) -> Vec:
     """A point's place in the shadow map, from 0 to 1 each way, and its depth."""
     from_sun = point - load_vec(stage.sun[3])
-    return vec(dot(from_sun, load_vec(stage.sun[0])) + 0.5, dot(from_sun, load_vec(stage.sun[1])) + 0.5, dot(from_sun, load_vec(stage.sun[2])))
+    return vec(
+        dot(from_sun, load_vec(stage.sun[0])) + 0.5,
+        dot(from_sun, load_vec(stage.sun[1])) + 0.5,
+        dot(from_sun, load_vec(stage.sun[2])),
+    )
 
 
 @inline
@@ -93,7 +97,9 @@ def _lit(stage: Stage, point: Vec, normal: Vec, facet: Vec, color: Vec, metallic
 
 
 @routine
-def _shade(surfaces: Surfaces, layer: Layer, stage: Stage, triangle: int, x: float, y: float, samples: int) -> tuple[Vec, float]:
+def _shade(
+    surfaces: Surfaces, layer: Layer, stage: Stage, triangle: int, x: float, y: float, samples: int
+) -> tuple[Vec, float]:
     """The colour and the alpha of a triangle at a sample."""
     corners, paint = surfaces.triangles[triangle], surfaces.paints[surfaces.paint_of[triangle]]
     edges = edges_of(layer.projected, corners)
@@ -121,7 +127,9 @@ def _shade(surfaces: Surfaces, layer: Layer, stage: Stage, triangle: int, x: flo
 
 
 @kernel
-def add_layer(surfaces: Surfaces, layer: Layer, stage: Stage, in_front: Array, remaining: Array, picture: Array) -> None:
+def add_layer(
+    surfaces: Surfaces, layer: Layer, stage: Stage, in_front: Array, remaining: Array, picture: Array
+) -> None:
     """Add a layer behind what the picture (height, width, 3) has. `remaining` is what each sample lets through.
 
     A triangle is shaded once for each run of samples that it has in a pixel. If `in_front` has entries, the
@@ -169,7 +177,9 @@ def add_backdrop(stage: Stage, remaining: Array, picture: Array) -> None:
             if share <= 0:
                 continue
             color = vec(0.74, 0.77, 0.82) + vec(0.09, 0.07, 0.03) * (row / height)
-            ray = load_vec(stage.camera[0]) * (column + 0.5 - width / 2) + load_vec(stage.camera[1]) * (row + 0.5 - height / 2)
+            ray = load_vec(stage.camera[0]) * (column + 0.5 - width / 2) + load_vec(stage.camera[1]) * (
+                row + 0.5 - height / 2
+            )
             ray = ray / stage.focal + load_vec(stage.camera[2])
             if ray.y < 0 and eye.y > stage.ground[1]:
                 distance = (stage.ground[1] - eye.y) / ray.y

@@ -40,7 +40,9 @@ def lozenges(frames: Floats, sizes: Floats, radii: Floats) -> tuple[Floats, Floa
 
 def capsules(starts: Floats, ends: Floats, radii: Floats) -> tuple[Floats, Floats, Ints]:
     """The same for capsules between points (n, 3)."""
-    frames = transforms.compose((starts + ends) / 2, transforms.arc([0, 1, 0], transforms.unit(ends - starts, (0, 1, 0))))
+    frames = transforms.compose(
+        (starts + ends) / 2, transforms.arc([0, 1, 0], transforms.unit(ends - starts, (0, 1, 0)))
+    )
     return lozenges(frames, transforms.length(ends - starts)[:, None] * [0, 0.5, 0], radii)
 
 

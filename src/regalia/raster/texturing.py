@@ -32,7 +32,10 @@ def sample(surfaces: Surfaces, number: int, u: float, v: float, footprint: float
         return vec(1.0, 1.0, 1.0), 1.0
     texture = surfaces.maps[number]
     level = texture.first
-    while level < texture.first + texture.count - 1 and footprint * surfaces.levels[level, 1] * surfaces.levels[level, 2] > 3:
+    while (
+        level < texture.first + texture.count - 1
+        and footprint * surfaces.levels[level, 1] * surfaces.levels[level, 2] > 3
+    ):
         level += 1
     first, width, height = surfaces.levels[level, 0], surfaces.levels[level, 1], surfaces.levels[level, 2]
     x, y = u * width - 0.5, v * height - 0.5
@@ -45,7 +48,9 @@ def sample(surfaces: Surfaces, number: int, u: float, v: float, footprint: float
         for right in range(2):
             texel = surfaces.texels[row + _wrapped(left + right, width, texture.wrap[0])]
             weight = abs(1 - right - (x - left)) * abs(1 - down - (y - top))
-            stored = vec(_LINEAR[texel[0]], _LINEAR[texel[1]], _LINEAR[texel[2]]) if is_color else load_vec(texel) / 255.0
+            stored = (
+                vec(_LINEAR[texel[0]], _LINEAR[texel[1]], _LINEAR[texel[2]]) if is_color else load_vec(texel) / 255.0
+            )
             color, alpha = color + stored * weight, alpha + texel[3] / 255 * weight
     return color, alpha
 
@@ -59,7 +64,11 @@ def mixed(values: Array, corners: Array, weights: Vec, column: int) -> float:
 
 @inline
 def mixed_vec(values: Array, corners: Array, weights: Vec) -> Vec:
-    return load_vec(values[corners[0]]) * weights.x + load_vec(values[corners[1]]) * weights.y + load_vec(values[corners[2]]) * weights.z
+    return (
+        load_vec(values[corners[0]]) * weights.x
+        + load_vec(values[corners[1]]) * weights.y
+        + load_vec(values[corners[2]]) * weights.z
+    )
 
 
 @routine

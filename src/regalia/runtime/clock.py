@@ -124,7 +124,9 @@ def _store_turn(array: Array, turn: Quat) -> None:
 
 
 @routine
-def _animate(machine: Machine, player: Record, pose: Array, flat: Array, world: Array, time: float) -> tuple[Vec, Quat, int]:
+def _animate(
+    machine: Machine, player: Record, pose: Array, flat: Array, world: Array, time: float
+) -> tuple[Vec, Quat, int]:
     """Sample the clip and pose the trunk. Returns the place and heading of the hips, and the loop's cycle.
 
     The trunk is posed in float64 and about the hips, so the rest never sees how far they have travelled.
@@ -164,10 +166,14 @@ def _follow(player: Record, body: Body, tick: float, share: float, hips: Vec, he
     last, next_ = _load_turn(player.rotation[LAST]), _load_turn(player.rotation[NEXT])
     toward = share if dot(last[0], next_[0]) + last[1] * next_[1] >= 0 else -share
     rotation = normalised((last[0] * (1 - share) + next_[0] * toward, last[1] * (1 - share) + next_[1] * toward))
-    position = load_vec(player.position[LAST]) + (load_vec(player.position[NEXT]) - load_vec(player.position[LAST])) * share
+    position = (
+        load_vec(player.position[LAST]) + (load_vec(player.position[NEXT]) - load_vec(player.position[LAST])) * share
+    )
     # `turn` takes vectors of the last tick into this one's axes, and `before` is where the hips were.
     turn = multiply(conjugate(rotation), _load_turn(player.rotation[TICKED]))
-    before = rotate(turn, load_vec(player.hips)) + rotate(conjugate(rotation), load_vec(player.position[TICKED]) - position)
+    before = rotate(turn, load_vec(player.hips)) + rotate(
+        conjugate(rotation), load_vec(player.position[TICKED]) - position
+    )
     if player.mode == layout.TICK and cycle != player.cycle:
         home, back = load_vec(player.home), conjugate(_load_turn(player.veer))
         for _ in range(cycle - player.cycle):
@@ -206,7 +212,9 @@ def _surroundings(player: Record, tick: float, settling: bool) -> Surroundings:
 
 
 @routine
-def _pass(machine: Machine, player: Record, body: Body, flat: Array, time: float, mode: int, share: float, settling: bool) -> Vec:
+def _pass(
+    machine: Machine, player: Record, body: Body, flat: Array, time: float, mode: int, share: float, settling: bool
+) -> Vec:
     """Pose an instance at a time, simulating as `mode` says. Returns where the hips are."""
     hips, heading, cycle = _animate(machine, player, body.local, flat, body.world, time)
     plan, wary = machine.plan, False
@@ -217,15 +225,27 @@ def _pass(machine: Machine, player: Record, body: Body, flat: Array, time: float
             _follow(player, body, machine.tick, share, hips, heading, cycle)
             mode = player.mode
             # Between the two ends of a jump, or of a loop that veers, there are no poses to go through.
-            wary = mode == layout.TICK and player.jumping == 0 and (cycle == player.cycle or abs(player.veer[3]) > 0.9999)
+            wary = (
+                mode == layout.TICK and player.jumping == 0 and (cycle == player.cycle or abs(player.veer[3]) > 0.9999)
+            )
         store(player.hips, hips)
         _store_turn(player.heading, heading)
         player.cycle, player.mode = cycle, layout.TICK
     around, remaining = _surroundings(player, machine.tick, settling), 0
     while True:  # Once, unless the tick turns out to need fine ticks.
         if not solver.run(plan, body, around, mode, share, wary):
-            plan = Plan(plan.stages, plan.order, plan.parents, plan.fine_blocks, plan.fine_blocks, plan.contacts, plan.shapes)
-            around = Surroundings(around.tick / layout.FINE_TICKS, around.down, around.velocity, around.travel, around.wind, around.gusts, 1.0)
+            plan = Plan(
+                plan.stages, plan.order, plan.parents, plan.fine_blocks, plan.fine_blocks, plan.contacts, plan.shapes
+            )
+            around = Surroundings(
+                around.tick / layout.FINE_TICKS,
+                around.down,
+                around.velocity,
+                around.travel,
+                around.wind,
+                around.gusts,
+                1.0,
+            )
             remaining, wary = layout.FINE_TICKS, False
         elif remaining:
             mode = layout.CONTINUE
@@ -236,7 +256,9 @@ def _pass(machine: Machine, player: Record, body: Body, flat: Array, time: float
 
 
 @routine
-def _step(machine: Machine, player: Record, body: Body, flat: Array, place: Array, seconds: float, ticking: bool) -> None:
+def _step(
+    machine: Machine, player: Record, body: Body, flat: Array, place: Array, seconds: float, ticking: bool
+) -> None:
     """Advance one instance's clock, and leave its pose at the new time."""
     tick = machine.tick
     ticking &= len(body.states) > 0
@@ -294,7 +316,10 @@ def _record(tape: Tape, frame: int, player: Record, body: Body, place: Array, ti
     if len(tape.offsets) and not tape.playing:
         blend = blend_of(player, tick)
         for number, state in enumerate(body.states):
-            store(tape.offsets[frame, number], load_vec(state.offset_before) * (1.0 - blend) + load_vec(state.offset) * blend)
+            store(
+                tape.offsets[frame, number],
+                load_vec(state.offset_before) * (1.0 - blend) + load_vec(state.offset) * blend,
+            )
     if len(tape.poses):
         _copy_rows(body.local, tape.rows, tape.poses[frame])
     if len(tape.worlds):

@@ -35,7 +35,9 @@ class Engine:
         self.rig, self.model = rig, rig.model
         self.trunk = trunk(self.model, {driver.node for driver in rig.setup.drivers})
         rate = rig.definition.rate
-        plan, self.setup, self.slots, self._widest = compile_plan(self.model.parents.tolist(), rig.setup, self.trunk, rate)
+        plan, self.setup, self.slots, self._widest = compile_plan(
+            self.model.parents.tolist(), rig.setup, self.trunk, rate
+        )
         self.machine = Machine(plan, pack_clips(self.model, self.model.clips), np.array(self.trunk, np.int32), 1 / rate)
         self.mesh_nodes = [index for index, node in enumerate(self.model.nodes) if node.geometry]
         self._morphs = morph_offsets(self.model)

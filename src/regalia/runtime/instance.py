@@ -49,7 +49,9 @@ class Instance:
     def wind(self, velocity: ArrayLike) -> None:
         self._players["wind"] = self._vectors("wind", velocity, (3,), 1e3)
 
-    def play(self, clip: str | None, *, loop: bool | None = None, time: float = 0.0, settle: float | None = None) -> None:
+    def play(
+        self, clip: str | None, *, loop: bool | None = None, time: float = 0.0, settle: float | None = None
+    ) -> None:
         """Cut to a clip, or to the bind pose for None.
 
         `loop` overrides the definition and the guess. `time` is where in the clip to start, in seconds.
@@ -132,7 +134,10 @@ class Instance:
         order in which a bake holds them.
         """
         crowd = self._posed()
-        parts = [self._engine.deform(node, crowd.poses, crowd.worlds, crowd.places, normals=normals) for node in self._meshes(name)]
+        parts = [
+            self._engine.deform(node, crowd.poses, crowd.worlds, crowd.places, normals=normals)
+            for node in self._meshes(name)
+        ]
 
         def joined(which: int) -> Floats:
             arrays = [part[which] for part in parts] or [np.zeros((len(crowd.poses), 0, 3), np.float32)]
@@ -167,14 +172,18 @@ class Instance:
 
     def _matrices(self, nodes: list[int]) -> Floats:
         crowd = self._posed()
-        return self._result(crowd.places.reshape(-1, 1, 4, 4) @ crowd.worlds[:, nodes].reshape(len(crowd.worlds), -1, 4, 4))
+        return self._result(
+            crowd.places.reshape(-1, 1, 4, 4) @ crowd.worlds[:, nodes].reshape(len(crowd.worlds), -1, 4, 4)
+        )
 
     def _result(self, values: Array) -> Array:
-        return values if self._is_crowd else values[0]  # type: ignore[no-any-return]
+        return values if self._is_crowd else values[0]
 
     def _seconds(self, what: str, given: float) -> float:
         if not isinstance(given, numbers.Real) or not 0 <= given <= self._longest_step:
-            raise RegaliaError(f"{what} must be from 0 to {self._longest_step:g} seconds (a million ticks), not {given!r}.")
+            raise RegaliaError(
+                f"{what} must be from 0 to {self._longest_step:g} seconds (a million ticks), not {given!r}."
+            )
         return float(given)
 
     def _vectors(self, what: str, given: ArrayLike, sizes: tuple[int, ...], largest: float) -> Floats:
@@ -185,10 +194,14 @@ class Instance:
         except (TypeError, ValueError):
             pass
         each = ", or such a row for each instance" if self._is_crowd else ""
-        raise RegaliaError(f"{what} must be {' or '.join(map(str, sizes))} numbers within ±{largest:g}{each}, not {given!r}.")
+        raise RegaliaError(
+            f"{what} must be {' or '.join(map(str, sizes))} numbers within ±{largest:g}{each}, not {given!r}."
+        )
 
     def _placement(self, position: ArrayLike | None, rotation: ArrayLike | None) -> tuple[Floats, Floats]:
         players = self._players
-        where = players["position"][:, NEXT].copy() if position is None else self._vectors("position", position, (3,), 1e12)
+        where = (
+            players["position"][:, NEXT].copy() if position is None else self._vectors("position", position, (3,), 1e12)
+        )
         turn = players["rotation"][:, NEXT] if rotation is None else self._vectors("rotation", rotation, (3, 4), 1e12)
         return where, transforms.from_euler(turn) if turn.shape[-1] == 3 else transforms.unit(turn, transforms.IDENTITY)

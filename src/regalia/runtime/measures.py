@@ -21,7 +21,7 @@ _AT_LIMIT = 1e-3
 def box_distance(points: Floats, size: Floats) -> Floats:
     """The signed distance from points to a box about the origin: negative inside."""
     beyond = np.abs(points) - size
-    return transforms.length(np.maximum(beyond, 0)) + np.minimum(beyond.max(-1), 0)
+    return np.asarray(transforms.length(np.maximum(beyond, 0)) + np.minimum(beyond.max(-1), 0))
 
 
 def segment_distance(starts: Floats, ends: Floats, size: Floats) -> Floats:

@@ -21,7 +21,10 @@ def compile_clip(
 ) -> Clip:
     """The tracks of one `[[clip]]` table."""
     tracks = []
-    for path, key, curves in (("rotation", "rotation", keyframes.rotation), ("translation", "offset", keyframes.offset)):
+    for path, key, curves in (
+        ("rotation", "rotation", keyframes.rotation),
+        ("translation", "offset", keyframes.offset),
+    ):
         for name, written in curves.items():
             if name not in indices:
                 raise (place / key / name).error(f"there is no component {name!r}. {suggest(name, indices)}")
@@ -37,7 +40,9 @@ def compile_clip(
             else:
                 values = np.add(node.translation, values * unit)
             interpolation = "STEP" if keyframes.interpolation == "step" else "LINEAR"
-            tracks.append(Track(indices[name], path, times.astype(np.float32), values.astype(np.float32), interpolation))
+            tracks.append(
+                Track(indices[name], path, times.astype(np.float32), values.astype(np.float32), interpolation)
+            )
     if not tracks:
         raise place.error("this clip has no keys. Give it a `rotation` or an `offset` table.")
     return Clip(keyframes.name, tuple(tracks))

@@ -80,10 +80,13 @@ class _Parts:
         top, bottom = np.multiply(sheet.top, self._written.unit), np.multiply(sheet.bottom, self._written.unit)
         rotations = transforms.from_matrix(shapes.sheet_frames(top, bottom, sheet.closed))
         steps = transforms.length(bottom - top)[:, None] * [1 / sheet.rows, 0, 0]
-        joints = np.zeros((sheet.rows, len(top)), int)
+        joints, unturned = np.zeros((sheet.rows, len(top)), int), np.array(transforms.IDENTITY)
         for y, x in np.ndindex(joints.shape):
-            placement = (int(joints[y - 1, x]), steps[x], np.array(transforms.IDENTITY)) if y else (parent, top[x], rotations[x])
-            joints[y, x] = self._add_joint(f"{sheet.name}_x{x:02}_y{y + 1:02}", *placement, place)
+            name = f"{sheet.name}_x{x:02}_y{y + 1:02}"
+            if y:
+                joints[y, x] = self._add_joint(name, int(joints[y - 1, x]), steps[x], unturned, place)
+            else:
+                joints[y, x] = self._add_joint(name, parent, top[x], rotations[x], place)
         top, bottom = (transforms.transform_points(self._world[parent], edge) for edge in (top, bottom))
         edge = sheet.rows - shapes.HEM if sheet.hem else sheet.rows
         depths = np.append(np.arange(0, edge, 0.5), edge)

@@ -31,7 +31,7 @@ def cuboid(low: Floats, high: Floats, component_to_model: Floats, joint: int) ->
     return Patch(
         transforms.transform_points(component_to_model, points),
         normals.repeat(4, 0) @ component_to_model[:3, :3].T,
-        (4 * np.arange(6)[:, None] + [0, 1, 2, 0, 2, 3]).reshape(-1, 3),
+        np.arange(24).reshape(6, 4)[:, [0, 1, 2, 0, 2, 3]].reshape(-1, 3),
         np.full((24, 2), joint),
         np.tile([1.0, 0.0], (24, 1)),
     )

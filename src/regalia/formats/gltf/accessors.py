@@ -35,7 +35,7 @@ def is_remote(uri: str) -> bool:
 def as_floats(values: Array, normalized: bool) -> Floats:
     """Stored components as float32, undoing their quantisation."""
     if normalized and values.dtype.kind in "iu":
-        return np.maximum(values.astype(np.float32) / np.float32(np.iinfo(values.dtype).max), np.float32(-1))
+        return np.asarray(values.astype(np.float32) / np.iinfo(values.dtype).max).clip(-1)
     return values.astype(np.float32)
 
 
@@ -96,7 +96,9 @@ class Accessors:
         if not size <= stride <= 252:
             raise owner.error(f"a stride of {stride} bytes does not suit elements of {size}. Export the file again.")
         if (end := offset + max(count - 1, 0) * stride + size) > len(data):
-            raise owner.error(f"its {count:,} elements end at byte {end:,} of a view of {len(data):,}. Export it again.")
+            raise owner.error(
+                f"its {count:,} elements end at byte {end:,} of a view of {len(data):,}. Export it again."
+            )
         return np.ndarray((count, width), dtype, data, offset, (stride, dtype.itemsize)).copy()
 
     def stored(self, accessor: Entry, widths: tuple[int, ...] = ()) -> Array:

@@ -75,7 +75,9 @@ class Builder:
                 entry["bufferView"], entry["byteOffset"] = self._shared_view(), len(self._keys)
                 self._keys += data
             else:
-                entry["bufferView"] = self.add("bufferViews", object(), lambda: self._append(data) | pruned(target=target))
+                entry["bufferView"] = self.add(
+                    "bufferViews", object(), lambda: self._append(data) | pruned(target=target)
+                )
             return entry
 
         return self.add("accessors", (data, values.dtype, values.shape, target, bounded), make)

@@ -5,7 +5,7 @@ import numpy as np
 JSON_CHUNK, BINARY_CHUNK = 0x4E4F534A, 0x004E4942
 VERTEX_TARGET, INDEX_TARGET = 34962, 34963
 
-COMPONENTS = {
+COMPONENTS: dict[int, np.dtype[np.generic]] = {
     5120: np.dtype("i1"),
     5121: np.dtype("u1"),
     5122: np.dtype("<i2"),

@@ -57,7 +57,9 @@ class Materials:
                 color=tuple(map(_fraction, pbr.numbers("baseColorFactor", (1, 1, 1, 1)))),
                 metallic=0.0 if no_metal else _fraction(pbr.number("metallicFactor", 1)),
                 roughness=_fraction(pbr.number("roughnessFactor", 1)),
-                emissive=(0.0, 0.0, 0.0) if no_glow else tuple(map(_fraction, entry.numbers("emissiveFactor", (0, 0, 0)))),
+                emissive=(0.0, 0.0, 0.0)
+                if no_glow
+                else tuple(map(_fraction, entry.numbers("emissiveFactor", (0, 0, 0)))),
                 alpha_mode=entry.choice("alphaMode", ("OPAQUE", "MASK", "BLEND"), "OPAQUE"),
                 alpha_cutoff=max(entry.number("alphaCutoff", 0.5), 0),
                 double_sided=entry.get("doubleSided", bool, False),

@@ -101,7 +101,9 @@ class Meshes:
             self._document.left_out["attribute sets that follow a gap"] += 1
             del attributes[name]
         kept = tuple({name: target[name] for name in target if name in attributes} for target in targets)
-        return Segment(attributes, elements, joints, weights, kept, self._variant_materials(primitive), primitive.extras)
+        return Segment(
+            attributes, elements, joints, weights, kept, self._variant_materials(primitive), primitive.extras
+        )
 
     def _variant_materials(self, primitive: Entry) -> dict[str, Material]:
         return {
@@ -123,7 +125,9 @@ class Meshes:
                 if name in unpacked:
                     stored = unpacked[name].astype(codes.COMPONENTS[accessor.choice("componentType", codes.COMPONENTS)])
                     if widths and stored.shape[1] not in widths:
-                        raise names.error(f"the Draco data has {stored.shape[1]} components for {name}. Export it again.")
+                        raise names.error(
+                            f"the Draco data has {stored.shape[1]} components for {name}. Export it again."
+                        )
                 else:
                     stored = self._accessors.stored(accessor, widths)
                 values = as_floats(stored, accessor.get("normalized", bool, False) and kind != "JOINTS")

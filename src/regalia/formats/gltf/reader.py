@@ -121,7 +121,9 @@ class _Nodes:
             extras=extras,
         )
         if abs(sum(part * part for part in node.rotation) - 1) > 1e-6:
-            node = dataclasses.replace(node, rotation=tuple(transforms.unit(node.rotation, transforms.IDENTITY).tolist()))
+            node = dataclasses.replace(
+                node, rotation=tuple(transforms.unit(node.rotation, transforms.IDENTITY).tolist())
+            )
         if "matrix" in entry:
             matrix = np.reshape(entry.numbers("matrix", [0] * 16), (4, 4)).T
             node = node.placed(matrix)
@@ -137,7 +139,9 @@ class _Nodes:
         weights = entry.numbers("weights", ())
         weights = (*weights, *geometry.weights[len(weights) :])[: len(geometry.weights)] if weights else ()
         if (instances := entry.extension(codes.INSTANCING).child("attributes")).values:
-            self._add_instances(instances, Node(node.name, index, geometry=geometry, materials=materials, weights=weights))
+            self._add_instances(
+                instances, Node(node.name, index, geometry=geometry, materials=materials, weights=weights)
+            )
             return node
         skin = None
         weighted = [segment.joints for segment in geometry.segments if segment.joints is not None]

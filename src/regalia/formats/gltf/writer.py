@@ -157,7 +157,8 @@ def _primitive(builder: Builder, segment: Segment, material: Material | None, *,
 
 
 def _animation(builder: Builder, clip: Clip) -> dict[str, Any]:
-    channels, samplers = [], []
+    channels: list[dict[str, Any]] = []
+    samplers: list[dict[str, Any]] = []
     for track in clip.tracks:
         width = 1 if track.path == "weights" else track.values.shape[-1]
         channels.append({"sampler": len(samplers), "target": {"node": track.node, "path": track.path}})

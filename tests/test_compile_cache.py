@@ -1,0 +1,39 @@
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import regalia
+
+SCRIPT = """
+import logging
+logging.basicConfig(level="WARNING")
+logging.getLogger("regalia.compile").setLevel("INFO")
+from regalia.maths.probe import answer
+print(answer())
+"""
+
+
+def test_an_edit_to_a_helper_is_noticed_and_a_bad_cache_is_survived(tmp_path):
+    maths = shutil.copytree(Path(regalia.__file__).parent, tmp_path / "regalia") / "maths"
+    (maths / "probe.py").write_text(
+        "from regalia.maths.helper import part\nfrom regalia.maths.jit import kernel\n"
+        "@kernel\ndef answer():\n    return part()\n"
+    )
+
+    def run(value, cache="cache"):
+        (maths / "helper.py").write_text(
+            f"from regalia.maths.jit import inline\n@inline\ndef part():\n    return {value}\n"
+        )
+        environment = os.environ | {"REGALIA_CACHE": cache, "PYTHONPATH": str(tmp_path)}
+        done = subprocess.run(
+            [sys.executable, "-B", "-c", SCRIPT], env=environment, capture_output=True, text=True, check=True
+        )
+        return int(done.stdout), "compiling" in done.stderr
+
+    assert [run(1), run(1), run(2)] == [(1, True), (1, False), (2, True)]
+    for file in Path("cache").rglob("*.nb?"):
+        file.write_bytes(file.read_bytes()[:40])
+    assert [run(2), run(2)] == [(2, True), (2, False)]
+    assert run(2, cache="regalia/py.typed/cache") == (2, True)
