@@ -121,9 +121,11 @@ def show_check(report: dict[str, Any]) -> None:
     else:
         say("Nothing is simulated.")
     say()
-    for finding in report["findings"]:
-        say(f"{finding['severity']}: {finding['message']}")
-        say(f"  {finding['remedy']}")
+    for remedy in dict.fromkeys(finding["remedy"] for finding in report["findings"]):
+        for finding in report["findings"]:
+            if finding["remedy"] == remedy:
+                say(f"{finding['severity']}: {finding['message']}")
+        say(f"  {remedy}")
     errors = sum(finding["severity"] == "error" for finding in report["findings"])
     tally = f"{counted(errors, 'error')}, {counted(len(report['findings']) - errors, 'warning')}"
     say(f"{'Passed' if report['passed'] else 'Failed'}: {tally}.")

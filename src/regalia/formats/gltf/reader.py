@@ -58,11 +58,12 @@ def read_gltf(path: Path, data: bytes, files: Files) -> Model:
 
 def _in_scene(document: Document, model: Model, scene: Entry | None) -> Model:
     """The nodes of one scene, and the joints that they need, with parents first."""
-    order = model.subtree(-1)
+    roots = scene.indices("nodes", document.table("nodes")) if scene else []
+    order = _depth_first(document, model, roots)
     if len(order) < len(model.nodes):
         looped = min(set(range(len(model.nodes))) - set(order))
         raise document.table("nodes")[looped].error("it is its own ancestor, or lies below such a node.")
-    if scene is None or not (roots := scene.indices("nodes", document.table("nodes"))):
+    if not roots:
         return model.keeping(order)
     visible = {node for root in set(roots) for node in model.subtree(root)}
     needed = {joint for skin in {model.nodes[node].skin for node in visible} if skin for joint in skin.joints}
@@ -79,6 +80,17 @@ def _in_scene(document: Document, model: Model, scene: Entry | None) -> Model:
         clips += [dataclasses.replace(clip, tracks=tuple(tracks))] if tracks else []
     document.left_out["clips of nodes outside the scene"] += len(model.clips) - len(clips)
     return dataclasses.replace(model, nodes=nodes, clips=tuple(clips)).keeping([n for n in order if n in kept])
+
+
+def _depth_first(document: Document, model: Model, roots: list[int]) -> list[int]:
+    """The nodes that hang from a root, with siblings in the order in which the file lists them."""
+    lists = [roots, *(entry.get("children", list, []) for entry in document.table("nodes"))]
+    ranks = {child: rank for children in lists for rank, child in enumerate(children)}
+    order, pending = [], [-1]
+    while pending:
+        order.append(pending.pop())
+        pending += reversed(sorted(model.children[order[-1]], key=lambda child: ranks.get(child, child + len(ranks))))
+    return order[1:]
 
 
 class _Nodes:
