@@ -14,8 +14,16 @@ from pathlib import Path
 import bench_bake
 import bench_dynamics
 import bench_skinning
+import bench_tree
 
-BENCHMARKS = {"dynamics": bench_dynamics.run, "skinning": bench_skinning.run, "bake": bench_bake.run}
+BENCHMARKS = {
+    "dynamics": bench_dynamics.run,
+    "skinning": bench_skinning.run,
+    "bake": bench_bake.run,
+    "rays": bench_tree.rays,
+    "tree_build": bench_tree.tree_build,
+    "closest": bench_tree.closest,
+}
 
 
 def main() -> None:
@@ -28,7 +36,7 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as folder:
             ours, peer, note = BENCHMARKS[key](Path(folder))
         results[key] = {"ours": ours, "peer": peer, "ratio": peer / ours}
-        line = f"{key:9} ours {ours * 1e3:9.4f} ms   peer {peer * 1e3:10.4f} ms   {peer / ours:6.1f}×   {note}"
+        line = f"{key:10} ours {ours * 1e3:9.4f} ms   peer {peer * 1e3:10.4f} ms   {peer / ours:6.1f}×   {note}"
         print(line, file=sys.stderr if options.json else sys.stdout)
     if options.json:
         print(json.dumps(results, indent=2))

@@ -60,6 +60,12 @@ def three_vertices(path, clip, time):
     return np.reshape(json.loads(subprocess.run(command, capture_output=True, check=True).stdout), (-1, 3))
 
 
+def run_node(script, **job):
+    """What a script prints as JSON, given a job as JSON."""
+    text = json.dumps(job, default=lambda values: np.ravel(values).tolist())
+    return json.loads(subprocess.run(_node(script), input=text, stdout=subprocess.PIPE, text=True, check=True).stdout)
+
+
 def blender_vertices(path, clip, frames):
     """By mesh name, its vertices (frames, vertices, 3) in the world as Blender plays a clip at 30 a second."""
     need(BLENDER.exists(), "the Blender module that .ci/judges installs")

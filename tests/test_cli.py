@@ -89,7 +89,9 @@ def edit(old, new):
     return lambda: Path("rig.toml").write_text(Path("rig.toml").read_text().replace(old, new))
 
 
-@pytest.mark.parametrize("command", ["bake rig.toml -o out.glb", "convert rig.toml out.glb", "render rig.toml -o out.png"])
+@pytest.mark.parametrize(
+    "command", ["bake rig.toml -o out.glb", "convert rig.toml out.glb", "render rig.toml -o out.png"]
+)
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
@@ -130,7 +132,7 @@ def test_bad_usage_exits_2(run, line):
 
 
 def test_warnings_go_to_standard_error_and_strict_makes_them_fail(run):
-    edit("base =", 'loop = { Nope = true }\nbase =')()
+    edit("base =", "loop = { Nope = true }\nbase =")()
     status, _, err = run("bake rig.toml -o out.glb")
     assert (status, err[:34]) == (0, "warning: rig.toml:1: no clip match")
     assert (run("bake rig.toml -o strict.glb --strict")[0], Path("strict.glb").exists()) == (2, False)

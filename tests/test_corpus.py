@@ -36,7 +36,10 @@ def fox():
         judges.corpus("gltf/mesh2motion/fox-animations.glb"),
         placed("Hips", "rump", [0, 0.98, -0.34], size=[0, 0.17, 0], radius=0.23),
         placed("Head", "skull", [0, 1.3, 1.02], radius=0.2),
-        *(lozenge(f"Back_Leg_Lower_{side}", side, position=[0, 0.22, 0], size=[0, 0.2, 0], radius=0.07) for side in "LR"),
+        *(
+            lozenge(f"Back_Leg_Lower_{side}", side, position=[0, 0.22, 0], size=[0, 0.2, 0], radius=0.07)
+            for side in "LR"
+        ),
         chain("Tail_Base", "tail", angle=50, stiffness={"root": 60, "tip": 25}, damping=9, radius=0.09),
         chain("Ear_?", "ears", angle=35, stiffness=45, damping=9, length=0.2, radius=0.03, collide=["skull"]),
         path="fox.toml",
@@ -65,7 +68,9 @@ def test_the_fox_swings_its_tail_and_ears_and_nothing_else():
 def test_the_knight_holds_a_sword_and_a_shield_and_his_spares_are_hidden():
     kit = judges.corpus("gltf/kaykit")
     hands = {"sword_1handed": "handslot.r", "shield_round": "handslot.l"}
-    props = [socket(name.partition("_")[0], hand, model=str(kit / f"props/{name}.gltf")) for name, hand in hands.items()]
+    props = [
+        socket(name.partition("_")[0], hand, model=str(kit / f"props/{name}.gltf")) for name, hand in hands.items()
+    ]
     result = baked(regalia.load(define(kit / "Knight.glb", *props, hide=["*_Shield", "?H_Sword*"])))
     assert len(result.clips) == 76
     assert {result.names[node] for node in result.meshes() if not result.names[node].startswith("Knight")} == {*hands}

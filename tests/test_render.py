@@ -37,7 +37,9 @@ def drawn(*quads):
     uvs, triangles = np.array([(0, 1), (1, 1), (1, 0), (0, 0)], "f4"), np.array([[0, 1, 2], [0, 2, 3]])
     segments = [(Segment({"POSITION": np.array(p, "f4"), "TEXCOORD_0": uvs}, triangles), m) for p, m in quads]
     positions = np.array([point for points, _ in quads for point in points], "f4").reshape(-1, 3)
-    posed = Posed(gather(segments), positions, np.tile([0, 0, 1.0], (len(positions), 1)), np.zeros(2 * len(quads), bool))
+    posed = Posed(
+        gather(segments), positions, np.tile([0, 0, 1.0], (len(positions), 1)), np.zeros(2 * len(quads), bool)
+    )
     return draw(CAMERA, posed, Ground(np.array([0, -1e6, 0]), 1.0, 1.0))
 
 
@@ -159,7 +161,9 @@ def test_mp4(knight, monkeypatch):
             regalia.render(knight, "run.mp4")
     judges.need(shutil.which("ffprobe"), "ffmpeg")
     regalia.render(knight, "-a:b.mp4", clip="Run", size=47)
-    probe = subprocess.run(["ffprobe", "-show_streams", "-of", "json", "file:-a:b.mp4"], capture_output=True, check=True)
+    probe = subprocess.run(
+        ["ffprobe", "-show_streams", "-of", "json", "file:-a:b.mp4"], capture_output=True, check=True
+    )
     stream = json.loads(probe.stdout)["streams"][0]
     assert (stream["nb_frames"], stream["width"]) == ("24", 48)
 
@@ -174,7 +178,11 @@ def test_debug_shows_capsules_in_blue_and_in_red_when_stuck(response, stuck):
     plain, debug = (regalia.render(rig, view="front", size=128, debug=flag) for flag in (False, True))
     assert not any(coloured(plain, channel).any() for channel in range(3))
     assert coloured(debug, 2).sum() > 200
-    assert (coloured(debug, 0) & (debug[..., 1] < 120)).sum() > 200 if stuck else debug[..., 1][coloured(debug, 0)].min(initial=255) > 100
+    assert (
+        (coloured(debug, 0) & (debug[..., 1] < 120)).sum() > 200
+        if stuck
+        else debug[..., 1][coloured(debug, 0)].min(initial=255) > 100
+    )
     assert coloured(debug, 1).any()
 
 

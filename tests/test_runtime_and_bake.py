@@ -17,9 +17,7 @@ from rigs import EXAMPLE, angles, baked, chain, character, clip, curve, links, s
 def sway(seconds, start=0.0, name="Move"):
     keys = [
         [start + t, *value]
-        for t, *value in curve(
-            lambda t: (25 * math.sin(2 * math.pi * t), 0, 25 * math.cos(2 * math.pi * t)), seconds
-        )
+        for t, *value in curve(lambda t: (25 * math.sin(2 * math.pi * t), 0, 25 * math.cos(2 * math.pi * t)), seconds)
     ]
     return clip(name, rotation={"top": keys})
 

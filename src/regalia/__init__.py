@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from regalia.definition import (
         ChainAttachment,
         Definition,
+        FaceAttachment,
         JointAttachment,
         LozengeAttachment,
         MaterialOverride,
@@ -25,8 +26,9 @@ if TYPE_CHECKING:
         Thresholds,
     )
     from regalia.errors import RegaliaError, RegaliaWarning
-    from regalia.model import Model
+    from regalia.model import Material, Model
     from regalia.pipeline.bake import bake
+    from regalia.pipeline.change_socket import change_socket
     from regalia.pipeline.check import Report, check
     from regalia.pipeline.load import load
     from regalia.pipeline.read import read, read_definition, write
@@ -38,9 +40,11 @@ __all__ = [
     "ChainAttachment",
     "Character",
     "Definition",
+    "FaceAttachment",
     "Instance",
     "JointAttachment",
     "LozengeAttachment",
+    "Material",
     "MaterialOverride",
     "Model",
     "Pendulum",
@@ -54,6 +58,7 @@ __all__ = [
     "Spring",
     "Thresholds",
     "bake",
+    "change_socket",
     "check",
     "load",
     "read",
@@ -67,11 +72,13 @@ __all__ = [
 _MODULES = {
     "Character": "runtime.character",
     "Instance": "runtime.instance",
+    "Material": "model",
     "Model": "model",
     "RegaliaError": "errors",
     "RegaliaWarning": "errors",
     "Report": "pipeline.check",
     "bake": "pipeline.bake",
+    "change_socket": "pipeline.change_socket",
     "check": "pipeline.check",
     "load": "pipeline.load",
     "read": "pipeline.read",

@@ -6,21 +6,24 @@ from pathlib import Path
 
 from regalia.assembly import materials, sockets
 from regalia.assembly.clips import borrow
+from regalia.assembly.faces import add_face_socket
 from regalia.assembly.motion import Motions
-from regalia.assembly.rig import Reader, Rig
+from regalia.assembly.rig import MARKS, Reader, Rig
 from regalia.assembly.skins import Graft, Skins
 from regalia.assembly.tree import Tree
 from regalia.definition import (
     ChainAttachment,
     Definition,
+    FaceAttachment,
     JointAttachment,
     LozengeAttachment,
     Place,
     RowAttachment,
     SkinAttachment,
 )
+from regalia.definition.attachments import Socket
 from regalia.definition.character import GROUND
-from regalia.dynamics.drivers import Driver, Lozenge, Row, Setup
+from regalia.dynamics.drivers import Driver, Face, Lozenge, Row, Setup
 from regalia.dynamics.schedule import schedule
 from regalia.errors import MAX_NESTING, MAX_PLACED, counted, listing, shown, suggest, warn
 from regalia.model import Model
@@ -66,6 +69,9 @@ class _Assembly:
         self._drivers: list[Driver] = []
         self._rows: list[Row] = []
         self._lozenges: list[Lozenge] = []
+        self._faces: list[Face] = []
+        self._marks: dict[str, frozenset[str]] = {}
+        self._sockets: dict[str, tuple[int, int]] = {}
         self._meshes: dict[str, tuple[int, ...]] = {}
         self._loose: dict[str, dict[str, str]] = {}
         self._left_out: list[str] = []
@@ -81,18 +87,10 @@ class _Assembly:
                 self._loose[attachment.name] = matching.loose
                 self._adopt(attachment, part, graft, first)
         model = self._with_clips(tree.model(), more_clips)
-        placed = {}
         for attachment, place in self._attachments:
-            if isinstance(attachment, JointAttachment):
-                placed[attachment.name] = joint_and_socket = sockets.add_socket(tree, attachment, place)
-                if attachment.model is not None:
-                    part, first = self._part(attachment, attachment.model, place), len(tree.nodes)
-                    if first + len(part.model.nodes) > MAX_PLACED:
-                        raise place.error("the character is over the limit of a million placed models.")
-                    self._adopt(
-                        attachment, part, sockets.hold(tree, joint_and_socket[1], attachment, part.model), first
-                    )
-        self._add_simulations(placed)
+            if isinstance(attachment, JointAttachment | FaceAttachment):
+                self._add_socket(attachment, place)
+        self._add_simulations()
         if self._left_out:
             warn(f"{self._place}: left out: {'; '.join(self._left_out)}.")
         for key in ("loop", "travel"):
@@ -100,13 +98,44 @@ class _Assembly:
                 if not any(matches(clip.name, pattern) for clip in model.clips):
                     names = [clip.name for clip in model.clips]
                     warn(f"{self._place / key / pattern}: no clip matches {pattern!r}. {suggest(pattern, names)}")
+        # A mesh that is hidden has no morph weights left to follow.
+        self._faces = [face if tree.nodes[face.mesh].geometry else face.unmorphed() for face in self._faces]
         return Rig(
             dataclasses.replace(model, nodes=tuple(tree.nodes)),
             definition,
-            Setup(tuple(self._drivers), tuple(self._rows), tuple(self._lozenges)),
+            Setup(tuple(self._drivers), tuple(self._rows), tuple(self._lozenges), tuple(self._faces)),
             self._meshes,
             {name: pairs for name, pairs in self._loose.items() if pairs},
+            self._marks,
+            self._sockets,
         )
+
+    def _add_socket(self, attachment: JointAttachment | FaceAttachment, place: Place) -> None:
+        tree = self._tree
+        if isinstance(attachment, JointAttachment):
+            joint, local = sockets.placement(tree, attachment, place)
+            socket = sockets.add_socket(tree, attachment, joint, local)
+        else:
+            joint, face = add_face_socket(tree, attachment, self._find_meshes(attachment.mesh, place / "mesh"), place)
+            self._faces.append(face)
+            socket = face.node
+        self._sockets[attachment.name] = joint, socket
+        if attachment.model is not None:
+            part, first = self._part(attachment, attachment.model, place), len(tree.nodes)
+            if first + len(part.model.nodes) > MAX_PLACED:
+                raise place.error("the character is over the limit of a million placed models.")
+            self._adopt(attachment, part, sockets.hold(tree, socket, attachment, part.model), first)
+
+    def _find_meshes(self, pattern: str | None, place: Place) -> list[int]:
+        """The mesh nodes that fit a pattern, or else those of the attachments that do; for None, all but props."""
+        names = {index: node.name for index, node in enumerate(self._tree.nodes) if node.geometry}
+        if pattern is None:
+            return [index for index in names if index not in self._tree.held]
+        found = [index for index, name in names.items() if matches(name, pattern)]
+        found = found or [index for name, nodes in self._meshes.items() if matches(name, pattern) for index in nodes]
+        if not found:
+            raise place.error(f"no mesh matches {pattern!r}. {suggest(pattern, [*names.values(), *self._meshes])}")
+        return list(dict.fromkeys(found))
 
     def _base(self) -> Tree:
         definition = self._definition
@@ -117,7 +146,7 @@ class _Assembly:
         numbers = [-1] * len(base.model.nodes)
         for new, old in enumerate(kept, len(model.nodes) - len(kept)):
             numbers[old] = new
-        self._take_setup(base.setup, Graft(numbers, [1.0] * len(numbers), definition.scale), "")
+        self._take_setup(base, Graft(numbers, [1.0] * len(numbers), definition.scale), "")
         for name, nodes in base.parts.items():
             self._meshes[name] = tuple(
                 numbers[n] for n in nodes if numbers[n] >= 0 and model.nodes[numbers[n]].geometry
@@ -148,6 +177,7 @@ class _Assembly:
         used = {
             *model.joints,
             *(item.node for item in setup.drivers + setup.lozenges),
+            *(face.mesh for face in setup.faces),
             *(d.toward for d in setup.drivers),
         }
         wanted = {getattr(attachment, "joint", "") for attachment, _ in self._attachments}
@@ -158,14 +188,14 @@ class _Assembly:
         ]
         return dataclasses.replace(model, nodes=nodes, clips=clips).keeping(kept), kept
 
-    def _part(self, attachment: SkinAttachment | JointAttachment, reference: str | Path, place: Place) -> Rig:
+    def _part(self, attachment: SkinAttachment | Socket, reference: str | Path, place: Place) -> Rig:
         part = self._parts.read(reference, place / "model")
         if part.model.clips and reference != self._definition.base and reference not in self._definition.clips:
             self._left_out.append(f"{counted(len(part.model.clips), 'clip')} of the part {attachment.name!r}")
         model = materials.override(part.model, attachment.material, self._parts.reader, place / "material")
         return dataclasses.replace(part, model=model)
 
-    def _adopt(self, attachment: SkinAttachment | JointAttachment, part: Rig, graft: Graft, first: int) -> None:
+    def _adopt(self, attachment: SkinAttachment | Socket, part: Rig, graft: Graft, first: int) -> None:
         """Finish a part whose nodes have been added, from `first` on."""
         nodes = self._tree.nodes
         if attachment.hidden:
@@ -174,11 +204,15 @@ class _Assembly:
         for name, meshes in part.parts.items():
             inner = (graft.numbers[node] for node in meshes)
             self._meshes[f"{attachment.name}/{name}"] = tuple(node for node in inner if nodes[node].geometry)
-        self._take_setup(part.setup, graft, f"{attachment.name}/")
+        self._marks[attachment.name] = frozenset(mark for mark in MARKS if getattr(attachment, mark))
+        self._take_setup(part, graft, f"{attachment.name}/")
 
-    def _take_setup(self, setup: Setup, graft: Graft, prefix: str) -> None:
+    def _take_setup(self, part: Rig, graft: Graft, prefix: str) -> None:
         """Carry over the simulations of a part that is a definition. Its ground stays behind."""
-        first_driver, first_lozenge = len(self._drivers), len(self._lozenges)
+        setup, first_driver, first_lozenge = part.setup, len(self._drivers), len(self._lozenges)
+        self._marks |= {prefix + name: marks for name, marks in part.marks.items()}
+        for face in setup.faces:
+            self._faces.append(face.moved(graft.numbers, graft.node_scales, part.model.nodes[face.node].parent))
         own = [lozenge for lozenge in setup.lozenges if lozenge.node >= 0]
         for lozenge in own:
             moved = lozenge.moved(graft.numbers[lozenge.node], graft.node_scales[lozenge.node], graft.scale)
@@ -210,7 +244,7 @@ class _Assembly:
             ]
         return dataclasses.replace(model, clips=tuple(clips))
 
-    def _add_simulations(self, placed: dict[str, tuple[int, int]]) -> None:
+    def _add_simulations(self) -> None:
         inherited = len(self._lozenges)
         for attachment, place in self._attachments:
             if isinstance(attachment, LozengeAttachment):
@@ -223,8 +257,8 @@ class _Assembly:
                 ours = motions.not_moved_by([driver.node], range(inherited, len(self._lozenges)))
                 self._drivers[index] = dataclasses.replace(driver, lozenges=driver.lozenges + ours)
         for attachment, place in self._attachments:
-            if isinstance(attachment, JointAttachment):
-                self._drivers += motions.socket(attachment, *placed[attachment.name], place)
+            if isinstance(attachment, Socket):
+                self._drivers += motions.socket(attachment, *self._sockets[attachment.name], place)
             elif isinstance(attachment, ChainAttachment):
                 self._drivers += motions.chain(attachment, place)
             elif isinstance(attachment, RowAttachment):

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from regalia.assembly.tree import Tree
-from regalia.definition import ChainAttachment, JointAttachment, Pendulum, Place, Projection, RowAttachment, Spring
+from regalia.definition import ChainAttachment, Pendulum, Place, Projection, RowAttachment, Spring
+from regalia.definition.attachments import Socket
 from regalia.definition.kinds import Ramp, along
 from regalia.dynamics.drivers import Driver, Lozenge, Row
 from regalia.errors import suggest
@@ -46,12 +47,12 @@ class Motions:
                 self._skeletal[node.parent] |= self._skeletal[index]
                 self._reach[node.parent] = max(self._reach[node.parent], self._reach[index] + 1)
 
-    def socket(self, attachment: JointAttachment, joint: int, socket: int, place: Place) -> list[Driver]:
+    def socket(self, attachment: Socket, joint: int, socket: int, place: Place) -> list[Driver]:
         table = attachment.simulation
         if table is None:
             return []
         place /= type(table).__name__.lower()
-        node = joint if attachment.redirect or attachment.projection else socket
+        node = joint if attachment.drives_joint else socket
         frame = self._tree.inverse_frame(node, place) @ self._tree.world[socket]
         linear = frame[:3, :3]
         values = self._shared(table, 0.0, SOCKET_DEFAULTS, self._collisions(table, [node], place))

@@ -9,6 +9,9 @@ from regalia.definition import Definition, Place
 from regalia.dynamics.drivers import Setup
 from regalia.model import Image, Model
 
+#: The keys that say which queries an attachment meets. The body meets all.
+MARKS = frozenset({"rays", "collisions"})
+
 
 class Reader(Protocol):
     """Follows a reference that was written at some place in a definition."""
@@ -32,3 +35,7 @@ class Rig:
     parts: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
     #: For each skin and clip file, its joints that matched one of another name: theirs to the base's.
     loose_matches: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    #: For each attachment with a model, which of `MARKS` it has.
+    marks: Mapping[str, frozenset[str]] = field(default_factory=dict)
+    #: For each socket of the definition, its joint and its own node.
+    sockets: Mapping[str, tuple[int, int]] = field(default_factory=dict)

@@ -6,8 +6,8 @@ import numpy as np
 
 from regalia.assembly.skins import Graft
 from regalia.assembly.tree import Tree
-from regalia.definition import JointAttachment, LozengeAttachment, Place
-from regalia.definition.attachments import Placed
+from regalia.definition import LozengeAttachment, Place
+from regalia.definition.attachments import Placed, Socket
 from regalia.dynamics.drivers import Lozenge
 from regalia.maths import transforms
 from regalia.maths.arrays import Floats
@@ -43,9 +43,8 @@ def make_ground(name: str, height: float) -> Lozenge:
     return Lozenge(name, -1, frame, np.array(GROUND_SIZE), GROUND_RADIUS)
 
 
-def add_socket(tree: Tree, attachment: JointAttachment, place: Place) -> tuple[int, int]:
-    """Add a socket's node. Returns its joint and itself."""
-    joint, local = placement(tree, attachment, place)
+def add_socket(tree: Tree, attachment: Socket, joint: int, local: Floats) -> int:
+    """Add a socket's node, with a frame in its joint's coordinates."""
     parent, linear = joint, local[:3, :3]
     cosines = transforms.unit(linear.T) @ transforms.unit(linear.T).T
     if np.abs(cosines - np.eye(3)).max() > 1e-3:
@@ -59,14 +58,13 @@ def add_socket(tree: Tree, attachment: JointAttachment, place: Place) -> tuple[i
         local[:3, :3] = flip @ right
     flags = {key: True for key in ("rays", "collisions") if getattr(attachment, key)}
     node = Node(tree.free_name(attachment.name, "_socket"), parent, socket=attachment.name, extras=flags or None)
-    return joint, tree.add(node.placed(local))
+    return tree.add(node.placed(local))
 
 
-def hold(tree: Tree, socket: int, attachment: JointAttachment, model: Model) -> Graft:
+def hold(tree: Tree, socket: int, attachment: Socket, model: Model) -> Graft:
     """Put a model's nodes below a socket. Sockets of its own get names such as `lantern/hook`."""
     scale = attachment.scale or 1.0
-    moves_joint = attachment.redirect or attachment.projection
-    offset = (0.0, 0.0, 0.0) if moves_joint else tuple(attachment.pivot_offset)
+    offset = (0.0, 0.0, 0.0) if attachment.drives_joint else tuple(attachment.pivot_offset)
     parent = socket
     if scale != 1 or any(offset):
         parent = tree.add(Node(tree.free_name(f"{attachment.name}_model", "_"), socket, offset, scale=(scale,) * 3))

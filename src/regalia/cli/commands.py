@@ -67,6 +67,28 @@ class Playing:
         return None if self.loop == "auto" else self.loop == "yes"
 
 
+@Parameter(name="*")
+@dataclass
+class Finishing:
+    lods: str | None = None
+    """Add levels of detail with these shares of the triangles, such as 0.5,0.25."""
+    lod_nodes: bool = False
+    """Write levels as nodes named _LOD0, _LOD1 and so on, rather than with MSFT_lod."""
+    tangents: bool = False
+    """Add MikkTSpace tangents to the meshes that have none."""
+
+    def apply(self, model: "Model") -> "Model":
+        from regalia.pipeline.convert import finished
+
+        try:
+            ratios = [float(ratio) for ratio in self.lods.split(",")] if self.lods else []
+        except ValueError:
+            raise RegaliaError(
+                f"--lods must be shares of the triangles, such as 0.5,0.25, not {self.lods!r}."
+            ) from None
+        return finished(model, ratios, self.lod_nodes, self.tangents)
+
+
 @Parameter(name="*", group="Thresholds")
 @dataclass
 class Limits:
@@ -125,7 +147,15 @@ def demo(folder: Path = Path("regalia-demo"), /) -> None:
 
 
 @app.command(sort_key=1)
-def bake(source: Path, /, *, output: Output, playing: Playing | None = None, loading: Loading | None = None) -> None:
+def bake(
+    source: Path,
+    /,
+    *,
+    output: Output,
+    playing: Playing | None = None,
+    finishing: Finishing | None = None,
+    loading: Loading | None = None,
+) -> None:
     """Assemble a character, simulate its clips, and write one glTF file.
 
     Parameters
@@ -149,12 +179,21 @@ def bake(source: Path, /, *, output: Output, playing: Playing | None = None, loa
             settle=playing.settle,
             progress=progress,
         )
+    baked = (finishing or Finishing()).apply(baked)
     refuse_warnings(loading.strict)
     _write(baked, output)
 
 
 @app.command(sort_key=2)
-def convert(source: Path, output: Path, /, *, scale: float = 1, loading: Loading | None = None) -> None:
+def convert(
+    source: Path,
+    output: Path,
+    /,
+    *,
+    scale: float = 1,
+    finishing: Finishing | None = None,
+    loading: Loading | None = None,
+) -> None:
     """Write a model or a definition as glTF, assembled but not simulated; or a definition as TOML.
 
     Parameters
@@ -171,10 +210,14 @@ def convert(source: Path, output: Path, /, *, scale: float = 1, loading: Loading
 
     loading = loading or Loading()
     if output.suffix.lower() != ".toml":
-        _write(scaled(loading.load(source).model, scale), output)
+        model = (finishing or Finishing()).apply(scaled(loading.load(source).model, scale))
+        refuse_warnings(loading.strict)
+        _write(model, output)
         return
-    if scale != 1 or loading.clips:
-        raise RegaliaError("--scale and --clips are for glTF output. In a definition, set `scale` and `clips`.")
+    if scale != 1 or loading.clips or finishing not in (None, Finishing()):
+        raise RegaliaError(
+            "--scale, --clips, --lods and --tangents are for glTF output. In a definition, set `scale` and `clips`."
+        )
     check_output(output, [source])
     regalia.write(regalia.read_definition(source), output)
     say(f"Wrote {shown(output)}.")

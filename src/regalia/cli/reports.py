@@ -3,7 +3,7 @@
 from typing import Any
 
 from regalia.cli.terminal import say, table
-from regalia.errors import counted
+from regalia.errors import counted, listing
 
 #: Deeper nodes are indented no further, so that a long rope stays readable.
 _DEEPEST = 24
@@ -36,6 +36,12 @@ def _summary(attachment: dict[str, Any]) -> str:
     return ", ".join(filter(None, words))
 
 
+def _mesh_row(mesh: dict[str, Any]) -> list[object]:
+    levels = ", ".join(str(level["triangles"]) for level in mesh["levels"])
+    counts = (mesh[key] for key in ("surfaces", "draw_calls", "weights", "morph_targets"))
+    return [mesh["name"], mesh["vertices"], levels, *counts, ", ".join(mesh["materials"])]
+
+
 def show_contents(contents: dict[str, Any]) -> None:
     counts = [
         counted(len(contents[key]), noun) for key, noun in (("joints", "joint"), ("meshes", "mesh"), ("clips", "clip"))
@@ -46,20 +52,13 @@ def show_contents(contents: dict[str, Any]) -> None:
     say()
     say("Nodes")
     _tree(contents["nodes"])
+    heads = ["name", "vertices", "triangles by level", "surfaces", "draw calls", "weights", "morphs", "materials"]
+    _section("Meshes", heads, list(map(_mesh_row, contents["meshes"])))
+    users: dict[int, list[str]] = {}
+    for mesh in contents["meshes"]:
+        users.setdefault(mesh["object"], []).append(mesh["name"])
     _section(
-        "Meshes",
-        ["name", "vertices", "triangles", "weights", "morphs", "materials"],
-        [
-            [
-                m["name"],
-                f"{m['vertices']:,}",
-                f"{m['triangles']:,}",
-                m["weights"],
-                m["morph_targets"],
-                ", ".join(m["materials"]),
-            ]
-            for m in contents["meshes"]
-        ],
+        "Shared objects", ["nodes", "names"], [[len(names), listing(names)] for names in users.values() if names[1:]]
     )
     _section(
         "Materials",

@@ -3,6 +3,7 @@
 from regalia.definition.attachments import (
     Attachment,
     ChainAttachment,
+    FaceAttachment,
     JointAttachment,
     LozengeAttachment,
     MaterialOverride,
@@ -18,6 +19,7 @@ __all__ = [
     "Attachment",
     "ChainAttachment",
     "Definition",
+    "FaceAttachment",
     "JointAttachment",
     "LozengeAttachment",
     "MaterialOverride",

@@ -59,14 +59,22 @@ class _Holder(_Named):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Placed(_Named):
-    """An attachment that has a frame on a joint."""
-
-    joint: str = value(Text(), "The joint that it moves with.")
+class _Framed(_Named):
     position: Sequence[float] = value(Vector((3,), OFFSET), "Where it is.", (0.0, 0.0, 0.0))
     rotation: Sequence[float] = value(
         Rotation(), "Degrees about X, then Y, then Z; or a quaternion x, y, z, w.", (0.0, 0.0, 0.0)
     )
+
+
+@dataclass(frozen=True, kw_only=True)
+class _OnJoint(_Named):
+    joint: str = value(Text(), "The joint that it moves with.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Placed(_Framed, _OnJoint):
+    """An attachment that has a frame on a joint."""
+
     position_space: str = value(_SPACE, "What `position` is relative to, in the bind pose.", "joint")
     rotation_space: str = value(_SPACE, "What `rotation` is relative to, in the bind pose.", "joint")
 
@@ -84,26 +92,26 @@ class SkinAttachment(_Holder):
 
 
 @dataclass(frozen=True, kw_only=True)
-class JointAttachment(Placed, _Holder):
-    """A socket on a joint. It may hold a model, and it may swing, bounce or be projected."""
-
-    TYPE: ClassVar[str] = "joint"
+class Socket(_Framed, _Holder):
+    """What joint sockets and face sockets have in common."""
 
     model: str | Path | None = value(File(), "A model or another definition; none for an empty socket.", None)
-    redirect: bool = value(Flag(), "The simulation drives the joint and all below it.", False)
     pivot_offset: Sequence[float] = value(
         Vector((3,), OFFSET), "Shifts the model, or the redirected joint, in the socket's axes.", (0.0, 0.0, 0.0)
     )
     pendulum: Pendulum | None = value(Table(Pendulum), "Makes it swing.", None)
     spring: Spring | None = value(Table(Spring), "Makes it bounce.", None)
-    projection: Projection | None = value(Table(Projection), "Moves the joint out of lozenges.", None)
 
     @property
     def simulation(self) -> Pendulum | Spring | Projection | None:
-        return self.pendulum or self.spring or self.projection
+        return self.pendulum or self.spring or getattr(self, "projection", None)
+
+    @property
+    def drives_joint(self) -> bool:
+        return bool(getattr(self, "redirect", False) or getattr(self, "projection", None))
 
     def check(self, place: Place) -> None:
-        given = [key for key in ("pendulum", "spring", "projection") if getattr(self, key)]
+        given = [key for key in ("pendulum", "spring", "projection") if getattr(self, key, None)]
         if len(given) > 1:
             raise (place / given[1]).error(
                 f"a socket takes one simulation, not both `{given[0]}` and `{given[1]}`. "
@@ -113,8 +121,27 @@ class JointAttachment(Placed, _Holder):
             raise (place / given[0] / ramps[0]).error("only a chain or a row takes a ramp. Give one number.")
         if self.pendulum and self.pendulum.length is not None:
             raise (place / "pendulum" / "length").error("a socket's rod is its `axis`, such as [0, -0.3, 0].")
-        if self.redirect and not given:
+        if self.drives_joint and not given:
             raise (place / "redirect").error("`redirect` needs a `pendulum` or a `spring` to redirect.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class JointAttachment(Socket, Placed):
+    """A socket on a joint. It may hold a model, and it may swing, bounce or be projected."""
+
+    TYPE: ClassVar[str] = "joint"
+
+    redirect: bool = value(Flag(), "The simulation drives the joint and all below it.", False)
+    projection: Projection | None = value(Table(Projection), "Moves the joint out of lozenges.", None)
+
+
+@dataclass(frozen=True, kw_only=True)
+class FaceAttachment(Socket):
+    """A socket that follows the nearest triangle of the skin. It is placed in character space, in the bind pose."""
+
+    TYPE: ClassVar[str] = "face"
+
+    mesh: str | None = value(Text(), "The skin attachment or mesh to look in, or a pattern; all if not given.", None)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -182,4 +209,6 @@ class RowAttachment(_Named):
             )
 
 
-Attachment: TypeAlias = SkinAttachment | JointAttachment | LozengeAttachment | ChainAttachment | RowAttachment
+Attachment: TypeAlias = (
+    SkinAttachment | JointAttachment | FaceAttachment | LozengeAttachment | ChainAttachment | RowAttachment
+)

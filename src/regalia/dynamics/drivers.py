@@ -4,6 +4,7 @@ import dataclasses
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
@@ -128,6 +129,45 @@ class Row:
         return list(zip(self.members, (*self.members[1:], self.members[0]), strict=True))[: len(self.spans)]
 
 
+class Term(NamedTuple):
+    """One part of the sum that skins and morphs a vertex."""
+
+    node: int
+    #: The morph target whose weight multiplies it, or -1.
+    target: int
+    #: (4,): homogeneous, in the node's coordinates, and multiplied by the node's weight.
+    point: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Face:
+    """A socket's node that follows one triangle of a mesh."""
+
+    node: int
+    mesh: int
+    triangle: int
+    corners: tuple[tuple[Term, ...], ...]
+    #: The nearest point of the triangle as shares of its corners, and the socket's place in its frame there.
+    shares: Floats
+    offset: Floats
+    turn: Floats
+
+    def unmorphed(self) -> "Face":
+        corners = tuple(tuple(term for term in terms if term.target < 0) for terms in self.corners)
+        return dataclasses.replace(self, corners=corners)
+
+    def moved(self, numbers: Sequence[int], node_scales: Sequence[float], parent: int) -> "Face":
+        """The same in a larger rig, as for a `Driver`. `parent` is the node's parent in the old one."""
+        corners = tuple(
+            tuple(Term(numbers[t.node], t.target, t.point * [*[node_scales[t.node]] * 3, 1]) for t in terms)
+            for terms in self.corners
+        )
+        offset = self.offset * node_scales[parent]
+        return dataclasses.replace(
+            self, node=numbers[self.node], mesh=numbers[self.mesh], corners=corners, offset=offset
+        )
+
+
 @dataclass(frozen=True, eq=False)
 class Setup:
     """All that is simulated on one character. Drivers of one node run in this order."""
@@ -135,3 +175,4 @@ class Setup:
     drivers: tuple[Driver, ...] = ()
     rows: tuple[Row, ...] = ()
     lozenges: tuple[Lozenge, ...] = ()
+    faces: tuple[Face, ...] = ()

@@ -12,7 +12,7 @@ import numpy as np
 from regalia.maths.arrays import WIDTH, Array
 
 # What a stage does.
-POSE, LOZENGES, PENDULA, SPRINGS, PROJECTIONS = range(5)
+POSE, FACES, LOZENGES, PENDULA, SPRINGS, PROJECTIONS = range(6)
 
 # How a pass over the stages treats the simulation.
 START = 0  # Begin from the animated pose, still.
@@ -43,7 +43,7 @@ def _record(**fields: object) -> np.dtype[np.void]:
 STAGE = np.dtype(
     [
         ("kind", np.int32),
-        ("first", np.int32),  # A range of blocks; for POSE and LOZENGES, of `Plan.order`.
+        ("first", np.int32),  # A range of blocks; for POSE, FACES and LOZENGES, of `Plan.order`.
         ("end", np.int32),
         ("substeps", np.int32),
         ("relax", np.int32),  # The most passes that any of its rows asks for.
@@ -121,6 +121,20 @@ SHAPE = np.dtype(
     ]
 )
 
+#: A `Face`. The terms of its corners are ranges of `Plan.terms`.
+FACE = np.dtype(
+    [
+        ("node", np.int32),
+        ("starts", np.int32, (4,)),
+        ("shares", np.float32, (3,)),
+        ("offset", np.float32, (3,)),
+        ("turn", np.float32, (4,)),
+    ]
+)
+
+#: A `Term`, whose morph is an entry of the flattened pose.
+TERM = np.dtype([("node", np.int32), ("morph", np.int32), ("point", np.float32, (4,))])
+
 #: Where one instance's lozenge is: at the last two ticks, and at the moment that is being solved.
 PLACEMENT = np.dtype(
     [
@@ -177,12 +191,14 @@ class Plan(NamedTuple):
     """A character's skeleton and simulation as a list of stages, each of which needs only earlier ones."""
 
     stages: Array
-    order: Array  #: int32: nodes to pose and lozenges to place
+    order: Array  #: int32: nodes to pose, faces to follow and lozenges to place
     parents: Array  #: int32 (nodes,); a root's is `nodes`, the row of `world` that holds the character's frame
     blocks: Array
     fine_blocks: Array  #: The same, for a tick that is FINE_TICKS times shorter.
     contacts: Array
     shapes: Array
+    faces: Array
+    terms: Array
 
 
 class Body(NamedTuple):

@@ -28,10 +28,15 @@ class Compiled(NamedTuple):
     widest: int
 
 
-def compile_plan(parents: Sequence[int], setup: Setup, posed: Sequence[int], rate: float) -> Compiled:
-    """Arrange a skeleton and its simulation in stages. The caller poses the `posed` nodes beforehand."""
-    setup, waves, ready = schedule(parents, setup)
-    driven = {driver.node for driver in setup.drivers}
+def compile_plan(
+    parents: Sequence[int], setup: Setup, posed: Sequence[int], rate: float, morphs: Sequence[int]
+) -> Compiled:
+    """Arrange a skeleton and its simulation in stages. The caller poses the `posed` nodes beforehand.
+
+    `morphs` says where each node's morph weights start in a flattened pose.
+    """
+    setup, waves, ready, face_waves = schedule(parents, setup)
+    driven = {driver.node for driver in setup.drivers} | {face.node for face in setup.faces}
     done = {node for node in posed if not ready[node]} | driven
     nodes_at: list[list[int]] = [[] for _ in range(len(waves) + 1)]
     lozenges_at: list[list[int]] = [[] for _ in range(len(waves) + 1)]
@@ -44,8 +49,9 @@ def compile_plan(parents: Sequence[int], setup: Setup, posed: Sequence[int], rat
     order: list[int] = []
     lanes: list[tuple[list[int], float]] = []
     stages, slots = [], np.zeros(len(setup.drivers), np.int64)
-    for nodes, lozenges, units in zip(nodes_at, lozenges_at, [*waves, []], strict=True):
-        for kind, items in ((layout.POSE, nodes), (layout.LOZENGES, lozenges)):
+    for wave, (nodes, lozenges, units) in enumerate(zip(nodes_at, lozenges_at, [*waves, []], strict=True)):
+        faces = [index for index, own in enumerate(face_waves) if own == wave]
+        for kind, items in ((layout.POSE, nodes), (layout.FACES, faces), (layout.LOZENGES, lozenges)):
             if items:
                 stages.append((kind, len(order), len(order) + len(items), 1, 0, 0))
                 order += items
@@ -64,7 +70,14 @@ def compile_plan(parents: Sequence[int], setup: Setup, posed: Sequence[int], rat
     for block, (members, step) in zip(fine_blocks, lanes, strict=True):
         _fill(block, [_timing(setup.drivers[member], step / layout.FINE_TICKS) for member in members])
     plan = Plan(
-        np.array(stages, layout.STAGE), np.array(order, np.int32), table, blocks, fine_blocks, contacts, _shapes(setup)
+        np.array(stages, layout.STAGE),
+        np.array(order, np.int32),
+        table,
+        blocks,
+        fine_blocks,
+        contacts,
+        _shapes(setup),
+        *_faces(setup, morphs),
     )
     widest = max((end - first for kind, first, end, *_ in stages if kind >= layout.PENDULA), default=0)
     return Compiled(plan, setup, slots, widest)
@@ -95,6 +108,18 @@ def _shapes(setup: Setup) -> Array:
         shape["size"], shape["radius"] = lozenge.size, lozenge.radius
         shape["thickness"] = lozenge.radius + lozenge.size.min()
     return shapes
+
+
+def _faces(setup: Setup, morphs: Sequence[int]) -> tuple[Array, Array]:
+    faces = []
+    terms: list[tuple[int, int, Floats]] = []
+    for face in setup.faces:
+        starts = [len(terms)]
+        for corner in face.corners:
+            terms += [(t.node, morphs[face.mesh] + t.target if t.target >= 0 else -1, t.point) for t in corner]
+            starts.append(len(terms))
+        faces.append((face.node, starts, face.shares, face.offset, face.turn))
+    return np.array(faces, layout.FACE), np.array(terms, layout.TERM)
 
 
 def _blocks(

@@ -15,6 +15,8 @@ class Schedule(NamedTuple):
     waves: list[list[tuple[int, ...]]]
     #: For each node, the number of waves that must have run before its pose is final.
     ready: list[int]
+    #: For each face, the wave before which it is followed.
+    faces: list[int]
 
 
 def hangs_from(parents: Sequence[int], node: int, ancestor: int) -> bool:
@@ -29,13 +31,17 @@ def schedule(parents: Sequence[int], setup: Setup) -> Schedule:
     in_rows = {member for row in setup.rows for member in row.members}
     units = sorted([row.members for row in setup.rows] + [(i,) for i in range(len(drivers)) if i not in in_rows])
     unit_of = {member: number for number, unit in enumerate(units) for member in unit}
-    last_on = {driver.node: unit_of[index] for index, driver in enumerate(drivers)}
+    # A face is a unit with no drivers, and the first on its node.
+    latest = {face.node: len(units) + number for number, face in enumerate(setup.faces)}
+    units += [()] * len(setup.faces)
+    last_on = latest | {driver.node: unit_of[index] for index, driver in enumerate(drivers)}
     # The last unit to move each node; the extra entry serves node -1.
     mover = [-1] * (len(parents) + 1)
     for node, parent in enumerate(parents):
         mover[node] = last_on.get(node, mover[parent])
     needs: list[set[int]] = [set() for _ in units]
-    latest: dict[int, int] = {}
+    for face in setup.faces:
+        needs[latest[face.node]].update(mover[term.node] for terms in face.corners for term in terms)
     for index, driver in enumerate(drivers):
         needs[unit_of[index]].add(latest.get(driver.node, mover[parents[driver.node]]))
         if driver.toward >= 0 and not hangs_from(parents, driver.toward, driver.node):
@@ -46,15 +52,16 @@ def schedule(parents: Sequence[int], setup: Setup) -> Schedule:
     _add_collisions(drivers, units, needs, [mover[lozenge.node] for lozenge in setup.lozenges], setup)
     levels = _levels(needs)
     if len(levels) < len(units):
-        stuck = {drivers[unit[0]].attachment: None for number, unit in enumerate(units) if number not in levels}
+        stuck = {drivers[unit[0]].attachment: None for n, unit in enumerate(units) if unit and n not in levels}
         raise RegaliaError(
             f"the attachments {listing(stuck)} wait for each other. Point `toward` at a joint that none moves."
         )
     waves: list[list[tuple[int, ...]]] = [[] for _ in range(max(levels.values(), default=-1) + 1)]
     for number, unit in enumerate(units):
-        waves[levels[number]].append(unit)
+        waves[levels[number]] += [unit] if unit else []
     ready = [levels[unit] + 1 if unit >= 0 else 0 for unit in mover]
-    return Schedule(dataclasses.replace(setup, drivers=tuple(drivers)), waves, ready)
+    faces = [levels[number] for number, unit in enumerate(units) if not unit]
+    return Schedule(dataclasses.replace(setup, drivers=tuple(drivers)), waves, ready, faces)
 
 
 def _add_collisions(

@@ -4,7 +4,7 @@ A substep integrates, relaxes a row's links, projects out of each lozenge and th
 moves fast, the last two are done in slices, so that a lozenge pushes a rod ahead of it.
 """
 
-from regalia.dynamics import contacts, drive, layout, pendulum, rows, spring
+from regalia.dynamics import contacts, drive, faces, layout, pendulum, rows, spring
 from regalia.dynamics.forces import Surroundings
 from regalia.dynamics.layout import Body, Plan
 from regalia.maths.arrays import Array
@@ -239,12 +239,15 @@ def run(plan: Plan, body: Body, around: Surroundings, mode: int, blend: float, w
                 store_matrix(
                     body.world[node], child_frame(frame_of(body.world[plan.parents[node]]), translation, turn, scale)
                 )
+        elif stage.kind == layout.FACES:
+            for index in plan.order[stage.first : stage.end]:
+                faces.follow(plan.faces[index], plan.terms, plan.parents, body.local, body.world)
         elif stage.kind == layout.LOZENGES:
             for index in plan.order[stage.first : stage.end]:
                 _place_lozenge(plan.shapes[index], body.placements[index], body.world, mode)
         elif wary and stage.first == 0 and _is_rushed(plan, body, around, stage.end):
-            if number and plan.stages[number - 1].kind == layout.LOZENGES:
-                for index in plan.order[plan.stages[number - 1].first : plan.stages[number - 1].end]:
+            for done in plan.stages[:number]:
+                for index in plan.order[done.first : done.end if done.kind == layout.LOZENGES else 0]:
                     store_frame(body.placements[index].after, load_frame(body.placements[index].before))
             return False
         else:

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regalia.maths.arrays import WIDTH, Array, Floats, aligned, padded
+from regalia.geometry.mesh import normals_of
+from regalia.maths.arrays import WIDTH, Array, aligned, padded
 from regalia.maths.jit import inline, kernel
 from regalia.maths.lanes import Vec, cross, dot, load_columns, load_points, load_row, splat, store, store_points, vec
 from regalia.maths.vectors import Frame, direction_through, frame_of, point_through, store_matrix, unit
@@ -28,21 +29,10 @@ class SkinnedMesh(NamedTuple):
     weights: Array  #: float32 (vertices, influences)
     nodes: Array  #: int32 (joints,)
     inverse_binds: Array  #: float32 (joints, 16)
-    #: Where its morph weights start in a flattened pose.
+    #: Where its morph weights start among those of all meshes.
     morphs: int
     #: The number of vertices, without the padding.
     size: int
-
-
-def vertex_normals(positions: Floats, triangles: Array) -> Floats:
-    """Unit normals (vertices, 3): those of each vertex's triangles, weighted by area. Without any, +Y."""
-    normals = np.zeros((len(positions), 3))
-    if triangles.shape[1] == 3:
-        a, b, c = positions[triangles.T].astype(float)
-        faces = np.cross(b - a, c - a).repeat(3, 0)
-        normals = np.stack([np.bincount(triangles.reshape(-1), column, len(positions)) for column in faces.T], 1)
-    size = np.linalg.norm(normals, axis=1, keepdims=True)
-    return np.where(size > 0, normals / np.maximum(size, 1e-300), [0, 1, 0]).astype(np.float32)
 
 
 def prepare(node: Node, index: int, morphs: int) -> SkinnedMesh:
@@ -68,12 +58,9 @@ def prepare(node: Node, index: int, morphs: int) -> SkinnedMesh:
         nodes, inverse_binds = node.skin.joints, node.skin.inverse_binds
     else:
         joints, weights, nodes, inverse_binds = np.zeros((count, 1)), np.ones((count, 1)), (index,), np.eye(4)[None]
-    normals = [
-        s.attributes["NORMAL"] if "NORMAL" in s.attributes else vertex_normals(s.positions, s.indices) for s in segments
-    ]
     return SkinnedMesh(
         padded(np.concatenate([segment.positions for segment in segments])),
-        padded(np.concatenate(normals)),
+        padded(np.concatenate([normals_of(segment) for segment in segments])),
         targets("POSITION"),
         targets("NORMAL"),
         padded(joints, np.uint16),
@@ -136,16 +123,16 @@ def _morphed(base: Array, targets: Array, weights: Array, first: int) -> Vec:
 
 @kernel
 def deform(
-    mesh: SkinnedMesh, poses: Array, worlds: Array, places: Array, scratch: Array, positions: Array, normals: Array
+    mesh: SkinnedMesh, morphs: Array, worlds: Array, places: Array, scratch: Array, positions: Array, normals: Array
 ) -> None:
-    """Skin a mesh for many instances, each with a flattened pose, world matrices and a float64 placement.
+    """Skin a mesh for many instances, each with morph weights, world matrices and a float64 placement.
 
     `positions` and `normals` are (instances, padded vertices, 3); one with no instances is not wanted.
     `scratch` comes from `make_scratch`.
     """
     for instance in range(len(worlds)):
         uneven = _fill_palettes(mesh, worlds[instance], frame_of(places[instance]), scratch)
-        weights = poses[instance, mesh.morphs :]
+        weights = morphs[instance, mesh.morphs :]
         for first in range(0, len(mesh.positions), WIDTH):
             frame = _blended(mesh, scratch[0], first, scratch[2])
             if len(positions):

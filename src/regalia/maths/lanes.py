@@ -153,6 +153,16 @@ def from_bits(typing: Ir, number: Ir) -> Ir:
 
 
 @_primitive
+def first_lane(typing: Ir, number: Ir) -> Ir:
+    """The lowest lane that is set in the result of `bits`, which must not be zero."""
+
+    def generate(context: Ir, builder: Ir, signature: Ir, values: Sequence[Ir]) -> Ir:
+        return builder.cttz(values[0], ir.IntType(1)(1))
+
+    return types.uint64(types.int64), generate
+
+
+@_primitive
 def any_lane(typing: Ir, mask: Ir) -> Ir:
     """Whether the mask holds in some lane."""
 

@@ -75,6 +75,14 @@ def from_euler(degrees: ArrayLike) -> Floats:
     return multiply(about((0, 0, 1), z), multiply(about((0, 1, 0), y), about((1, 0, 0), x)))
 
 
+def to_euler(matrix: ArrayLike) -> Floats:
+    """The degrees that `from_euler` takes, for a 3x3 rotation. Where Y is a quarter turn, Z is given none."""
+    (xx, _, _), (yx, yy, yz), (zx, zy, zz) = np.moveaxis(_floats(matrix), (-2, -1), (0, 1))
+    level = np.hypot(xx, yx)
+    x, z = np.where(level > 1e-8, [np.arctan2(zy, zz), np.arctan2(yx, xx)], [np.arctan2(-yz, yy), 0 * xx])
+    return _floats(np.degrees(np.stack([x, np.arctan2(-zx, level), z], -1)))
+
+
 def from_written(rotation: Sequence[float]) -> Floats:
     """The quaternion of a rotation as users write it: three angles, or a quaternion of any length."""
     return from_euler(rotation) if len(rotation) == 3 else unit(rotation, IDENTITY)

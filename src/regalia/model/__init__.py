@@ -5,7 +5,20 @@ Objects refer to each other directly, and are shared by identity. Only nodes are
 
 from regalia.model.clips import Clip, Track
 from regalia.model.materials import Image, Material, Texture
-from regalia.model.meshes import Geometry, Level, Segment
+from regalia.model.meshes import Collision, Geometry, Level, Segment
 from regalia.model.scene import Model, Node, Skin
 
-__all__ = ["Clip", "Geometry", "Image", "Level", "Material", "Model", "Node", "Segment", "Skin", "Texture", "Track"]
+__all__ = [
+    "Clip",
+    "Collision",
+    "Geometry",
+    "Image",
+    "Level",
+    "Material",
+    "Model",
+    "Node",
+    "Segment",
+    "Skin",
+    "Texture",
+    "Track",
+]

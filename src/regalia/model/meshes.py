@@ -1,12 +1,14 @@
 """Mesh data. A `Geometry` holds no transform and no material, so many nodes can share it."""
 
+import dataclasses
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
 
-from regalia.maths.arrays import Array, Floats, Ints
+from regalia.maths import transforms
+from regalia.maths.arrays import Array, Bools, Floats, Ints
 from regalia.model.materials import Material
 
 
@@ -36,12 +38,54 @@ class Segment:
     def kind(self) -> Literal["points", "lines", "triangles"]:
         return ("points", "lines", "triangles")[self.indices.shape[1] - 1]
 
+    @property
+    def triangles(self) -> Ints:
+        """The indices if they are of triangles, and otherwise none."""
+        return self.indices if self.kind == "triangles" else np.zeros((0, 3), np.uint32)
+
+    def gathered(self, vertices: Ints, indices: Ints) -> "Segment":
+        """A segment of these vertices, in this order, with new indices into them."""
+        attributes, *targets = (
+            {name: values[vertices] for name, values in arrays.items()} for arrays in (self.attributes, *self.targets)
+        )
+        return dataclasses.replace(
+            self,
+            attributes=attributes,
+            indices=indices.astype(np.uint32),
+            joints=None if self.joints is None else self.joints[vertices],
+            weights=None if self.weights is None else self.weights[vertices],
+            targets=tuple(targets),
+        )
+
+    def part(self, chosen: Bools) -> "Segment":
+        """A segment of some of the triangles, with only the vertices that they use."""
+        vertices, indices = np.unique(self.indices[chosen].ravel(), return_inverse=True)
+        return self.gathered(vertices, indices.reshape(-1, self.indices.shape[1]))
+
+    def blended(self, palette: Floats) -> Floats:
+        """Each vertex's matrix (vertices, 4, 4), from one for each joint. With no weights, that is the first."""
+        if self.joints is None or self.weights is None or len(palette) == 1:
+            return np.broadcast_to(palette[0], (len(self.positions), 4, 4))
+        columns = zip(self.joints.T, self.weights.T, strict=True)
+        return np.asarray(sum(palette[joints] * weights[:, None, None] for joints, weights in columns))
+
+    def skinned(self, palette: Floats) -> Floats:
+        """The positions, moved by a matrix for each joint. For one pose, this is quicker than loading a kernel."""
+        return transforms.transform_points(self.blended(palette), self.positions)
+
 
 @dataclass(frozen=True, eq=False)
 class Level:
     """One level of detail."""
 
     segments: tuple[Segment, ...]
+    #: For each segment, which of a node's materials it takes. If none are given, they are taken in order.
+    slots: tuple[int, ...] = ()
+    #: How far it lies from the finest level at most, in the mesh's own unit, if that is known.
+    error: float | None = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "slots", self.slots or tuple(range(len(self.segments))))
 
     @property
     def vertex_count(self) -> int:
@@ -49,7 +93,18 @@ class Level:
 
     @property
     def triangle_count(self) -> int:
-        return sum(len(segment.indices) for segment in self.segments if segment.kind == "triangles")
+        return sum(len(segment.triangles) for segment in self.segments)
+
+
+@dataclass(frozen=True, eq=False)
+class Collision:
+    """Triangles that a file gives for collisions, in place of the drawn ones."""
+
+    positions: Floats = field(repr=False)  #: float32 (vertices, 3)
+    triangles: Ints = field(repr=False)  #: uint32 (triangles, 3)
+    #: The file's own tree, if it has one: float32 (boxes, 2, 3), lowest and highest corners, and their depths.
+    boxes: Floats | None = field(default=None, repr=False)
+    depths: Ints | None = field(default=None, repr=False)
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +116,13 @@ class Geometry:
     #: The weight of each morph target when nothing sets it.
     weights: tuple[float, ...] = ()
     extras: Any = None
+    collision: Collision | None = None
+
+    @property
+    def target_names(self) -> list[str]:
+        """The name of each morph target, where exporters keep them; "" for one with none."""
+        names = self.extras.get("targetNames") if isinstance(self.extras, Mapping) else None
+        return [*map(str, names if isinstance(names, list) else []), *[""] * len(self.weights)][: len(self.weights)]
 
     @property
     def segments(self) -> tuple[Segment, ...]:

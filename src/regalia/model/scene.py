@@ -13,7 +13,7 @@ from regalia.maths import transforms
 from regalia.maths.arrays import Floats, Ints
 from regalia.model.clips import Clip
 from regalia.model.materials import Material
-from regalia.model.meshes import Geometry
+from regalia.model.meshes import Geometry, Segment
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +39,7 @@ class Node:
     rotation: tuple[float, ...] = transforms.IDENTITY
     scale: tuple[float, ...] = (1.0, 1.0, 1.0)
     geometry: Geometry | None = None
-    #: One for each segment of the geometry; None is glTF's default material.
+    #: What the slots of the geometry's segments refer to; None is glTF's default material.
     materials: tuple[Material | None, ...] = ()
     #: With a skin, the joints alone place the geometry, and the node's own transform does not.
     skin: Skin | None = None
@@ -57,6 +57,14 @@ class Node:
     def morph_weights(self) -> tuple[float, ...]:
         """The rest weight of each morph target."""
         return (self.weights or self.geometry.weights) if self.geometry else ()
+
+    def painted(self, level: int = 0) -> list[tuple[Segment, Material | None]]:
+        """The segments of one level, each with its material."""
+        if not self.geometry:
+            return []
+        chosen = self.geometry.levels[level]
+        materials = [self.materials[slot] if slot < len(self.materials) else None for slot in chosen.slots]
+        return list(zip(chosen.segments, materials, strict=True))
 
     def placed(self, matrix: Floats) -> "Node":
         """The same node with its transform taken from a 4x4 node-to-parent matrix."""
@@ -110,6 +118,22 @@ class Model:
         """The nodes that some skin uses."""
         return frozenset(joint for node in self.nodes if node.skin for joint in node.skin.joints)
 
+    def palette(self, node: int) -> Floats:
+        """(joints, 4, 4), from a mesh's space to the model's in the bind pose. A rigid mesh has one joint."""
+        skin = self.nodes[node].skin
+        return self.rest_world[list(skin.joints)] @ skin.inverse_binds if skin else self.rest_world[[node]]
+
+    def rest_vertices(self, node: int) -> Floats:
+        """A mesh's vertices (vertices, 3) in the model's space in the bind pose, without morphs."""
+        palette = self.palette(node)
+        return np.concatenate([segment.skinned(palette) for segment, _ in self.nodes[node].painted()])
+
+    def unique_name(self, node: int) -> str:
+        """The name by which a definition finds a node: `name#2` for the second of one name."""
+        name = self.nodes[node].name
+        namesakes = [index for index, other in enumerate(self.nodes) if other.name == name]
+        return name if name and namesakes == [node] else f"{name}#{namesakes.index(node) + 1}"
+
     def ancestors(self, node: int) -> list[int]:
         """A node's parent, its parent in turn, and so on."""
         found = []
@@ -159,6 +183,16 @@ class Model:
             numbers[old] = new
         model = self.renumbered(numbers)
         return dataclasses.replace(model, nodes=tuple(model.nodes[old] for old in order))
+
+    def with_geometry(self, changed: Mapping[Geometry, Geometry]) -> "Model":
+        """The model with some of its geometry exchanged for other. What was shared stays shared."""
+        nodes = (
+            dataclasses.replace(node, geometry=changed[node.geometry])
+            if node.geometry and node.geometry in changed
+            else node
+            for node in self.nodes
+        )
+        return dataclasses.replace(self, nodes=tuple(nodes))
 
     def under(self, root: Node) -> "Model":
         """The model with one new root above its own, which becomes the first node."""

@@ -31,16 +31,18 @@ def bake(
     the others get `fps` a second. `loop` overrides the definition and the guess. A clip starts from rest,
     which it is given at most `settle` seconds to reach.
     """
-    model, drivers = character.model, rig_of(character).setup.drivers
+    model, setup = character.model, rig_of(character).setup
     numbers = choose_clips(model, clips)
     check_timing(fps, settle)
-    if drivers and not model.clips:
+    if setup.drivers and not model.clips:
         warn(f"{model.name!r} has no clips, so nothing was simulated. Add some with `clips` or --clips.")
     baked = []
     for done, number in enumerate(numbers):
         if progress:
             progress(done, len(numbers))
-        baked.append(_baked(character, number, fps, loop, settle) if drivers else model.clips[number])
+        baked.append(
+            _baked(character, number, fps, loop, settle) if setup.drivers or setup.faces else model.clips[number]
+        )
     return dataclasses.replace(model, clips=tuple(baked))
 
 
@@ -56,6 +58,7 @@ def _baked(character: Character, number: int, fps: float, loop: bool | None, set
 
     engine, clip = engine_of(character), character.model.clips[number]
     touched = dict.fromkeys((driver.node, path) for driver in engine.setup.drivers for path in _paths(driver))
+    touched |= {(face.node, path): None for face in engine.setup.faces for path in ("translation", "rotation")}
     rows = {node: row for row, node in enumerate(sorted({node for node, _ in touched}))}
     if not rows:
         return clip

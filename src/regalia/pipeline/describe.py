@@ -1,9 +1,11 @@
 """What `inspect` reports."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from regalia.definition.kinds import plain
-from regalia.model import Model
+from regalia.geometry.mesh import Mesh
+from regalia.model import Geometry, Model
 from regalia.runtime.character import Character, rig_of
 
 
@@ -22,20 +24,7 @@ def describe(character: Character) -> dict[str, Any]:
             {"name": node.name, "parent": node.parent, "roles": _roles(model, index)}
             for index, node in enumerate(model.nodes)
         ],
-        "meshes": [
-            {
-                "name": node.name or node.geometry.name,
-                "vertices": node.geometry.levels[0].vertex_count,
-                "triangles": node.geometry.levels[0].triangle_count,
-                "weights": max(s.joints.shape[1] for s in node.geometry.segments if s.joints is not None)
-                if node.skin
-                else 0,
-                "morph_targets": len(node.geometry.weights),
-                "materials": list(dict.fromkeys(material.name for material in node.materials if material)),
-            }
-            for node in model.nodes
-            if node.geometry
-        ],
+        "meshes": list(_meshes(model)),
         "materials": [
             {
                 "name": material.name,
@@ -64,6 +53,30 @@ def describe(character: Character) -> dict[str, Any]:
         ],
         "loose_matches": {name: dict(pairs) for name, pairs in rig.loose_matches.items()},
     }
+
+
+def _meshes(model: Model) -> Iterator[dict[str, Any]]:
+    objects: dict[Geometry, tuple[int, int]] = {}
+    for index, node in enumerate(model.nodes):
+        if not (geometry := node.geometry):
+            continue
+        if geometry not in objects:
+            objects[geometry] = len(objects), int(Mesh(model, index).surface_index.max(initial=-1)) + 1
+        yield {
+            "name": node.name or geometry.name,
+            "object": objects[geometry][0],
+            "vertices": geometry.levels[0].vertex_count,
+            "triangles": geometry.levels[0].triangle_count,
+            "levels": [{"triangles": level.triangle_count, "error": level.error} for level in geometry.levels],
+            "surfaces": objects[geometry][1],
+            "draw_calls": len(geometry.segments),
+            "collision_triangles": len(geometry.collision.triangles) if geometry.collision else 0,
+            "weights": max(
+                (s.joints.shape[1] for s in geometry.segments if s.joints is not None and node.skin), default=0
+            ),
+            "morph_targets": len(geometry.weights),
+            "materials": list(dict.fromkeys(material.name for _, material in node.painted() if material)),
+        }
 
 
 def _roles(model: Model, index: int) -> list[str]:

@@ -51,9 +51,7 @@ class Finding:
 def setup_faults(engine: Engine, groups: dict[str, list[int]]) -> Iterator[Finding]:
     """Faults that show in the bind pose. `groups` has the drivers of each attachment."""
     take = record(engine, -1, np.zeros(1), settle=0)
-    meshes = [
-        engine.deform(node, take.poses, take.worlds, take.places, normals=False)[0][0] for node in engine.mesh_nodes
-    ]
+    meshes = [take.deformed(node, 0, take.places[0])[0] for node in engine.mesh_nodes]
     points = np.concatenate(meshes) if meshes else engine.model.rest_world[:, :3, 3]
     size = float(np.ptp(points, axis=0).max()) if len(points) else 0.0
     if size > LARGEST or 0 < size < SMALLEST:

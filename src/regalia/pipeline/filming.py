@@ -24,14 +24,7 @@ class Film:
     def __init__(self, take: Take, shots: list[tuple[int, float, float]], size: tuple[int, int], debug: bool) -> None:
         self._take, self._shots, engine = take, shots, take.engine
         nodes = [engine.model.nodes[node] for node in engine.mesh_nodes]
-        self._segments = [
-            (segment, material)
-            for node in nodes
-            if node.geometry
-            for segment, material in zip(
-                node.geometry.segments, node.materials or [None] * len(node.geometry.segments), strict=True
-            )
-        ]
+        self._segments = [painted for node in nodes for painted in node.painted()]
         self._surfaces = gather(self._segments)
         self._triangle_counts = [node.geometry.levels[0].triangle_count for node in nodes if node.geometry]
         self._followed = np.zeros_like(take.hips)
@@ -54,13 +47,10 @@ class Film:
         return np.asarray(self._take.hips[frame] - self._followed[frame])
 
     def _posed(self, frame: int) -> Posed:
-        take, engine, at = self._take, self._take.engine, slice(frame, frame + 1)
-        place = transforms.compose(self._offset(frame)).reshape(1, 16)
-        meshes = [
-            engine.deform(node, take.poses[at], take.worlds[at], place, normals=True) for node in engine.mesh_nodes
-        ]
+        take, engine, place = self._take, self._take.engine, transforms.compose(self._offset(frame))
+        meshes = [take.deformed(node, frame, place) for node in engine.mesh_nodes]
         positions, normals = (
-            np.concatenate([np.zeros((0, 3), np.float32), *(mesh[i][0] for mesh in meshes)]) for i in (0, 1)
+            np.concatenate([np.zeros((0, 3), np.float32), *(mesh[i] for mesh in meshes)]) for i in (0, 1)
         )
         mirrored = []
         for node in engine.mesh_nodes:

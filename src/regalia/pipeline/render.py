@@ -6,8 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from regalia.assembly import Rig
-from regalia.definition import Definition, Place
+from regalia.definition import Place
 from regalia.definition.kinds import Number
 from regalia.errors import RegaliaError, listing, suggest
 from regalia.formats.pictures import ANIMATED, check_picture_target, write_animation, write_still
@@ -17,7 +16,7 @@ from regalia.pipeline.bake import Progress
 from regalia.pipeline.filming import Film
 from regalia.pipeline.read import PathLike
 from regalia.raster.charts import contact_sheet
-from regalia.runtime.character import Character, check_timing, choose_clips, engine_of
+from regalia.runtime.character import Character, as_character, check_timing, choose_clips, engine_of
 from regalia.runtime.engine import Engine
 from regalia.runtime.takes import key_times, record
 
@@ -60,7 +59,7 @@ def render(
     With no `clip`, a still shows the bind pose and anything else plays the first clip. `view` is a name from
     `VIEWS`, or degrees (azimuth, elevation). `debug` adds joints, sockets, lozenges, capsules and limits.
     """
-    character = Character(Rig(subject, Definition(base=subject.name))) if isinstance(subject, Model) else subject
+    character = as_character(subject)
     target = None if path is None else Path(path)
     if target:
         check_picture_target(target, character.model.sources)

@@ -22,6 +22,9 @@ class Character:
     def __init__(self, rig: Rig) -> None:
         self._rig = rig
 
+    def __reduce__(self) -> tuple[type["Character"], tuple[Rig]]:
+        return Character, (self._rig,)
+
     def __repr__(self) -> str:
         return f"<Character {self.model.name!r}: {len(self.joints)} joints, {len(self.clips)} clips>"
 
@@ -50,11 +53,14 @@ class Character:
         """The names of its sockets."""
         return [node.socket for node in self.model.nodes if node.socket]
 
-    def spawn(self, count: int | None = None) -> "Instance":
-        """A living copy, in the bind pose. With a count, that many, whose results have a leading axis."""
+    def spawn(self, count: int | None = None, *, threads: int | None = None) -> "Instance":
+        """A living copy, in the bind pose. With a count, that many, whose results have a leading axis.
+
+        A crowd steps on as many `threads` as are worth it, unless that is given. Its motion is the same on any.
+        """
         from regalia.runtime.instance import Instance
 
-        return Instance(self._engine, count)
+        return Instance(self, count, threads)
 
     @cached_property
     def _engine(self) -> "Engine":
@@ -62,6 +68,15 @@ class Character:
         from regalia.runtime.engine import Engine
 
         return Engine(self._rig)
+
+
+def as_character(subject: Character | Model) -> Character:
+    """A character as it is, or a model as one with no attachments."""
+    if isinstance(subject, Model):
+        return Character(Rig(subject, Definition(base=subject.name or "model")))
+    if not isinstance(subject, Character):
+        raise RegaliaError(f"a Model or a Character is needed, not {subject!r}. Make one with `read` or `load`.")
+    return subject
 
 
 def rig_of(character: Character) -> Rig:

@@ -5,31 +5,17 @@ animation at that time, with the simulated offsets blended between the two ticks
 """
 
 import math
-from typing import NamedTuple
-
-import numpy as np
 
 from regalia.dynamics import layout, solver
 from regalia.dynamics.forces import Surroundings
 from regalia.dynamics.layout import Body, Plan
-from regalia.geometry.sampling import PackedClips, sample
 from regalia.maths.arrays import Array
 from regalia.maths.jit import inline, kernel, routine
 from regalia.maths.lanes import Record, Vec, dot, load_row, load_vec, store, vec
-from regalia.maths.vectors import (
-    Quat,
-    child_frame,
-    conjugate,
-    length,
-    multiply,
-    normalised,
-    rotate,
-    store_matrix,
-    transform_of,
-)
+from regalia.maths.vectors import Quat, child_frame, conjugate, length, multiply, normalised, rotate, store_matrix
+from regalia.runtime.animation import Sources, animate, copy_rows
+from regalia.runtime.state import EARLIER, LAST, MAIN, NEXT, NOW, SAME_TIME, TICKED, Crowd, Desk, Machine, Tape
 
-#: Times this close are the same time, in seconds.
-SAME_TIME = 1e-7
 #: A change of velocity (m/s), or a turn (as the cosine of half of it), that within one tick is a jump.
 JUMP_SPEED, JUMP_TURN = 30.0, math.cos(math.radians(90) / 2)
 #: What is still a jump after this many seconds is the character's real speed.
@@ -38,78 +24,6 @@ JUMP_TIME = 0.25
 SETTLE_DAMPING, SETTLED, SETTLED_TIME = 5.0, 2e-4, 0.2
 #: Turbulence is at its full strength from this speed (m/s), and has about this many gusts a second.
 GUST_SPEED, GUST_RATE = 6.0, 2.0
-
-_VEC, _QUAT = (np.float64, (3,)), (np.float64, (4,))
-
-#: The clock, the clip and the whereabouts of one instance.
-PLAYER = np.dtype(
-    [
-        ("time", np.float64),
-        ("ticks", np.int64),
-        ("mode", np.int64),  # Of the next tick.
-        ("settle", np.float64),  # For START: the longest that it may take to settle.
-        # The clip.
-        ("clip", np.int64),  # -1 for the bind pose.
-        ("began", np.float64),  # When the clip's own time was 0.
-        ("start", np.float64),
-        ("end", np.float64),
-        ("period", np.float64),  # 0 if it does not loop.
-        ("seamless", np.int64),
-        ("home", *_VEC),  # Where the hips are at its start.
-        ("stride", *_VEC),  # How far a period takes them,
-        ("veer", *_QUAT),  # and how it turns them.
-        ("travel", *_VEC),
-        ("wind", *_VEC),
-        # Where the caller has put the character: for the end of the next step, of the last step, and at the last tick.
-        ("position", np.float64, (3, 3)),
-        ("rotation", np.float64, (3, 4)),
-        ("step_velocity", *_VEC),
-        ("coasting", np.int64),  # The next step follows a teleport, and has no motion of its own.
-        # The last tick.
-        ("cycle", np.int64),
-        ("hips", *_VEC),
-        ("heading", *_QUAT),
-        ("velocity", *_VEC),
-        ("jumping", np.float64),
-    ],
-    align=True,
-)
-NEXT, LAST, TICKED = range(3)
-
-
-class Machine(NamedTuple):
-    """All that is fixed about a character."""
-
-    plan: Plan
-    clips: PackedClips
-    trunk: Array  #: int32: the nodes from a root to the hips
-    tick: float
-
-
-class Crowd(NamedTuple):
-    """All that changes, with one entry for each instance."""
-
-    players: Array
-    poses: Array  #: float32 (instances, rows, 16)
-    flat_poses: Array  #: the same memory, as (instances, rows × 16)
-    worlds: Array  #: float32 (instances, nodes + 1, 16), about the hips
-    places: Array  #: float64 (instances, 16): the matrix from that space to the world
-    states: Array
-    placements: Array
-    work: Array  #: shared by all
-
-
-class Tape(NamedTuple):
-    """Recordings of one instance, with an entry for each step. One with no entries is not made."""
-
-    offsets: Array  #: float32 (steps, blocks, 3, 16): the simulated offsets
-    poses: Array  #: float32 (steps, chosen rows, 16)
-    rows: Array  #: int32: the rows of the pose to record; none for all of them
-    worlds: Array
-    places: Array
-    frames: Array  #: float32 (steps, blocks, 4, 3, 16): pivot, axis, normal and value; made with `worlds`
-    #: Plays `offsets` back, in place of simulating and recording them.
-    playing: bool
 
 
 @inline
@@ -121,40 +35,6 @@ def _load_turn(array: Array) -> Quat:
 def _store_turn(array: Array, turn: Quat) -> None:
     store(array, turn[0])
     array[3] = turn[1]
-
-
-@routine
-def _animate(
-    machine: Machine, player: Record, pose: Array, flat: Array, world: Array, time: float
-) -> tuple[Vec, Quat, int]:
-    """Sample the clip and pose the trunk. Returns the place and heading of the hips, and the loop's cycle.
-
-    The trunk is posed in float64 and about the hips, so the rest never sees how far they have travelled.
-    """
-    for row in range(len(pose)):
-        store(pose[row], load_row(machine.clips.rest, row))
-    time, cycle, gap = time - player.began, 0, 0.0
-    if player.period > 0:
-        # Float32 keys put the end of a period a little off the time that is meant.
-        cycle = max(math.floor((time - player.start) / player.period + 1e-6), 0)
-        time -= cycle * player.period
-        if time > player.end and player.start + player.period > player.end + SAME_TIME:
-            gap = (time - player.end) / (player.start + player.period - player.end)
-    if player.clip >= 0:
-        sample(machine.clips, player.clip, time, 1.0, flat)
-        if gap > 0:
-            sample(machine.clips, player.clip, player.start, gap, flat)
-    hips, heading = vec(0.0, 0.0, 0.0), (vec(0.0, 0.0, 0.0), 1.0)
-    for node in machine.trunk[::-1]:
-        translation, turn, scale = transform_of(pose[node])
-        hips, heading = translation + rotate(turn, hips * scale), multiply(turn, heading)
-    frame = vec(1.0, 0.0, 0.0), vec(0.0, 1.0, 0.0), vec(0.0, 0.0, 1.0), -hips
-    store_matrix(world[-1], frame)
-    for node in machine.trunk:
-        translation, turn, scale = transform_of(pose[node])
-        frame = child_frame(frame, translation, turn, scale)
-        store_matrix(world[node], frame)
-    return hips + load_vec(player.stride) * gap, heading, cycle
 
 
 @routine
@@ -197,13 +77,15 @@ def _follow(player: Record, body: Body, tick: float, share: float, hips: Vec, he
 
 
 @routine
-def _surroundings(player: Record, tick: float, settling: bool) -> Surroundings:
+def _surroundings(player: Record, cue: Record, tick: float, settling: bool) -> Surroundings:
     into = conjugate(_load_turn(player.rotation[TICKED]))
     velocity, travel, wind = load_vec(player.velocity), load_vec(player.travel), rotate(into, load_vec(player.wind))
     strength = 0.0 if settling else min(length(velocity + travel - wind) / GUST_SPEED, 1.0)
     # A loop gets a whole number of gusts, so that they repeat with it.
-    rate = max(round(GUST_RATE * player.period), 1) / player.period if player.period > 0 else GUST_RATE
-    angle = 2 * math.pi * rate * (player.ticks * tick - player.began)
+    pace = cue.speed or 1.0
+    period = cue.period / pace
+    rate = max(round(GUST_RATE * period), 1) / period if period > 0 else GUST_RATE
+    angle = 2 * math.pi * rate * (player.ticks * tick - cue.began + cue.phase / pace)
     cosine, sine = math.cos(angle), math.sin(angle)
     first, second = 0.7 * strength, 0.3 * strength
     gusts = first * cosine, first * sine, second * (cosine * cosine - sine * sine), second * 2 * sine * cosine
@@ -213,10 +95,19 @@ def _surroundings(player: Record, tick: float, settling: bool) -> Surroundings:
 
 @routine
 def _pass(
-    machine: Machine, player: Record, body: Body, flat: Array, time: float, mode: int, share: float, settling: bool
+    machine: Machine,
+    player: Record,
+    sources: Sources,
+    desk: Desk,
+    body: Body,
+    time: float,
+    mode: int,
+    share: float,
+    settling: bool,
 ) -> Vec:
     """Pose an instance at a time, simulating as `mode` says. Returns where the hips are."""
-    hips, heading, cycle = _animate(machine, player, body.local, flat, body.world, time)
+    supplied = 1.0 if settling or mode == layout.SHOW else share
+    hips, heading, cycle = animate(machine, player, sources, desk, body.world, time, supplied)
     plan, wary = machine.plan, False
     if mode != layout.SHOW:
         if mode == layout.START:
@@ -225,17 +116,17 @@ def _pass(
             _follow(player, body, machine.tick, share, hips, heading, cycle)
             mode = player.mode
             # Between the two ends of a jump, or of a loop that veers, there are no poses to go through.
-            wary = (
-                mode == layout.TICK and player.jumping == 0 and (cycle == player.cycle or abs(player.veer[3]) > 0.9999)
-            )
+            wary = mode == layout.TICK and player.jumping == 0 and not player.puppet
+            wary &= cycle == player.cycle or abs(player.veer[3]) > 0.9999
         store(player.hips, hips)
         _store_turn(player.heading, heading)
         player.cycle, player.mode = cycle, layout.TICK
-    around, remaining = _surroundings(player, machine.tick, settling), 0
+    around, remaining = _surroundings(player, sources.cues[MAIN], machine.tick, settling), 0
     while True:  # Once, unless the tick turns out to need fine ticks.
         if not solver.run(plan, body, around, mode, share, wary):
+            fine = plan.fine_blocks
             plan = Plan(
-                plan.stages, plan.order, plan.parents, plan.fine_blocks, plan.fine_blocks, plan.contacts, plan.shapes
+                plan.stages, plan.order, plan.parents, fine, fine, plan.contacts, plan.shapes, plan.faces, plan.terms
             )
             around = Surroundings(
                 around.tick / layout.FINE_TICKS,
@@ -252,12 +143,19 @@ def _pass(
         else:
             return hips
         remaining -= 1
-        _animate(machine, player, body.local, flat, body.world, time - remaining * around.tick)
+        animate(machine, player, sources, desk, body.world, time - remaining * around.tick, supplied)
 
 
 @routine
 def _step(
-    machine: Machine, player: Record, body: Body, flat: Array, place: Array, seconds: float, ticking: bool
+    machine: Machine,
+    player: Record,
+    sources: Sources,
+    desk: Desk,
+    body: Body,
+    place: Array,
+    seconds: float,
+    ticking: bool,
 ) -> None:
     """Advance one instance's clock, and leave its pose at the new time."""
     tick = machine.tick
@@ -267,10 +165,11 @@ def _step(
             store(player.position[row], load_vec(player.position[NEXT]))
             _store_turn(player.rotation[row], _load_turn(player.rotation[NEXT]))
         player.coasting, player.jumping = 0, 0.0
-        _pass(machine, player, body, flat, player.time, layout.START, 0.0, True)
+        copy_rows(sources.supplied[NEXT], sources.supplied[LAST])
+        _pass(machine, player, sources, desk, body, player.time, layout.START, 0.0, True)
         rested = 0.0
         for _ in range(round(player.settle / tick)):
-            _pass(machine, player, body, flat, player.time, layout.TICK, 0.0, True)
+            _pass(machine, player, sources, desk, body, player.time, layout.TICK, 0.0, True)
             rested = rested + tick if solver.unrest(body.states) < SETTLED * tick else 0.0
             if rested >= SETTLED_TIME:
                 break
@@ -285,14 +184,15 @@ def _step(
         # A clip can be read ahead, but the caller's placement cannot, so that lags by one tick.
         share = min(max((player.ticks * tick - began) / seconds, 0.0), 1.0)
         player.ticks += 1
-        hips = _pass(machine, player, body, flat, player.ticks * tick, layout.TICK, share, False)
-        is_posed = player.ticks * tick < player.time + SAME_TIME
+        hips = _pass(machine, player, sources, desk, body, player.ticks * tick, layout.TICK, share, False)
+        is_posed = player.ticks * tick < player.time + SAME_TIME and not sources.supplied.size
     if not is_posed:
-        hips = _pass(machine, player, body, flat, player.time, layout.SHOW, blend_of(player, tick), False)
+        hips = _pass(machine, player, sources, desk, body, player.time, layout.SHOW, blend_of(player, tick), False)
     position, rotation = load_vec(player.position[NEXT]), _load_turn(player.rotation[NEXT])
     if seconds > 0:
         store(player.position[LAST], position)
         _store_turn(player.rotation[LAST], rotation)
+        copy_rows(sources.supplied[NEXT], sources.supplied[LAST])
         player.coasting = 0
     identity = vec(1.0, 0.0, 0.0), vec(0.0, 1.0, 0.0), vec(0.0, 0.0, 1.0), position
     store_matrix(place, child_frame(identity, rotate(rotation, hips), rotation, vec(1.0, 1.0, 1.0)))
@@ -306,12 +206,6 @@ def blend_of(player: Record, tick: float) -> float:
 
 
 @inline
-def _copy_rows(source: Array, rows: Array, target: Array) -> None:
-    for number in range(len(target)):
-        store(target[number], load_row(source, rows[number] if len(rows) else number))
-
-
-@inline
 def _record(tape: Tape, frame: int, player: Record, body: Body, place: Array, tick: float) -> None:
     if len(tape.offsets) and not tape.playing:
         blend = blend_of(player, tick)
@@ -320,10 +214,10 @@ def _record(tape: Tape, frame: int, player: Record, body: Body, place: Array, ti
                 tape.offsets[frame, number],
                 load_vec(state.offset_before) * (1.0 - blend) + load_vec(state.offset) * blend,
             )
-    if len(tape.poses):
-        _copy_rows(body.local, tape.rows, tape.poses[frame])
+    for number in range(tape.poses.shape[1]):
+        store(tape.poses[frame, number], load_row(body.local, tape.rows[number] if len(tape.rows) else number))
     if len(tape.worlds):
-        _copy_rows(body.world, tape.rows[:0], tape.worlds[frame])
+        copy_rows(body.world, tape.worlds[frame])
         for entry in range(16):
             tape.places[frame, entry] = place[entry]
         for number, work in enumerate(body.work):
@@ -332,15 +226,23 @@ def _record(tape: Tape, frame: int, player: Record, body: Body, place: Array, ti
 
 
 @kernel
-def advance(machine: Machine, crowd: Crowd, steps: Array, tape: Tape) -> None:
-    """Take every instance through the same steps of time."""
-    for index in range(len(crowd.players)):
-        player, place = crowd.players[index], crowd.places[index]
-        body = Body(crowd.poses[index], crowd.worlds[index], crowd.states[index], crowd.placements[index], crowd.work)
+def advance(machine: Machine, crowd: Crowd, desk: Desk, first: int, end: int, steps: Array, tape: Tape) -> None:
+    """Take a run of instances through the same steps of time."""
+    for index in range(first, end):
+        player, place, weights = crowd.players[index], crowd.places[NOW, index], crowd.weights[NOW, index]
+        sources = Sources(crowd.cues[index], crowd.masks, crowd.supplied[index])
+        body = Body(desk.poses[0], crowd.worlds[NOW, index], crowd.states[index], crowd.placements[index], desk.work)
+        if player.stepped:
+            copy_rows(body.world, crowd.worlds[EARLIER, index])
+            copy_rows(weights, crowd.weights[EARLIER, index])
+            for entry in range(16):
+                crowd.places[EARLIER, index, entry] = place[entry]
         for frame in range(len(steps)):
             if tape.playing:
                 for number, state in enumerate(body.states):
                     store(state.offset, load_vec(tape.offsets[frame, number]))
                     store(state.offset_before, load_vec(tape.offsets[frame, number]))
-            _step(machine, player, body, crowd.flat_poses[index], place, steps[frame], not tape.playing)
+            _step(machine, player, sources, desk, body, place, steps[frame], not tape.playing)
             _record(tape, frame, player, body, place, machine.tick)
+            player.stepped = steps[frame] > 0
+        copy_rows(body.local[len(body.world) - 1 :], weights)

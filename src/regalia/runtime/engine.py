@@ -1,18 +1,30 @@
 """A rig in the form that the kernels take, and the state that goes with it."""
 
+import hashlib
+from functools import cached_property
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from regalia.assembly import Rig
+from regalia.assembly.rig import MARKS
+from regalia.assembly.tree import Tree
+from regalia.definition import Place
 from regalia.dynamics import layout
 from regalia.dynamics.plan import compile_plan
+from regalia.errors import MAX_TICKS, RegaliaError, suggest
 from regalia.geometry import skinning
+from regalia.geometry.mesh import Mesh
 from regalia.geometry.sampling import morph_offsets, pack_clips
 from regalia.maths import transforms
-from regalia.maths.arrays import WIDTH, Array, aligned
+from regalia.maths.arrays import WIDTH, Array, Floats, Ints, aligned
 from regalia.model.names import look_up
 from regalia.model.skeleton import trunk
-from regalia.runtime.clock import PLAYER, Crowd, Machine, Tape
 from regalia.runtime.loops import Loop, find_loop
+from regalia.runtime.state import CUE, LAYERS, MAIN, PLAYER, Crowd, Desk, Machine, Tape
+
+if TYPE_CHECKING:
+    from regalia.geometry.tangent_space import TangentGroups
 
 #: The longest that a simulation is given to settle, or to repeat itself, in seconds.
 PATIENCE = 30.0
@@ -35,13 +47,19 @@ class Engine:
         self.rig, self.model = rig, rig.model
         self.trunk = trunk(self.model, {driver.node for driver in rig.setup.drivers})
         rate = rig.definition.rate
+        #: Where each node's morph weights start in a flattened pose.
+        self.morphs = morph_offsets(self.model)
         plan, self.setup, self.slots, self._widest = compile_plan(
-            self.model.parents.tolist(), rig.setup, self.trunk, rate
+            self.model.parents.tolist(), rig.setup, self.trunk, rate, self.morphs
         )
         self.machine = Machine(plan, pack_clips(self.model, self.model.clips), np.array(self.trunk, np.int32), 1 / rate)
         self.mesh_nodes = [index for index, node in enumerate(self.model.nodes) if node.geometry]
-        self._morphs = morph_offsets(self.model)
-        self._meshes: dict[int, skinning.SkinnedMesh] = {}
+        self.sockets = {node.socket: index for index, node in enumerate(self.model.nodes) if node.socket}
+        #: The longest time that may be asked for, in seconds.
+        self.longest = MAX_TICKS / rate
+        self._skinned: dict[int, skinning.SkinnedMesh] = {}
+        self._meshes: dict[int, Mesh] = {}
+        self._groups: dict[int, TangentGroups] = {}
         self._loops: dict[int, Loop] = {}
 
     def loop(self, clip: int) -> Loop:
@@ -59,41 +77,123 @@ class Engine:
             loop = self.loop(clip).seamless
         return self.loop(clip).period if loop else 0.0
 
-    def new_crowd(self, count: int, *, keep_work: bool = False) -> Crowd:
+    def new_crowd(self, count: int) -> Crowd:
         """The state of instances that stand at the origin in the bind pose, and have yet to settle."""
-        plan, rows = self.machine.plan, len(self.machine.clips.rest)
-        players = np.zeros(count, PLAYER)
-        players["rotation"], players["heading"] = transforms.IDENTITY, transforms.IDENTITY
+        plan, rows, nodes = self.machine.plan, len(self.machine.clips.rest), len(self.model.nodes)
+        players, cues = np.zeros(count, PLAYER), np.zeros((count, MAIN + 1 + LAYERS), CUE)
+        players["rotation"] = players["heading"] = players["veer"] = transforms.IDENTITY
         players["wind"], players["settle"] = self.rig.definition.wind, PATIENCE
-        self.cue(players, -1, 0.0)
-        poses = aligned((count, rows, WIDTH))
+        cues[:] = self.cue(-1, None)
+        cues["weights"][:, MAIN + 1 :] = 0
         return Crowd(
             players,
-            poses,
-            poses.reshape(count, rows * WIDTH),
-            aligned((count, len(self.model.nodes) + 1, WIDTH)),
-            np.zeros((count, 16)),
+            cues,
             aligned((count, len(plan.blocks)), layout.STATE),
             np.zeros((count, len(plan.shapes)), layout.PLACEMENT),
-            aligned((len(plan.blocks) if keep_work else self._widest,), layout.WORK),
+            aligned((2, count, nodes + 1, WIDTH)),
+            np.zeros((2, count, 16)),
+            aligned((2, count, rows - nodes, WIDTH)),
+            aligned((count, 3, 0, WIDTH)),
+            np.ones((1, rows, WIDTH), np.float32),
         )
 
-    def cue(self, players: Array, clip: int, period: float) -> None:
-        """Give players a clip, or the bind pose for -1."""
-        loop = self.loop(clip) if period else Loop()
-        players["clip"], players["period"], players["seamless"] = clip, period, loop.seamless
-        players["home"], players["stride"], players["veer"] = loop.home, loop.stride, loop.veer
-        players["travel"] = 0.0
-        if clip >= 0:
-            chosen = self.model.clips[clip]
-            players["start"], players["end"] = chosen.start, chosen.end
-            players["travel"] = look_up(self.rig.definition.travel, chosen.name) or 0.0
+    def new_desk(self, *, keep_work: bool = False) -> Desk:
+        poses = aligned((2, *self.machine.clips.rest.shape))
+        work = aligned((len(self.machine.plan.blocks) if keep_work else self._widest,), layout.WORK)
+        return Desk(poses, poses.reshape(2, poses[0].size), work)
 
-    def deform(self, node: int, poses: Array, worlds: Array, places: Array, *, normals: bool) -> tuple[Array, Array]:
-        """A mesh's positions and normals (poses, vertices, 3) in the world. Unwanted normals have no entries."""
+    def cue(self, clip: int, loop: bool | None) -> Array:
+        """The cue of a clip that plays from time 0 with all its weight; of the bind pose for -1."""
+        cue = np.zeros((), CUE)
+        cue["clip"], cue["speed"], cue["weights"], cue["period"] = clip, 1, 1, self.period(clip, loop)
+        if clip >= 0:
+            cue["start"], cue["end"] = self.model.clips[clip].start, self.model.clips[clip].end
+        return cue
+
+    def set_loop(self, players: Array, chosen: Ints, clip: int, period: float) -> None:
+        """Tell some players how their main clip repeats and travels."""
+        loop = self.loop(clip) if period else Loop()
+        for field in ("seamless", "home", "stride", "veer"):
+            players[field][chosen] = getattr(loop, field)
+        travel = look_up(self.rig.definition.travel, self.model.clips[clip].name) if clip >= 0 else None
+        players["travel"][chosen] = np.where(players["steered"][chosen, None], 0, travel or (0, 0, 0))
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Differs between engines whose states could not stand in for each other."""
+        plan, clips = self.machine.plan, self.machine.clips
+        arrays = plan.stages, plan.order, plan.parents, plan.blocks["node"], clips.firsts, clips.rest
+        shapes = PLAYER, CUE, layout.STATE, layout.PLACEMENT, len(plan.shapes), self.machine.tick
+        return hashlib.sha256(b"".join([repr(shapes).encode(), *(array.tobytes() for array in arrays)])).hexdigest()
+
+    @cached_property
+    def _tree(self) -> Tree:
+        return Tree(self.model)
+
+    def find(self, name: str) -> int:
+        """The node that a name means."""
+        return self._tree.find(str(name), Place(label=self.model.name or "the character"))
+
+    def find_all(self, pattern: str) -> list[int]:
+        """The nodes that a name or a pattern means."""
+        return self._tree.find_all(str(pattern), Place(label=self.model.name or "the character"))
+
+    @cached_property
+    def belongings(self) -> dict[int, tuple[str, frozenset[str], frozenset[str]]]:
+        """For each mesh node: its attachment, all attachments and sockets that hold it, and its marks."""
+        parts: dict[int, list[str]] = {node: [] for node in self.mesh_nodes}
+        for name, nodes in self.rig.parts.items():
+            for node in nodes:
+                parts[node].append(name)
+        result = {}
+        for node, names in parts.items():
+            sockets = {self.model.nodes[above].socket for above in self.model.ancestors(node)} - {""}
+            marks = frozenset().union(*(self.rig.marks.get(name, ()) for name in names)) if names else MARKS
+            result[node] = max(names, key=len, default=""), frozenset({*names, *sockets}), marks
+        return result
+
+    @cached_property
+    def mesh_names(self) -> list[str]:
+        """Every name that can stand for meshes."""
+        return [*self.rig.parts, *self.sockets, *(self.model.nodes[node].name for node in self.mesh_nodes)]
+
+    def morph_entries(self, target: str | int, mesh: str | None) -> Ints:
+        """Where a morph target's weights are in a flattened pose."""
+        entries, known = [], []
+        for index, (_, holders, _) in self.belongings.items():
+            node = self.model.nodes[index]
+            if node.geometry and (mesh is None or mesh == node.name or mesh in holders):
+                known += node.geometry.target_names
+                names = enumerate(node.geometry.target_names)
+                entries += [self.morphs[index] + number for number, name in names if target in (number, name)]
+        if not entries:
+            where = "no mesh has" if mesh is None else f"{mesh!r} is no mesh with"
+            raise RegaliaError(f"{where} the morph target {target!r}. {suggest(str(target), known)}")
+        return np.array(entries)
+
+    def mesh(self, node: int) -> Mesh:
         if node not in self._meshes:
-            self._meshes[node] = skinning.prepare(self.model.nodes[node], node, self._morphs[node])
-        mesh = self._meshes[node]
-        results = [np.empty((count, *mesh.positions.shape), np.float32) for count in (len(poses), len(poses) * normals)]
-        skinning.deform(mesh, poses.reshape(len(poses), -1), worlds, places, skinning.make_scratch(mesh), *results)
+            self._meshes[node] = Mesh(self.model, node)
+        return self._meshes[node]
+
+    def deform(self, node: int, weights: Array, worlds: Array, places: Array, *, normals: bool) -> tuple[Array, Array]:
+        """A mesh's positions and normals (poses, vertices, 3) in the world. Unwanted normals have no entries.
+
+        `weights` are the rows of each pose that hold morph weights.
+        """
+        if node not in self._skinned:
+            self._skinned[node] = skinning.prepare(self.model.nodes[node], node, self.morphs[node] - self.morphs[0])
+        mesh, count = self._skinned[node], len(worlds)
+        results = [np.empty((number, *mesh.positions.shape), np.float32) for number in (count, count * normals)]
+        flat = np.ascontiguousarray(weights).reshape(count, weights.size // count)
+        skinning.deform(mesh, flat, worlds, places, skinning.make_scratch(mesh), *results)
         return results[0][:, : mesh.size], results[1][:, : mesh.size]
+
+    def tangents(self, node: int, positions: Floats, normals: Floats) -> Floats:
+        """A deformed mesh's tangents (poses, triangles, 3, 4)."""
+        from regalia.geometry.tangent_space import evaluate, group_corners
+
+        if node not in self._groups:
+            mesh = self.mesh(node)
+            self._groups[node] = group_corners(mesh.positions, mesh.triangles, mesh.normals, mesh.uvs)
+        return np.stack([evaluate(self._groups[node], *pose) for pose in zip(positions, normals, strict=True)])

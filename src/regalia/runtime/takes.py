@@ -9,8 +9,9 @@ import numpy as np
 from regalia.errors import MAX_TICKS, RegaliaError
 from regalia.maths import transforms
 from regalia.maths.arrays import WIDTH, Array, Floats, Ints, aligned
-from regalia.runtime.clock import Crowd, advance
+from regalia.runtime.clock import advance
 from regalia.runtime.engine import BLANK_TAPE, PATIENCE, Engine
+from regalia.runtime.state import MAIN, Crowd, Desk
 
 #: Two cycles whose offsets differ by less than this share are the same.
 _REPEATS = 2e-5
@@ -36,6 +37,12 @@ class Take:
     def hips(self) -> Floats:
         """(frames, 3): the origin, in the world, of `matrices` and `drivers`."""
         return self.places.reshape(-1, 4, 4)[:, :3, 3]
+
+    def deformed(self, node: int, frame: int, place: Floats) -> tuple[Floats, Floats]:
+        """A mesh's positions and normals in one frame, through a matrix from the space about the hips."""
+        weights, worlds = self.poses[frame, None, len(self.engine.model.nodes) :], self.worlds[frame : frame + 1]
+        positions, normals = self.engine.deform(node, weights, worlds, place.reshape(1, 16), normals=True)
+        return positions[0], normals[0]
 
     def matrices(self, nodes: Ints | list[int]) -> Floats:
         """(frames, nodes, 4, 4), about the hips. Node -1 is the character's own frame."""
@@ -83,30 +90,31 @@ def record(
     With `hold` the clip stays at its opening pose, in still air.
     """
     period, frames, blocks = 0.0 if hold else engine.period(clip, loop), len(times), len(engine.machine.plan.blocks)
-    crowd = engine.new_crowd(1, keep_work=rows is None)
-    crowd.players["settle"] = settle
-    engine.cue(crowd.players, clip, period)
+    crowd, desk = engine.new_crowd(1), engine.new_desk(keep_work=rows is None)
+    crowd.players["settle"], crowd.cues[0, MAIN] = settle, engine.cue(clip, bool(period))
+    engine.set_loop(crowd.players, np.arange(1), clip, period)
+    cue = crowd.cues[0, MAIN]
     if hold:
-        crowd.players["began"], crowd.players["travel"], crowd.players["wind"] = times[-1], 0.0, 0.0
+        cue["speed"], crowd.players["travel"], crowd.players["wind"] = 0.0, 0.0, 0.0
     if rows is None:
         tape = BLANK_TAPE._replace(
-            poses=aligned((frames, *crowd.poses.shape[1:])),
-            worlds=aligned((frames, *crowd.worlds.shape[1:])),
+            poses=aligned((frames, *desk.poses.shape[1:])),
+            worlds=aligned((frames, *crowd.worlds.shape[2:])),
             places=np.zeros((frames, 16)),
             frames=aligned((frames, blocks, 4, 3, WIDTH)),
         )
     else:
         tape = BLANK_TAPE._replace(poses=aligned((frames, len(rows), WIDTH)), rows=rows.astype(np.int32))
     if period and blocks:
-        tape = tape._replace(offsets=_one_cycle(engine, crowd, times, period), playing=True)
+        tape = tape._replace(offsets=_one_cycle(engine, crowd, desk, times, period), playing=True)
     crowd.players["time"] = 0.0
-    if times[-1] <= crowd.players["end"][0]:  # The last key shows the clip's end, not the next cycle's start.
-        crowd.players["period"] = 0.0
-    advance(engine.machine, crowd, np.diff(times, prepend=0.0), tape)
+    if times[-1] <= cue["end"]:  # The last key shows the clip's end, not the next cycle's start.
+        cue["period"] = 0.0
+    advance(engine.machine, crowd, desk, 0, 1, np.diff(times, prepend=0.0), tape)
     return Take(engine, clip, period, times, tape.poses, tape.worlds, tape.places, tape.frames)
 
 
-def _one_cycle(engine: Engine, crowd: Crowd, times: Floats, period: float) -> Array:
+def _one_cycle(engine: Engine, crowd: Crowd, desk: Desk, times: Floats, period: float) -> Array:
     """The offsets of a loop, run until they repeat, with what is left of the seam spread over the cycle.
 
     The result fades from one cycle into the cycle before it. That one ended where this one began, and at the
@@ -117,7 +125,7 @@ def _one_cycle(engine: Engine, crowd: Crowd, times: Floats, period: float) -> Ar
     for cycle in range(min(max(math.ceil(PATIENCE / period), 3), _MOST_CYCLES)):
         steps = np.diff(times + cycle * period, prepend=crowd.players["time"][0]).clip(0)
         offsets = aligned(shape)
-        advance(engine.machine, crowd, steps, BLANK_TAPE._replace(offsets=offsets))
+        advance(engine.machine, crowd, desk, 0, 1, steps, BLANK_TAPE._replace(offsets=offsets))
         if previous is not None:
             sizes = np.maximum(np.abs(offsets).max((0, 2), keepdims=True), 0.1)
             if (difference := float(np.max(np.abs(offsets - previous) / sizes))) <= best:
@@ -125,5 +133,5 @@ def _one_cycle(engine: Engine, crowd: Crowd, times: Floats, period: float) -> Ar
             if best < _REPEATS:
                 break
         previous = offsets
-    phase = np.clip((times - crowd.players["start"][0]) / period, 0, 1).astype(np.float32)[:, None, None, None]
+    phase = np.clip((times - crowd.cues["start"][0, MAIN]) / period, 0, 1).astype(np.float32)[:, None, None, None]
     return pair[1] + (pair[0] - pair[1]) * (phase * phase * (3 - 2 * phase))  # type: ignore[no-any-return]

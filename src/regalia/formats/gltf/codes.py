@@ -21,6 +21,7 @@ VARIANTS = "KHR_materials_variants"
 BASISU = "KHR_texture_basisu"
 DRACO = "KHR_draco_mesh_compression"
 INSTANCING = "EXT_mesh_gpu_instancing"
+LOD = "MSFT_lod"
 MESHOPT = ("EXT_meshopt_compression", "KHR_meshopt_compression")
 
 #: The key under a node's `extras` that marks it as a socket.

@@ -1,6 +1,7 @@
 """glTF meshes to `Geometry`. Faults that have one sensible repair get it, and are counted."""
 
 import dataclasses
+import json
 import re
 
 import numpy as np
@@ -49,6 +50,7 @@ class Meshes:
         self._accessors, self._materials, self._document = accessors, materials, accessors.document
         self._variants = [entry.name for entry in self._document.extension(codes.VARIANTS).children("variants")]
         self._meshes: dict[Entry, tuple[Geometry | None, tuple[Material | None, ...]]] = {}
+        self._alike: dict[str, Geometry | None] = {}
         self._arrays: dict[tuple[Entry, str, bool], Floats] = {}
         # Keyed by the identity of the arrays read, which the value holds on to so that no id is reused.
         self._influence_sets: dict[tuple[int, ...], tuple[tuple[Ints, Floats], object]] = {}
@@ -67,6 +69,9 @@ class Meshes:
                 for segment in drawn.values()
             )
             geometry = Geometry(mesh.name, (Level(segments),), weights, mesh.extras) if segments else None
+            # glTF needs a mesh for each set of materials, where one geometry serves them all.
+            shape = {**mesh.values} | {"primitives": [{**entry.values} | {"material": None} for entry in primitives]}
+            geometry = self._alike.setdefault(json.dumps(shape, sort_keys=True), geometry)
             self._meshes[mesh] = geometry, tuple(self._materials.read(entry) for entry in drawn)
         return self._meshes[mesh]
 

@@ -11,6 +11,7 @@ from regalia.formats.files import Files
 from regalia.formats.gltf import codes
 from regalia.formats.gltf.accessors import Accessors
 from regalia.formats.gltf.document import Document, Entry
+from regalia.formats.gltf.lods import gather_levels
 from regalia.formats.gltf.read_clips import read_clips
 from regalia.formats.gltf.read_materials import IMAGE_EXTENSIONS, Materials
 from regalia.formats.gltf.read_meshes import Meshes
@@ -18,7 +19,7 @@ from regalia.maths import transforms
 from regalia.model import Model, Node, Skin
 
 _UNDERSTOOD = {
-    *(codes.LIGHTS, codes.VARIANTS, codes.DRACO, codes.INSTANCING, *codes.MESHOPT, *IMAGE_EXTENSIONS),
+    *(codes.LIGHTS, codes.VARIANTS, codes.DRACO, codes.INSTANCING, codes.LOD, *codes.MESHOPT, *IMAGE_EXTENSIONS),
     *("KHR_mesh_quantization", "KHR_texture_transform"),
 }
 
@@ -32,6 +33,7 @@ def read_gltf(path: Path, data: bytes, files: Files) -> Model:
     accessors = Accessors(document, files)
     materials = Materials(accessors)
     nodes = _Nodes(accessors, Meshes(accessors, materials)).read()
+    stand_ins = gather_levels(document, nodes)
     scenes = document.table("scenes")
     scene = document.follow("scene", "scenes") if "scene" in document else next(iter(scenes), None)
     asset = document.child("asset")
@@ -44,7 +46,7 @@ def read_gltf(path: Path, data: bytes, files: Files) -> Model:
         asset_extras=asset.extras,
         scene_extras=scene.extras if scene else None,
     )
-    model = _in_scene(document, model, scene)
+    model = _in_scene(document, model, scene, stand_ins)
     document.left_out["other scenes"] += max(len(scenes) - 1, 0)
     document.left_out["meshes that no node uses"] += len(document.table("meshes")) - len(
         {entry.values["mesh"] for entry in document.table("nodes") if "mesh" in entry}
@@ -56,7 +58,7 @@ def read_gltf(path: Path, data: bytes, files: Files) -> Model:
     return model
 
 
-def _in_scene(document: Document, model: Model, scene: Entry | None) -> Model:
+def _in_scene(document: Document, model: Model, scene: Entry | None, stand_ins: set[int]) -> Model:
     """The nodes of one scene, and the joints that they need, with parents first."""
     roots = scene.indices("nodes", document.table("nodes")) if scene else []
     order = _depth_first(document, model, roots)
@@ -72,7 +74,7 @@ def _in_scene(document: Document, model: Model, scene: Entry | None) -> Model:
     for node in reversed(order):
         if node in kept:
             kept.add(model.nodes[node].parent)
-    document.left_out["nodes outside the scene"] += len(set(order) - kept)
+    document.left_out["nodes outside the scene"] += len(set(order) - kept - stand_ins)
     nodes = tuple(node if index in visible else node.without_geometry() for index, node in enumerate(model.nodes))
     clips = []
     for clip in model.clips:
@@ -89,7 +91,7 @@ def _depth_first(document: Document, model: Model, roots: list[int]) -> list[int
     order, pending = [], [-1]
     while pending:
         order.append(pending.pop())
-        pending += reversed(sorted(model.children[order[-1]], key=lambda child: ranks.get(child, child + len(ranks))))
+        pending += sorted(model.children[order[-1]], key=lambda child: -ranks.get(child, child + len(ranks)))
     return order[1:]
 
 

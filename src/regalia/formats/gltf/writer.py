@@ -10,6 +10,7 @@ import numpy as np
 from regalia.errors import RegaliaError
 from regalia.formats.gltf import codes
 from regalia.formats.gltf.builder import Builder, pruned
+from regalia.formats.gltf.lods import with_stand_ins
 from regalia.formats.gltf.write_materials import add_material, uv_sets_needed
 from regalia.maths.arrays import Array
 from regalia.model import Clip, Material, Model, Node, Segment, Skin
@@ -39,9 +40,14 @@ def encode_gltf(model: Model) -> bytes:
 
 
 def _document(model: Model) -> tuple[dict[str, Any], bytearray]:
-    model = _with_common_roots(model)
+    model, stand_ins = with_stand_ins(_with_common_roots(model))
     builder = Builder()
     nodes = [_node(builder, node, children) for node, children in zip(model.nodes, model.children, strict=False)]
+    for index, others in stand_ins.items():
+        nodes[index].setdefault("extensions", {})[codes.LOD] = {"ids": others}
+        builder.used.add(codes.LOD)
+    in_scene = len(nodes) - sum(map(len, stand_ins.values()))
+    roots = [root for root in model.children[-1] if root < in_scene]
     animations = [_animation(builder, clip) for clip in model.clips if clip.tracks]
     builder.finish()
     extensions = {
@@ -56,7 +62,7 @@ def _document(model: Model) -> tuple[dict[str, Any], bytearray]:
         extensions=extensions,
         extras=model.extras,
         scene=0,
-        scenes=[pruned(name=model.name, nodes=model.children[-1], extras=model.scene_extras)],
+        scenes=[pruned(name=model.name, nodes=roots, extras=model.scene_extras)],
         nodes=nodes,
         animations=animations,
         **builder.tables,
@@ -86,15 +92,14 @@ def _node(builder: Builder, node: Node, children: list[int]) -> dict[str, Any]:
     if node.socket and isinstance(node.extras or {}, dict):
         entry["extras"] = {**(node.extras or {}), codes.SOCKET: node.socket}
     if (geometry := node.geometry) is not None:
-        materials = node.materials or (None,) * len(geometry.segments)
         entry["mesh"] = builder.add(
             "meshes",
-            (geometry, materials, node.skin is None),
+            (geometry.levels[0], geometry.name, geometry.weights, node.materials, node.skin is None),
             lambda: pruned(
                 name=geometry.name,
                 primitives=[
                     _primitive(builder, segment, material, skinned=node.skin is not None)
-                    for segment, material in zip(geometry.segments, materials, strict=True)
+                    for segment, material in node.painted()
                 ],
                 weights=geometry.weights,
                 extras=geometry.extras,

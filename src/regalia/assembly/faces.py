@@ -1,0 +1,72 @@
+"""Binding a face socket to the nearest triangle."""
+
+import numpy as np
+
+from regalia.assembly import sockets
+from regalia.assembly.tree import Tree
+from regalia.definition import FaceAttachment, Place
+from regalia.dynamics.drivers import Face, Term
+from regalia.geometry.mesh import Mesh
+from regalia.geometry.proxies import is_degenerate
+from regalia.maths import transforms
+from regalia.maths.arrays import Floats
+from regalia.model import Model
+
+
+def add_face_socket(tree: Tree, attachment: FaceAttachment, meshes: list[int], place: Place) -> tuple[int, Face]:
+    """Add the socket's node under the joint that moves its triangle most. Returns that joint, and the binding."""
+    model = tree.model()
+    mesh, triangle, shares = _nearest(model, meshes, np.array(attachment.position), place)
+    corners = tuple(_terms(model, mesh, vertex) for vertex in Mesh(model, mesh).triangles[triangle].tolist())
+    pull: dict[int, float] = {}
+    for terms, share in zip(corners, shares, strict=True):
+        for term in terms:
+            pull[term.node] = pull.get(term.node, 0.0) + share * term.point[3]
+    joint = max(pull, key=pull.__getitem__)
+    frame = transforms.compose(attachment.position, transforms.from_written(attachment.rotation))
+    socket = sockets.add_socket(tree, attachment, joint, tree.inverse_frame(joint, place) @ frame)
+    node = tree.nodes[socket]
+    a, b, c = points = transforms.transform_points(
+        tree.inverse_frame(node.parent, place), [_at_rest(model, mesh, terms) for terms in corners]
+    )
+    x, z = transforms.unit(b - a), transforms.unit(np.cross(b - a, c - a))
+    axes = np.stack([x, np.cross(z, x), z], 1)
+    turn = transforms.multiply(transforms.conjugate(transforms.from_matrix(axes)), node.rotation)
+    return joint, Face(socket, mesh, triangle, corners, shares, (node.translation - shares @ points) @ axes, turn)
+
+
+def _nearest(model: Model, meshes: list[int], point: Floats, place: Place) -> tuple[int, int, Floats]:
+    from regalia.geometry.tree import CollisionTree  # Only this needs compiled code.
+
+    found = []
+    for mesh in meshes:
+        positions, triangles = model.rest_vertices(mesh), Mesh(model, mesh).triangles
+        sound = np.flatnonzero(~is_degenerate(positions[triangles]))
+        if len(sound):
+            hit = CollisionTree(positions, triangles[sound]).closest(point)
+            found.append((float(hit.distance), mesh, int(sound[hit.triangle]), hit.shares.astype(float)))
+    if not found:
+        raise place.error('there is no triangle for a face socket to follow. Use `type = "joint"` instead.')
+    return min(found, key=lambda entry: entry[:2])[1:]
+
+
+def _terms(model: Model, mesh: int, vertex: int) -> tuple[Term, ...]:
+    node = model.nodes[mesh]
+    for segment, _ in node.painted():
+        if vertex < len(segment.positions):
+            break
+        vertex -= len(segment.positions)
+    influences = [(mesh, np.eye(4))]
+    if node.skin and segment.joints is not None and segment.weights is not None:
+        pairs = zip(segment.joints[vertex].tolist(), segment.weights[vertex].tolist(), strict=True)
+        influences = [(node.skin.joints[j], node.skin.inverse_binds[j] * weight) for j, weight in pairs if weight]
+    points = {-1: np.append(segment.positions[vertex], 1)}
+    for number, target in enumerate(segment.targets):
+        if "POSITION" in target and target["POSITION"][vertex].any():
+            points[number] = np.append(target["POSITION"][vertex], 0)
+    return tuple(Term(joint, target, bind @ point) for joint, bind in influences for target, point in points.items())
+
+
+def _at_rest(model: Model, mesh: int, terms: tuple[Term, ...]) -> Floats:
+    weights = (*model.nodes[mesh].morph_weights, 1.0)
+    return np.asarray(np.sum([model.rest_world[t.node, :3] @ t.point * weights[t.target] for t in terms], 0))

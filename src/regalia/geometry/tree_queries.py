@@ -1,0 +1,273 @@
+"""The kernels that search a collision tree."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from regalia.geometry.tree_build import DEPTH, Nodes
+from regalia.maths.arrays import WIDTH, Array, aligned
+from regalia.maths.jit import inline, kernel
+from regalia.maths.lanes import (
+    Lanes,
+    Mask,
+    Vec,
+    bits,
+    cross,
+    dot,
+    first_lane,
+    from_bits,
+    largest,
+    load_row,
+    load_vec,
+    maximum,
+    minimum,
+    select,
+    store,
+    vec,
+)
+from regalia.maths.vectors import clamp, direction_into, length
+
+
+class Stack(NamedTuple):
+    """The nodes that a search is inside, and for each the least distance that each child left to visit could give."""
+
+    nodes: Array
+    distances: Array
+    lanes: Array  #: float32 (3, 16): room to take single lanes out of a Vec
+
+
+def make_stack() -> Stack:
+    return Stack(np.empty(DEPTH, np.int32), aligned((DEPTH, WIDTH)), aligned((3, WIDTH)))
+
+
+#: What `_next` gives when a search is over. No tree has so many nodes.
+_DONE = 2**31 - 1
+
+
+@inline
+def _enter(stack: Stack, depth: int, node: int, distances: Lanes) -> int:
+    stack.nodes[depth] = node
+    store(stack.distances[depth], distances)
+    return depth + 1
+
+
+@inline
+def _next(tree: Nodes, stack: Stack, depth: int, best: float) -> tuple[int, int]:
+    """The nearest child of the deepest node that has one left within `best`, and the depth that remains.
+
+    A search starts at the depth -1, which gives the root.
+    """
+    if depth < 0:
+        return 0, 0
+    while depth:
+        distances = load_row(stack.distances, depth - 1)
+        waiting = bits(distances <= best)
+        if waiting:
+            child = tree.children[stack.nodes[depth - 1]]
+            if not waiting & (waiting - 1):
+                return child[first_lane(waiting)], depth - 1
+            lane = first_lane(bits(distances <= -largest(-distances)))
+            store(stack.distances[depth - 1], select(from_bits(1 << lane), np.inf, distances))
+            return child[lane], depth
+        depth -= 1
+    return _DONE, 0
+
+
+@inline
+def _least(values: Lanes, lanes: Mask) -> tuple[float, int]:
+    """The least value in some lanes, and the first lane that has it."""
+    values = select(lanes, values, np.inf)
+    least = -largest(-values)
+    return least, first_lane(bits(lanes & (values <= least)))
+
+
+@kernel
+def cast(
+    tree: Nodes, size: float, origins: Array, directions: Array, stack: Stack, reach: Array, hits: Array, shares: Array
+) -> None:
+    """Shorten each ray's `reach` to its first hit, and note the triangle and the shares of its corners.
+
+    Woop, Benthin and Wald, "Watertight Ray/Triangle Intersection" (2013): corners are sheared so that the ray
+    runs along an axis. Two triangles then compute the same number for their shared edge, with opposite signs.
+    `size` is the largest coordinate in the tree.
+    """
+    for ray in range(len(origins)):
+        origin, direction = load_vec(origins[ray]), load_vec(directions[ray])
+        direction = direction / length(direction)
+        steep = abs(direction)
+        # Boxes are widened by more than the triangle test can round, so that none hides a hit.
+        margin = 1e-6 * (max(abs(origin.x), abs(origin.y), abs(origin.z)) + size) + 1e-30
+        widening = vec(np.sign(direction.x) or 1.0, np.sign(direction.y) or 1.0, np.sign(direction.z) or 1.0)
+        inverse, from_near, from_far = (
+            widening / maximum(steep, 1e-20),
+            origin + widening * margin,
+            origin - widening * margin,
+        )
+        x, y, z = 3 * (direction.x < 0), 3 * (direction.y < 0), 3 * (direction.z < 0)
+        along = 0 if steep.x >= max(steep.y, steep.z) else 1 if steep.y >= steep.z else 2
+        i, j = (along + 1) % 3, (along + 2) % 3
+        shear_i, shear_j = directions[ray, i] / directions[ray, along], directions[ray, j] / directions[ray, along]
+        stretch = 1.0 / (direction.x, direction.y, direction.z)[along]
+        best, depth = reach[ray], -1
+        while True:
+            child, depth = _next(tree, stack, depth, best)
+            if child == _DONE:
+                break
+            if child >= 0:
+                box = tree.boxes[child]
+                near = (vec(load_row(box, x), load_row(box, 1 + y), load_row(box, 2 + z)) - from_near) * inverse
+                far = (vec(load_row(box, 3 - x), load_row(box, 4 - y), load_row(box, 5 - z)) - from_far) * inverse
+                enters = maximum(maximum(near.x, near.y), maximum(near.z, 0.0))
+                leaves = minimum(minimum(far.x, far.y), minimum(far.z, best))
+                depth = _enter(stack, depth, child, select(enters <= leaves, enters, np.inf))
+                continue
+            leaf = tree.corners[~child]
+            depths = _of_corners(leaf, along) - origins[ray, along]
+            xs = _of_corners(leaf, i) - origins[ray, i] - depths * shear_i
+            ys = _of_corners(leaf, j) - origins[ray, j] - depths * shear_j
+            sides = cross(xs, ys)
+            inside = (_lowest(sides) >= 0.0) | (_highest(sides) <= 0.0)
+            if not bits(inside):
+                continue
+            total = sides.x + sides.y + sides.z
+            distance = dot(sides, depths) * stretch / total
+            # Seen edge on, a triangle beside the ray can round to one around it.
+            inside &= (_lowest(xs) <= 0.0) & (_highest(xs) >= 0.0) & (_lowest(ys) <= 0.0) & (_highest(ys) >= 0.0)
+            inside &= (distance >= 0.0) & (distance <= best) & (abs(total) > 0.0)
+            if bits(inside):
+                best, lane = _least(distance, inside)
+                store(stack.lanes, sides / total)
+                hits[ray] = tree.triangles[~child, lane]
+                for corner in range(3):
+                    shares[ray, corner] = stack.lanes[corner, lane]
+        reach[ray] = best if hits[ray] >= 0 else np.inf
+
+
+@inline
+def _of_corners(leaf: Array, axis: int) -> Vec:
+    return vec(load_row(leaf, axis), load_row(leaf, 3 + axis), load_row(leaf, 6 + axis))
+
+
+@inline
+def _lowest(a: Vec) -> Lanes:
+    return minimum(minimum(a.x, a.y), a.z)
+
+
+@inline
+def _highest(a: Vec) -> Lanes:
+    return maximum(maximum(a.x, a.y), a.z)
+
+
+@inline
+def _on_side(a: Vec, b: Vec) -> tuple[Lanes, Lanes]:
+    """How far from `a` to `b` the point nearest to the origin is, and the square of its distance."""
+    side = b - a
+    share = clamp(-dot(a, side) / maximum(dot(side, side), 1e-37), 0.0, 1.0)
+    nearest = a + side * share
+    return share, dot(nearest, nearest)
+
+
+@inline
+def nearest_shares(a: Vec, b: Vec, c: Vec) -> tuple[Vec, Lanes]:
+    """The point of a triangle nearest to the origin, as shares of its corners, and the square of its distance."""
+    share, square = _on_side(a, b)
+    shares = vec(1.0 - share, share, 0.0)
+    share, other = _on_side(b, c)
+    shares, square = select(other < square, vec(0.0, 1.0 - share, share), shares), minimum(other, square)
+    share, other = _on_side(c, a)
+    shares, square = select(other < square, vec(share, 0.0, 1.0 - share), shares), minimum(other, square)
+    normal = cross(b - a, c - a)
+    inverse = 1.0 / maximum(dot(normal, normal), 1e-37)
+    second, third = dot(cross(c - a, a), normal) * inverse, dot(cross(a, b - a), normal) * inverse
+    # Measured to the point itself, so that a sliver's unsure normal can only lose to its sides.
+    foot = a + (b - a) * second + (c - a) * third
+    inside = (second >= 0.0) & (third >= 0.0) & (second + third <= 1.0) & (dot(foot, foot) < square)
+    return select(inside, vec(1.0 - second - third, second, third), shares), select(inside, dot(foot, foot), square)
+
+
+@inline
+def _about(leaf: Array, point: Vec) -> tuple[Vec, Vec, Vec]:
+    return load_vec(leaf[0]) - point, load_vec(leaf[1]) - point, load_vec(leaf[2]) - point
+
+
+@inline
+def _square_to_boxes(box: Array, point: Vec) -> Lanes:
+    gap = maximum(maximum(load_vec(box[0]) - point, point - load_vec(box[1])), 0.0)
+    return dot(gap, gap)
+
+
+@kernel
+def closest(tree: Nodes, points: Array, stack: Stack, reach: Array, hits: Array, shares: Array) -> None:
+    """Shorten each point's `reach` to the nearest triangle, and note that and the shares of its corners."""
+    for query in range(len(points)):
+        point, best, depth = load_vec(points[query]), min(float(reach[query]) ** 2, 1e38), -1
+        while True:
+            child, depth = _next(tree, stack, depth, best)
+            if child == _DONE:
+                break
+            if child >= 0:
+                depth = _enter(stack, depth, child, _square_to_boxes(tree.boxes[child], point))
+                continue
+            a, b, c = _about(tree.corners[~child], point)
+            found, squares = nearest_shares(a, b, c)
+            if bits(squares <= best):
+                best, lane = _least(squares, squares <= best)
+                store(stack.lanes, found)
+                hits[query] = tree.triangles[~child, lane]
+                for corner in range(3):
+                    shares[query, corner] = stack.lanes[corner, lane]
+        reach[query] = np.sqrt(best) if hits[query] >= 0 else np.inf
+
+
+@inline
+def _separates(axis: Vec, a: Vec, b: Vec, c: Vec, size: Vec) -> Mask:
+    along, extent = vec(dot(axis, a), dot(axis, b), dot(axis, c)), dot(abs(axis), size)
+    return (_lowest(along) > extent) | (_highest(along) < -extent)
+
+
+@inline
+def _meets_box(a: Vec, b: Vec, c: Vec, size: Vec) -> Mask:
+    """Whether none of the thirteen axes that could do so parts triangles from a box about the origin."""
+    apart = _separates(cross(b - a, c - a), a, b, c, size)
+    for axis in (vec(1.0, 0.0, 0.0), vec(0.0, 1.0, 0.0), vec(0.0, 0.0, 1.0)):
+        apart |= _separates(axis, a, b, c, size)
+        for side in (b - a, c - b, a - c):
+            apart |= _separates(cross(axis, side), a, b, c, size)
+    return ~apart
+
+
+@kernel
+def overlap(tree: Nodes, centres: Array, sizes: Array, axes: Array, stack: Stack, pairs: Array) -> int:
+    """List (query, triangle) while `pairs` has room, and return how many there are.
+
+    With `axes` (queries, 3, 3) the queries are boxes of these half-extents. With none, they are spheres.
+    """
+    count = 0
+    for query in range(len(centres)):
+        centre, size, depth = load_vec(centres[query]), load_vec(sizes[query]), -1
+        frame = vec(1.0, 0.0, 0.0), vec(0.0, 1.0, 0.0), vec(0.0, 0.0, 1.0), centre
+        if len(axes):
+            frame = load_vec(axes[query, 0]), load_vec(axes[query, 1]), load_vec(axes[query, 2]), centre
+        extent = (abs(frame[0]) * size.x + abs(frame[1]) * size.y + abs(frame[2]) * size.z) * (1 + 1e-6)
+        while True:
+            child, depth = _next(tree, stack, depth, 0.0)
+            if child == _DONE:
+                break
+            if child >= 0:
+                box = tree.boxes[child]
+                gaps = _highest(maximum(load_vec(box[0]) - centre, centre - load_vec(box[1])) - extent)
+                depth = _enter(stack, depth, child, gaps)
+                continue
+            a, b, c = _about(tree.corners[~child], centre)
+            if len(axes):
+                met = bits(
+                    _meets_box(direction_into(frame, a), direction_into(frame, b), direction_into(frame, c), size)
+                )
+            else:
+                met = bits(nearest_shares(a, b, c)[1] <= size.x * size.x)
+            for lane, triangle in enumerate(tree.triangles[~child]):
+                if met >> lane & 1 and triangle >= 0:
+                    if count < len(pairs):
+                        pairs[count, 0], pairs[count, 1] = query, triangle
+                    count += 1
+    return count
