@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from regalia.errors import RegaliaError
-from regalia.geometry import tree_build, tree_queries
+from regalia.geometry import tree_build, tree_queries, tree_rays
 from regalia.geometry.inputs import as_mesh, as_numbers, as_rows, broadcast
 from regalia.maths import transforms
 from regalia.maths.arrays import Floats, Ints
@@ -51,7 +51,7 @@ class CollisionTree:
         bounds = self._nodes.boxes[0]
         size = float(np.abs(bounds[np.isfinite(bounds)]).max(initial=0))
         found = _no_hits(distances)
-        tree_queries.cast(self._nodes, size, starts, ways, tree_queries.make_stack(), found[1], found[0], found[2])
+        tree_rays.cast(self._nodes, size, starts, ways, tree_rays.make_batch(), found[1], found[0], found[2])
         return _shaped(found, shape)
 
     def closest(self, points: ArrayLike, reach: ArrayLike = np.inf) -> Hits:

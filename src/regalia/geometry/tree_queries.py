@@ -1,4 +1,4 @@
-"""The kernels that search a collision tree."""
+"""The kernels that search a collision tree for closest points and overlaps."""
 
 from typing import NamedTuple
 
@@ -17,6 +17,7 @@ from regalia.maths.lanes import (
     first_lane,
     from_bits,
     largest,
+    least_lane,
     load_row,
     load_vec,
     maximum,
@@ -25,7 +26,7 @@ from regalia.maths.lanes import (
     store,
     vec,
 )
-from regalia.maths.vectors import clamp, direction_into, length
+from regalia.maths.vectors import clamp, direction_into
 
 
 class Stack(NamedTuple):
@@ -66,7 +67,7 @@ def _next(tree: Nodes, stack: Stack, depth: int, best: float) -> tuple[int, int]
             child = tree.children[stack.nodes[depth - 1]]
             if not waiting & (waiting - 1):
                 return child[first_lane(waiting)], depth - 1
-            lane = first_lane(bits(distances <= -largest(-distances)))
+            lane = least_lane(distances)
             store(stack.distances[depth - 1], select(from_bits(1 << lane), np.inf, distances))
             return child[lane], depth
         depth -= 1
@@ -74,87 +75,20 @@ def _next(tree: Nodes, stack: Stack, depth: int, best: float) -> tuple[int, int]
 
 
 @inline
-def _least(values: Lanes, lanes: Mask) -> tuple[float, int]:
+def least_of(values: Lanes, lanes: Mask) -> tuple[float, int]:
     """The least value in some lanes, and the first lane that has it."""
     values = select(lanes, values, np.inf)
     least = -largest(-values)
     return least, first_lane(bits(lanes & (values <= least)))
 
 
-@kernel
-def cast(
-    tree: Nodes, size: float, origins: Array, directions: Array, stack: Stack, reach: Array, hits: Array, shares: Array
-) -> None:
-    """Shorten each ray's `reach` to its first hit, and note the triangle and the shares of its corners.
-
-    Woop, Benthin and Wald, "Watertight Ray/Triangle Intersection" (2013): corners are sheared so that the ray
-    runs along an axis. Two triangles then compute the same number for their shared edge, with opposite signs.
-    `size` is the largest coordinate in the tree.
-    """
-    for ray in range(len(origins)):
-        origin, direction = load_vec(origins[ray]), load_vec(directions[ray])
-        direction = direction / length(direction)
-        steep = abs(direction)
-        # Boxes are widened by more than the triangle test can round, so that none hides a hit.
-        margin = 1e-6 * (max(abs(origin.x), abs(origin.y), abs(origin.z)) + size) + 1e-30
-        widening = vec(np.sign(direction.x) or 1.0, np.sign(direction.y) or 1.0, np.sign(direction.z) or 1.0)
-        inverse, from_near, from_far = (
-            widening / maximum(steep, 1e-20),
-            origin + widening * margin,
-            origin - widening * margin,
-        )
-        x, y, z = 3 * (direction.x < 0), 3 * (direction.y < 0), 3 * (direction.z < 0)
-        along = 0 if steep.x >= max(steep.y, steep.z) else 1 if steep.y >= steep.z else 2
-        i, j = (along + 1) % 3, (along + 2) % 3
-        shear_i, shear_j = directions[ray, i] / directions[ray, along], directions[ray, j] / directions[ray, along]
-        stretch = 1.0 / (direction.x, direction.y, direction.z)[along]
-        best, depth = reach[ray], -1
-        while True:
-            child, depth = _next(tree, stack, depth, best)
-            if child == _DONE:
-                break
-            if child >= 0:
-                box = tree.boxes[child]
-                near = (vec(load_row(box, x), load_row(box, 1 + y), load_row(box, 2 + z)) - from_near) * inverse
-                far = (vec(load_row(box, 3 - x), load_row(box, 4 - y), load_row(box, 5 - z)) - from_far) * inverse
-                enters = maximum(maximum(near.x, near.y), maximum(near.z, 0.0))
-                leaves = minimum(minimum(far.x, far.y), minimum(far.z, best))
-                depth = _enter(stack, depth, child, select(enters <= leaves, enters, np.inf))
-                continue
-            leaf = tree.corners[~child]
-            depths = _of_corners(leaf, along) - origins[ray, along]
-            xs = _of_corners(leaf, i) - origins[ray, i] - depths * shear_i
-            ys = _of_corners(leaf, j) - origins[ray, j] - depths * shear_j
-            sides = cross(xs, ys)
-            inside = (_lowest(sides) >= 0.0) | (_highest(sides) <= 0.0)
-            if not bits(inside):
-                continue
-            total = sides.x + sides.y + sides.z
-            distance = dot(sides, depths) * stretch / total
-            # Seen edge on, a triangle beside the ray can round to one around it.
-            inside &= (_lowest(xs) <= 0.0) & (_highest(xs) >= 0.0) & (_lowest(ys) <= 0.0) & (_highest(ys) >= 0.0)
-            inside &= (distance >= 0.0) & (distance <= best) & (abs(total) > 0.0)
-            if bits(inside):
-                best, lane = _least(distance, inside)
-                store(stack.lanes, sides / total)
-                hits[ray] = tree.triangles[~child, lane]
-                for corner in range(3):
-                    shares[ray, corner] = stack.lanes[corner, lane]
-        reach[ray] = best if hits[ray] >= 0 else np.inf
-
-
 @inline
-def _of_corners(leaf: Array, axis: int) -> Vec:
-    return vec(load_row(leaf, axis), load_row(leaf, 3 + axis), load_row(leaf, 6 + axis))
-
-
-@inline
-def _lowest(a: Vec) -> Lanes:
+def lowest(a: Vec) -> Lanes:
     return minimum(minimum(a.x, a.y), a.z)
 
 
 @inline
-def _highest(a: Vec) -> Lanes:
+def highest(a: Vec) -> Lanes:
     return maximum(maximum(a.x, a.y), a.z)
 
 
@@ -211,7 +145,7 @@ def closest(tree: Nodes, points: Array, stack: Stack, reach: Array, hits: Array,
             a, b, c = _about(tree.corners[~child], point)
             found, squares = nearest_shares(a, b, c)
             if bits(squares <= best):
-                best, lane = _least(squares, squares <= best)
+                best, lane = least_of(squares, squares <= best)
                 store(stack.lanes, found)
                 hits[query] = tree.triangles[~child, lane]
                 for corner in range(3):
@@ -222,7 +156,7 @@ def closest(tree: Nodes, points: Array, stack: Stack, reach: Array, hits: Array,
 @inline
 def _separates(axis: Vec, a: Vec, b: Vec, c: Vec, size: Vec) -> Mask:
     along, extent = vec(dot(axis, a), dot(axis, b), dot(axis, c)), dot(abs(axis), size)
-    return (_lowest(along) > extent) | (_highest(along) < -extent)
+    return (lowest(along) > extent) | (highest(along) < -extent)
 
 
 @inline
@@ -255,8 +189,8 @@ def overlap(tree: Nodes, centres: Array, sizes: Array, axes: Array, stack: Stack
                 break
             if child >= 0:
                 box = tree.boxes[child]
-                gaps = _highest(maximum(load_vec(box[0]) - centre, centre - load_vec(box[1])) - extent)
-                depth = _enter(stack, depth, child, gaps)
+                gaps = highest(maximum(load_vec(box[0]) - centre, centre - load_vec(box[1])) - extent)
+                depth = _enter(stack, depth, child, maximum(gaps, 0.0))
                 continue
             a, b, c = _about(tree.corners[~child], centre)
             if len(axes):

@@ -16,6 +16,7 @@ from regalia.maths.arrays import WIDTH
 from regalia.maths.lowering import (
     FUSED,
     INDEX,
+    INDICES,
     LANE_VEC,
     LANES,
     MASK,
@@ -187,6 +188,22 @@ def largest(typing: Ir, a: Ir) -> Ir:
     return types.float64(a), generate
 
 
+@_primitive
+def least_lane(typing: Ir, a: Ir) -> Ir:
+    """The lane with the least of some values that are not negative. Their last four bits are not looked at."""
+
+    def generate(context: Ir, builder: Ir, signature: Ir, values: Sequence[Ir]) -> Ir:
+        rounded = builder.and_(builder.bitcast(values[0], INDICES), ir.Constant(INDICES, [2**31 - WIDTH] * WIDTH))
+        tagged = builder.or_(rounded, ir.Constant(INDICES, list(range(WIDTH))))
+        name = f"llvm.vector.reduce.umin.v{WIDTH}i32"
+        least = builder.call(
+            cgutils.get_or_insert_function(builder.module, ir.FunctionType(INDEX, [INDICES]), name), [tagged]
+        )
+        return builder.zext(builder.and_(least, INDEX(WIDTH - 1)), ir.IntType(64))
+
+    return types.uint64(a), generate
+
+
 # Memory. Offsets count elements from the start of an array, whatever its shape.
 
 
@@ -226,6 +243,21 @@ def load_row(typing: Ir, table: Ir, row: Ir) -> Ir:
         return builder.load(_vector_at(builder, _data(context, builder, table, values[0]), offset), align=4)
 
     return LANES(table, types.intp), generate
+
+
+@_primitive
+def prefetch_row(typing: Ir, table: Ir, row: Ir) -> Ir:
+    """Start to bring the row that `load_row` would load into the cache. Any row is safe."""
+
+    def generate(context: Ir, builder: Ir, signature: Ir, values: Sequence[Ir]) -> Ir:
+        pointer = builder.bitcast(_data(context, builder, table, values[0]), cgutils.voidptr_t)
+        address = builder.gep(pointer, [builder.mul(values[1], values[1].type(4 * WIDTH))])
+        prototype = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, INDEX, INDEX, INDEX])
+        function = cgutils.get_or_insert_function(builder.module, prototype, "llvm.prefetch.p0")
+        builder.call(function, [address, INDEX(0), INDEX(3), INDEX(1)])
+        return context.get_dummy_value()
+
+    return types.none(table, types.intp), generate
 
 
 @_primitive
