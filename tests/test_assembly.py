@@ -6,6 +6,7 @@ import math
 import numpy as np
 import PIL.Image
 import pytest
+from numpy.testing import assert_allclose
 
 import regalia
 from regalia import RegaliaError, RegaliaWarning
@@ -358,11 +359,11 @@ def test_a_parts_own_clips_are_counted_and_a_rigid_model_is_no_skin():
         dressed(skin("gem.toml"))
 
 
-def test_a_part_with_other_bone_axes_is_warned_of():
+def test_a_part_with_other_bone_axes_stays_where_it_was_modelled():
     turned = [
         part("Hips", offset=(0, 1, 0), rotation=[0, 0, 90]),
         part("Spine", "Hips", (0.3, 0, 0)),
         part("Head", "Spine", (0.3, 0, 0)),
     ]
-    with pytest.warns(RegaliaWarning, match="other axes"):
-        dressed(skin(cuboids("part.toml", turned)))
+    hero = dressed(skin(cuboids("part.toml", turned))).spawn()
+    assert_allclose(hero.vertices("part"), regalia.load("part.toml").spawn().vertices(), atol=1e-6)

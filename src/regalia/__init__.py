@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from regalia.definition import (
         ChainAttachment,
+        ClothAttachment,
         Definition,
         FaceAttachment,
         JointAttachment,
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
     from regalia.pipeline.bake import bake
     from regalia.pipeline.change_socket import change_socket
     from regalia.pipeline.check import Report, check
+    from regalia.pipeline.init import init
     from regalia.pipeline.load import load
     from regalia.pipeline.read import read, read_definition, write
     from regalia.pipeline.render import render
@@ -39,6 +41,7 @@ if TYPE_CHECKING:
 __all__ = [
     "ChainAttachment",
     "Character",
+    "ClothAttachment",
     "Definition",
     "FaceAttachment",
     "Instance",
@@ -60,6 +63,7 @@ __all__ = [
     "bake",
     "change_socket",
     "check",
+    "init",
     "load",
     "read",
     "read_definition",
@@ -80,6 +84,7 @@ _MODULES = {
     "bake": "pipeline.bake",
     "change_socket": "pipeline.change_socket",
     "check": "pipeline.check",
+    "init": "pipeline.init",
     "load": "pipeline.load",
     "read": "pipeline.read",
     "read_definition": "pipeline.read",

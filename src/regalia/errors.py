@@ -1,8 +1,10 @@
 """The one error family, the one warning, and the wording that they share."""
 
+import contextlib
+import contextvars
 import difflib
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 MAX_BYTES = 2 * 1024**3
@@ -21,9 +23,26 @@ class RegaliaWarning(UserWarning):
     """Something was repaired or left out, and the rest was built."""
 
 
+_heard: contextvars.ContextVar[list[str] | None] = contextvars.ContextVar("heard", default=None)
+
+
 def warn(message: str) -> None:
     """Issue a `RegaliaWarning`."""
-    warnings.warn(message, RegaliaWarning, stacklevel=2)
+    if (heard := _heard.get()) is None:
+        warnings.warn(message, RegaliaWarning, stacklevel=2)
+    elif message not in heard:
+        heard.append(message)
+
+
+@contextlib.contextmanager
+def muted() -> Iterator[list[str]]:
+    """Collect this thread's warnings in a list, rather than issue them."""
+    heard: list[str] = []
+    token = _heard.set(heard)
+    try:
+        yield heard
+    finally:
+        _heard.reset(token)
 
 
 def listing(names: Iterable[str], most: int = 8) -> str:

@@ -1,4 +1,4 @@
-"""The order of assembly: base, skins, clips, sockets, lozenges, and last the simulations."""
+"""The order of assembly: base, skins, clips, cloth, sockets, lozenges, and last the simulations."""
 
 import dataclasses
 from collections.abc import Sequence
@@ -6,6 +6,7 @@ from pathlib import Path
 
 from regalia.assembly import materials, sockets
 from regalia.assembly.clips import borrow
+from regalia.assembly.cloth import rig_cloth
 from regalia.assembly.faces import add_face_socket
 from regalia.assembly.motion import Motions
 from regalia.assembly.rig import MARKS, Reader, Rig
@@ -13,6 +14,7 @@ from regalia.assembly.skins import Graft, Skins
 from regalia.assembly.tree import Tree
 from regalia.definition import (
     ChainAttachment,
+    ClothAttachment,
     Definition,
     FaceAttachment,
     JointAttachment,
@@ -27,6 +29,7 @@ from regalia.dynamics.drivers import Driver, Face, Lozenge, Row, Setup
 from regalia.dynamics.schedule import schedule
 from regalia.errors import MAX_NESTING, MAX_PLACED, counted, listing, shown, suggest, warn
 from regalia.model import Model
+from regalia.model.humanoid import ROLES
 from regalia.model.names import matches
 
 
@@ -49,7 +52,9 @@ class _Parts:
     def read(self, reference: str | Path, place: Place) -> Rig:
         content = self.reader.read(reference, place)
         if isinstance(content, Model):
-            return Rig(content, Definition(base=reference))
+            if id(content) not in self._rigs:
+                self._rigs[id(content)] = self._with_own_motion(content, Definition(base=reference))
+            return self._rigs[id(content)]
         if id(content) not in self._rigs:
             if any(content is other for other in self._open):
                 loop = [shown(other.source.path) for other in (*self._open, content) if other.source]
@@ -61,9 +66,18 @@ class _Parts:
             self._open.pop()
         return self._rigs[id(content)]
 
+    def _with_own_motion(self, model: Model, definition: Definition) -> Rig:
+        """A model with the simulations of its own file. These also meet the lozenges of whoever wears it."""
+        rig = Rig(model, definition)
+        if not model.attachments:
+            return rig
+        rig = _Assembly(dataclasses.replace(definition, attachments=model.attachments), self, rig).build()
+        drivers = tuple(dataclasses.replace(driver, meets_all=True) for driver in rig.setup.drivers)
+        return dataclasses.replace(rig, setup=dataclasses.replace(rig.setup, drivers=drivers))
+
 
 class _Assembly:
-    def __init__(self, definition: Definition, parts: _Parts) -> None:
+    def __init__(self, definition: Definition, parts: _Parts, base: Rig | None = None) -> None:
         self._definition, self._parts, self._place = definition, parts, Place(definition.source)
         self._attachments = [(item, self._place / "attachment" / i) for i, item in enumerate(definition.attachments)]
         self._drivers: list[Driver] = []
@@ -75,7 +89,11 @@ class _Assembly:
         self._meshes: dict[str, tuple[int, ...]] = {}
         self._loose: dict[str, dict[str, str]] = {}
         self._left_out: list[str] = []
-        self._tree = self._base()
+        self._cloth: dict[str, RowAttachment] = {}
+        self._tree = self._base(base or parts.read(definition.base, self._place / "base"))
+        #: How many drivers and lozenges the base has brought.
+        self._inherited = len(self._drivers), len(self._lozenges)
+        self._roles = self._find_roles(self._tree, "roles")
 
     def build(self, more_clips: Sequence[str | Path] = ()) -> Rig:
         tree, definition = self._tree, self._definition
@@ -87,6 +105,10 @@ class _Assembly:
                 self._loose[attachment.name] = matching.loose
                 self._adopt(attachment, part, graft, first)
         model = self._with_clips(tree.model(), more_clips)
+        for attachment, place in self._attachments:
+            if isinstance(attachment, ClothAttachment):
+                meshes = self._find_meshes(attachment.mesh, place / "mesh")
+                self._cloth[attachment.name] = rig_cloth(tree, attachment, meshes, place)
         for attachment, place in self._attachments:
             if isinstance(attachment, JointAttachment | FaceAttachment):
                 self._add_socket(attachment, place)
@@ -107,6 +129,7 @@ class _Assembly:
             self._meshes,
             {name: pairs for name, pairs in self._loose.items() if pairs},
             self._marks,
+            self._roles,
             self._sockets,
         )
 
@@ -137,9 +160,22 @@ class _Assembly:
             raise place.error(f"no mesh matches {pattern!r}. {suggest(pattern, [*names.values(), *self._meshes])}")
         return list(dict.fromkeys(found))
 
-    def _base(self) -> Tree:
+    def _find_roles(self, tree: Tree, key: str) -> dict[str, int]:
+        """The nodes of a table of roles. Each clip file takes only the entries for joints that it has."""
+        table, names = getattr(self._definition, key), {node.name for node in tree.nodes}
+        for role in table.keys() - set(ROLES):
+            raise (self._place / key / role).error(f"there is no humanoid role {role!r}. {suggest(role, ROLES)}")
+        return {
+            role: tree.find(name, self._place / key / role)
+            for role, name in table.items()
+            if key == "roles" or name in names
+        }
+
+    def _base(self, base: Rig) -> Tree:
         definition = self._definition
-        base = self._parts.read(definition.base, self._place / "base")
+        if not definition.inherit:
+            model, setup = dataclasses.replace(base.model, attachments=()), Setup(faces=base.setup.faces)
+            base = dataclasses.replace(base, model=model, setup=setup)
         model = materials.override(base.model, definition.material, self._parts.reader, self._place / "material")
         model, kept = self._without_hidden(model, base.setup)
         model = model.scaled(definition.scale)
@@ -233,7 +269,7 @@ class _Assembly:
         files = [(reference, self._place / "clips" / i) for i, reference in enumerate(self._definition.clips)]
         for reference, place in [*files, *((reference, Place.named(reference)) for reference in more)]:
             source = self._parts.read(reference, place).model
-            borrowed = borrow(source, model, place)
+            borrowed = borrow(source, model, place, self._find_roles(Tree(source), "clip_roles"), self._roles)
             self._loose[str(reference)] = borrowed.matching.loose
             if borrowed.lost:
                 self._left_out.append(f"the motion in {source.name!r} of unmatched {listing(borrowed.lost, 4)}")
@@ -254,14 +290,15 @@ class _Assembly:
         motions = Motions(self._tree, self._lozenges)
         for index, driver in enumerate(self._drivers):
             if driver.meets_all:
-                ours = motions.not_moved_by([driver.node], range(inherited, len(self._lozenges)))
+                of_base = range(self._inherited[1] if index >= self._inherited[0] else 0)
+                ours = motions.not_moved_by([driver.node], [*of_base, *range(inherited, len(self._lozenges))])
                 self._drivers[index] = dataclasses.replace(driver, lozenges=driver.lozenges + ours)
         for attachment, place in self._attachments:
             if isinstance(attachment, Socket):
                 self._drivers += motions.socket(attachment, *self._sockets[attachment.name], place)
             elif isinstance(attachment, ChainAttachment):
                 self._drivers += motions.chain(attachment, place)
-            elif isinstance(attachment, RowAttachment):
-                drivers, rows = motions.rows(attachment, len(self._drivers), place)
+            elif grid := (attachment if isinstance(attachment, RowAttachment) else self._cloth.get(attachment.name)):
+                drivers, rows = motions.rows(grid, len(self._drivers), place)
                 self._drivers += drivers
                 self._rows += rows

@@ -1,16 +1,19 @@
 """Playing clips from another file on the character's skeleton."""
 
 import dataclasses
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 
 from regalia.assembly.matching import Matching, match
+from regalia.assembly.retarget import Retargeting
 from regalia.definition import Place
 from regalia.errors import listing, warn
 from regalia.maths import transforms
 from regalia.maths.arrays import Floats
 from regalia.model import Clip, Model, Track
+from regalia.model.humanoid import find_humanoid
 from regalia.model.skeleton import trunk
 
 
@@ -21,11 +24,14 @@ class Borrowed(NamedTuple):
     lost: list[str]
 
 
-def borrow(source: Model, character: Model, place: Place) -> Borrowed:
+def borrow(
+    source: Model, character: Model, place: Place, their_roles: Mapping[str, int], our_roles: Mapping[str, int]
+) -> Borrowed:
     """The clips of `source`, on the nodes of `character`.
 
     A rig of the same proportions gives its tracks as they are. Any other gives rotations and scales, and the
-    travel of root and hips in proportion to the height of the hips, but no bone lengths.
+    travel of root and hips in proportion to the height of the hips, but no bone lengths. Another kind
+    of humanoid is retargeted.
     """
     if not source.clips:
         raise place.error(f"{source.name!r} has no clips.")
@@ -33,25 +39,45 @@ def borrow(source: Model, character: Model, place: Place) -> Borrowed:
     above = {ancestor for node in animated for ancestor in source.ancestors(node)}
     skeleton = source.joints or {node for node in above if source.nodes[node].parent >= 0}
     matching = match(source, sorted(animated | skeleton), character, {}, place)
+    if (theirs := find_humanoid(source, their_roles)) and (ours := find_humanoid(character, our_roles)):
+        retargeting = Retargeting(source, theirs, character, ours)
+        if not retargeting.is_needless(matching) and animated & (used := retargeting.used()):
+            roles = {theirs.roles[role]: node for role, node in ours.roles.items() if role in theirs.roles}
+            # A humanoid without some role, such as a finger, has no use for its motion.
+            used |= {below for node in theirs.roles.values() if node not in roles for below in source.subtree(node)}
+            lost = {
+                source.nodes[t.node].name: None
+                for clip in source.clips
+                for t in clip.tracks
+                if t.node not in used and _moves(t)
+            }
+            return Borrowed(retargeting.clips(), Matching(source, character, roles), list(lost))
     if not animated & matching.pairs.keys():
-        theirs = listing(source.nodes[node].name for node in sorted(animated))
-        ours = listing(character.nodes[node].name for node in sorted(character.joints) or range(len(character.nodes)))
-        raise place.error(f"the clips of {source.name!r} fit no joint. They move {theirs}; the character has {ours}.")
+        moved = listing(source.nodes[node].name for node in sorted(animated))
+        joints = listing(character.nodes[node].name for node in sorted(character.joints) or range(len(character.nodes)))
+        raise place.error(
+            f"the clips of {source.name!r} fit no joint. They move {moved}; the character has {joints}. For "
+            "humanoids, name the joints in `roles` and `clip_roles`."
+        )
     if matching.axes_differ():
         warn(f"{place}: the bones of {source.name!r} run along other axes than the base's, so its clips will twist.")
     fit = _Fit(matching)
     clips = []
-    lost: dict[str, None] = {}
+    lost = {}
     for clip in source.clips:
         tracks = []
         for track in clip.tracks:
             if fit.takes(track):
                 tracks += fit.moved(track)
-            elif np.ptp(track.keys, axis=0).max() > 1e-4:
+            elif _moves(track):
                 lost[source.nodes[track.node].name] = None
         if tracks:
             clips.append(dataclasses.replace(clip, tracks=tuple(tracks)))
     return Borrowed(clips, matching, list(lost))
+
+
+def _moves(track: Track) -> bool:
+    return bool(np.ptp(track.keys, axis=0).max() > 1e-4)
 
 
 class _Fit:

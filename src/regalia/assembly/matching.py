@@ -1,7 +1,6 @@
 """Which joints of a part, or of a clip's rig, are which joints of the base."""
 
 import math
-import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -12,9 +11,9 @@ from regalia.definition import Place
 from regalia.errors import listing
 from regalia.maths import transforms
 from regalia.maths.arrays import Bools, Floats
-from regalia.model import Model
+from regalia.model import Model, names
+from regalia.model.humanoid import NEEDED, find_humanoid
 
-_WORD = re.compile(r"[A-Z]+(?![a-z])\d*|[A-Z]?[^\W\d_A-Z]+\d*|\d+")
 _ENDS = (0, -1)
 
 
@@ -30,8 +29,8 @@ class Matching:
     @property
     def loose(self) -> dict[str, str]:
         """The pairs whose names differ."""
-        names = ((self.part.nodes[a].name, self.base.nodes[b].name) for a, b in self.pairs.items())
-        return {theirs: ours for theirs, ours in names if theirs != ours}
+        both = ((self.part.nodes[a].name, self.base.nodes[b].name) for a, b in self.pairs.items())
+        return {theirs: ours for theirs, ours in both if theirs != ours}
 
     def matched_above(self, node: int) -> int:
         """The nearest matched ancestor of a node of the part, or -1."""
@@ -48,6 +47,23 @@ class Matching:
         ours = there[[self.pairs[n] for n in nodes]] - there[[self.pairs[n] for n in aboves]]
         real = np.flatnonzero(_significant(theirs) & _significant(ours))
         return [nodes[i] for i in real], [aboves[i] for i in real], theirs[real], ours[real]
+
+    def corrections(self) -> dict[int, Floats]:
+        """For each matched node, the turn from its match's axes to its own, with the two bones laid side by side."""
+        _, aboves, theirs, ours = self.bones()
+        turns, result = {-1: np.array(transforms.IDENTITY)}, {}
+        for node in sorted(self.pairs):
+            turn = turns[self.matched_above(node)]
+            # A joint that branches, such as the hips, has no one bone to lay.
+            if aboves.count(node) == 1:
+                bone = transforms.rotate(turn, transforms.unit(theirs[aboves.index(node)]))
+                turn = transforms.multiply(transforms.arc(bone, transforms.unit(ours[aboves.index(node)])), turn)
+            turns[node] = turn
+            own = transforms.to_matrix(turn) @ transforms.orientation(self.part.rest_world[node])
+            result[node] = transforms.from_matrix(
+                transforms.orientation(self.base.rest_world[self.pairs[node]]).T @ own
+            )
+        return result
 
     def size_ratio(self) -> float | None:
         """How much longer the base's bones are than the part's, if they share any."""
@@ -70,10 +86,12 @@ def _significant(vectors: Floats) -> Bools:
     return lengths > 1e-3 * float(lengths.max(initial=1e-9))
 
 
-def match(part: Model, nodes: Iterable[int], base: Model, given: Mapping[int, int], place: Place) -> Matching:
-    """Pair some nodes of a part with the base's: as `given`, by exact name, then by ever looser spellings.
+def match(
+    part: Model, nodes: Iterable[int], base: Model, given: Mapping[int, int], place: Place, *, loose: bool = True
+) -> Matching:
+    """Pair some nodes of a part with the base's: as `given`, by exact name, by ever looser spellings, then by role.
 
-    The loose pairs are kept only if the two rigs agree roughly in shape.
+    The loose pairs are kept only if the two rigs agree roughly in shape. Without `loose`, only case is ignored.
     """
     nodes = list(nodes)
     pairs = dict(given)
@@ -88,6 +106,9 @@ def match(part: Model, nodes: Iterable[int], base: Model, given: Mapping[int, in
                 pairs.update(_pair_off(part, group, base, right[key], place))
 
     pair_by(str, str)
+    if not loose:
+        pair_by(str.casefold, str.casefold)
+        return Matching(part, base, pairs)
     exact = dict(pairs)
     for spelling in (str.casefold, _joined):
         pair_by(spelling, spelling)
@@ -95,9 +116,23 @@ def match(part: Model, nodes: Iterable[int], base: Model, given: Mapping[int, in
     base_core = _without_affixes(base, sorted(base.joints) or targets)
     for theirs, ours in ((part_core, _joined), (_joined, base_core), (part_core, base_core)):
         pair_by(theirs, ours)
-    matching = Matching(part, base, pairs)
-    loose = [node for node in pairs if node not in exact]
-    return matching if not loose or _agree(matching, loose) else Matching(part, base, exact)
+    if len(pairs) > len(exact) and not _agree(Matching(part, base, pairs), [n for n in pairs if n not in exact]):
+        pairs = exact
+    return Matching(part, base, _with_roles(part, nodes, base, pairs, given))
+
+
+def _with_roles(
+    part: Model, nodes: list[int], base: Model, pairs: dict[int, int], given: Mapping[int, int]
+) -> dict[int, int]:
+    """Between two humanoids whose limbs have other names, roles overrule spellings: a `LeftShoulder` may be an arm."""
+    if len(pairs) == len(nodes) or not (theirs := find_humanoid(part)) or not (ours := find_humanoid(base)):
+        return pairs
+    wanted = set(nodes) - given.keys()
+    by_role = {n: ours.roles[role] for role, n in theirs.roles.items() if role in ours.roles and n in wanted}
+    by_role = {node: target for node, target in by_role.items() if target not in given.values()}
+    if all(pairs.get(node) == by_role.get(node) for node in (theirs.roles[role] for role in NEEDED)):
+        return {node: target for node, target in by_role.items() if target not in pairs.values()} | pairs
+    return {node: target for node, target in pairs.items() if target not in by_role.values()} | by_role
 
 
 def _grouped(model: Model, nodes: Iterable[int], spelling: Callable[[str], str]) -> dict[str, list[int]]:
@@ -136,13 +171,8 @@ def _pair_off(part: Model, theirs: list[int], base: Model, ours: list[int], plac
     return {theirs[left_keys.index(key)]: ours[right_keys.index(key)] for key in shared}
 
 
-def _words(name: str) -> list[str]:
-    """The words of a name, without its namespace, in lower case."""
-    return [word.casefold() for word in _WORD.findall(re.split(r"[:|]", name)[-1])]
-
-
 def _joined(name: str) -> str:
-    return "".join(_words(name))
+    return "".join(names.words(name))
 
 
 def _without_affixes(model: Model, nodes: Sequence[int]) -> Callable[[str], str]:
@@ -151,7 +181,7 @@ def _without_affixes(model: Model, nodes: Sequence[int]) -> Callable[[str], str]
     Half of the nodes must have the word and hang from one that has it. A cape's `cape_` is thus no prefix,
     however many joints it has, and cannot be taken for a skirt's `skirt_`.
     """
-    split = {node: _words(model.nodes[node].name) for node in nodes}
+    split = {node: names.words(model.nodes[node].name) for node in nodes}
     affixes: list[tuple[int, str]] = []
     for end in _ENDS * 2:
         counts = Counter(words[end] for words in split.values() if len(words) > 1)
@@ -169,7 +199,7 @@ def _without_affixes(model: Model, nodes: Sequence[int]) -> Callable[[str], str]
                 split = {node: _stripped(words, [(end, word)]) for node, words in split.items()}
 
     def core(name: str) -> str:
-        joined = "".join(_stripped(_words(name), affixes))
+        joined = "".join(_stripped(names.words(name), affixes))
         return "" if joined.isdigit() else joined
 
     return core

@@ -79,6 +79,8 @@ class Motions:
         return [dataclasses.replace(driver, turn=turn), back]
 
     def chain(self, attachment: ChainAttachment, place: Place) -> list[Driver]:
+        if attachment.path:
+            return self._path(attachment, place)
         depths: dict[int, int] = {}
         for start in self._tree.find_all(attachment.joint, place / "joint"):
             pending = [] if start in depths else [(start, 0)]
@@ -92,13 +94,38 @@ class Motions:
         lozenges = self._collisions(attachment.pendulum, list(depths), place / "pendulum")
         drivers = []
         for node, depth in depths.items():
-            bone, axes = self._bone(node), self._axes(node, place)
-            axis = transforms.unit(bone @ transforms.orientation(self._tree.world[node]))
             fraction = depth / max(depth + below[node], 1)
-            values = self._link(attachment.pendulum, fraction, depth, node, bone, lozenges)
-            values |= _swing(attachment.pendulum, fraction, axes, axis, transforms.perpendicular(axis))
-            drivers.append(Driver(attachment=attachment.name, rod=axes @ axis, **values))
+            drivers.append(self._chain_link(attachment, node, self._bone(node), depth, fraction, lozenges, place))
         return drivers
+
+    def _path(self, attachment: ChainAttachment, place: Place) -> list[Driver]:
+        nodes = [self._tree.find(attachment.joint, place / "joint")]
+        for position, name in enumerate(attachment.path):
+            nodes.append(self._tree.find(name, place / "path" / position))
+            if nodes[-2] not in self._model.ancestors(nodes[-1]):
+                raise (place / "path" / position).error(f"{name!r} does not hang from the joint before it.")
+            if transforms.length(self._positions[nodes[-1]] - self._positions[nodes[-2]]) < 1e-5:
+                raise (place / "path" / position).error(f"{name!r} is where the joint before it is. Leave one out.")
+        lozenges = self._collisions(attachment.pendulum, nodes[:-1], place / "pendulum")
+        return [
+            self._chain_link(attachment, nodes[depth], bone, depth, depth / max(len(nodes) - 2, 1), lozenges, place)
+            for depth, bone in enumerate(np.diff(self._positions[nodes], axis=0))
+        ]
+
+    def _chain_link(
+        self,
+        chain: ChainAttachment,
+        node: int,
+        bone: Floats,
+        depth: int,
+        fraction: float,
+        lozenges: tuple[int, ...],
+        place: Place,
+    ) -> Driver:
+        axes, axis = self._axes(node, place), transforms.unit(bone @ transforms.orientation(self._tree.world[node]))
+        values = self._link(chain.pendulum, fraction, depth, node, bone, lozenges)
+        values |= _swing(chain.pendulum, fraction, axes, axis, transforms.perpendicular(axis))
+        return Driver(attachment=chain.name, rod=axes @ axis, **values)
 
     def rows(self, attachment: RowAttachment, first: int, place: Place) -> tuple[list[Driver], list[Row]]:
         """The drivers of a row attachment, which will be numbered from `first`, and its rows."""
@@ -228,7 +255,7 @@ class Motions:
         if table.capsule is None and table.contact == "capsule":
             capsule *= OVERLAP if self._links_below(node) else 1
             values["radius"] *= 1 if isinstance(table.radius, Ramp) else max(THINNING**depth, THINNEST)
-        length = along(CHAIN_ROD if table.length is None else table.length, fraction)
+        length = max(size, 0.001) if isinstance(table.length, str) else along(table.length or CHAIN_ROD, fraction)
         return values | {"node": node, "bone": size, "capsule": capsule, "length": length}
 
     @staticmethod

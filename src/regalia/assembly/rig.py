@@ -37,5 +37,7 @@ class Rig:
     loose_matches: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     #: For each attachment with a model, which of `MARKS` it has.
     marks: Mapping[str, frozenset[str]] = field(default_factory=dict)
+    #: The nodes of the definition's `roles`.
+    roles: Mapping[str, int] = field(default_factory=dict)
     #: For each socket of the definition, its joint and its own node.
     sockets: Mapping[str, tuple[int, int]] = field(default_factory=dict)

@@ -49,10 +49,15 @@ class Skins:
         self._first_new = len(self._tree.nodes)
         numbers = [-1] * len(part.nodes)
         carriers: dict[int, int] = {}
+        turns = matching.corrections() if matching.axes_differ() else {}
         for index, node in enumerate(part.nodes):
             bare = node.without_geometry()
             if index in matching.pairs:
                 numbers[index] = matching.pairs[index]
+                if index in turns:  # Its bones run along other axes, so a child of the base's joint takes its place.
+                    adapter = Node(f"{node.name}_{attachment.name}")
+                    local = transforms.compose(rotation=turns[index])
+                    numbers[index] = self._extend(adapter, numbers[index], local, shared=False)
                 if node.geometry or node.light or node.camera:
                     held = Node(
                         node.name, numbers[index], scale=(joint_scale,) * 3, light=node.light, camera=node.camera
@@ -88,15 +93,15 @@ class Skins:
             theirs.find(name, place / "joints" / name): ours.find(target, place / "joints" / name)
             for name, target in attachment.joints.items()
         }
-        matching = match(part, sorted(part.joints), self._tree.base, given, place / "model")
-        if not matching.pairs:
+        matching = match(
+            part, sorted(part.joints), self._tree.base, given, place / "model", loose=attachment.match == "loose"
+        )
+        if not matching.pairs and attachment.match == "loose":
             names = listing((part.nodes[joint].name for joint in sorted(part.joints)), 4)
             warn(
                 f"{place}: {attachment.name!r} has no joint in common with the base ({names}), so it becomes a "
                 "branch of the root. To make it follow the body, pair its joints in a `joints` table."
             )
-        elif matching.axes_differ():
-            warn(f"{place}: the bones of {attachment.name!r} run along other axes than the base's, so it will twist.")
         return matching
 
     def _units(self, matching: Matching, given: float | None) -> tuple[float, float]:

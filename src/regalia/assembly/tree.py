@@ -65,6 +65,12 @@ class Tree:
             name += suffix
         return name
 
+    def free_prefix(self, prefix: str, ending: str) -> str:
+        """The prefix, lengthened until no node has it with this ending."""
+        while prefix + ending in self._named:
+            prefix += "_"
+        return prefix
+
     def model(self) -> Model:
         return dataclasses.replace(self.base, nodes=tuple(self.nodes))
 

@@ -146,6 +146,40 @@ def demo(folder: Path = Path("regalia-demo"), /) -> None:
     say(f"  regalia bake {quoted} -o knight.glb")
 
 
+@app.command(sort_key=0.5)
+def init(model: Path, /, *parts: Path, output: Output, force: bool = False, loading: Loading | None = None) -> None:
+    """Write a working definition for a character: parts attached, loose things found, lozenges fitted.
+
+    Parameters
+    ----------
+    model
+        The character's own file.
+    parts
+        Skinned parts to wear, props to hold, and files of clips.
+    output
+        The .toml or .cdf file to write.
+    force
+        Replace a definition that is there already.
+    """
+    from regalia.formats.registry import check_definition_target
+
+    loading = loading or Loading()
+    check_definition_target(output, [model, *parts])
+    if output.exists() and not force:
+        raise RegaliaError(f"{shown(output)} is there already, and may hold your work. Replace it with --force.")
+    draft = regalia.init(model, *parts, clips=loading.clips or (), roots=loading.root or ())
+    refuse_warnings(loading.strict)
+    check_definition_target(output, draft.sources)
+    regalia.write(draft.definition, output)
+    for label, lines in (("Found", draft.found), ("Did not find", draft.missing)):
+        for line in lines:
+            say(f"{label} {line}.")
+    say(
+        f"Wrote {shown(output)}. Next: regalia bake {shlex.quote(output.as_posix())} -o "
+        f"{shlex.quote(output.with_suffix('.glb').name)}"
+    )
+
+
 @app.command(sort_key=1)
 def bake(
     source: Path,

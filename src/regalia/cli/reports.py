@@ -43,12 +43,15 @@ def _mesh_row(mesh: dict[str, Any]) -> list[object]:
 
 
 def show_contents(contents: dict[str, Any]) -> None:
+    from regalia.model.humanoid import ROLES
+
     counts = [
         counted(len(contents[key]), noun) for key, noun in (("joints", "joint"), ("meshes", "mesh"), ("clips", "clip"))
     ]
     say(f"{contents['name']}: {', '.join(counts)}")
     if contents["copyright"]:
         say(f"Copyright: {contents['copyright']}")
+    _section("Licence", ["term", ""], [list(term) for term in contents["licence"].items()])
     say()
     say("Nodes")
     _tree(contents["nodes"])
@@ -80,6 +83,11 @@ def show_contents(contents: dict[str, Any]) -> None:
     )
     _section(
         "Attachments", ["name", "type", ""], [[a["name"], a["type"], _summary(a)] for a in contents["attachments"]]
+    )
+    _section(
+        "Humanoid roles",
+        ["role", "joint"],
+        [[role, contents["roles"][role]] for role in ROLES if role in contents["roles"]],
     )
     _section(
         "Loose matches",

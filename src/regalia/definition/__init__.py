@@ -3,6 +3,7 @@
 from regalia.definition.attachments import (
     Attachment,
     ChainAttachment,
+    ClothAttachment,
     FaceAttachment,
     JointAttachment,
     LozengeAttachment,
@@ -18,6 +19,7 @@ from regalia.definition.source import Place, Source
 __all__ = [
     "Attachment",
     "ChainAttachment",
+    "ClothAttachment",
     "Definition",
     "FaceAttachment",
     "JointAttachment",

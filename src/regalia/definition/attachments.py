@@ -11,6 +11,7 @@ from regalia.definition.kinds import (
     File,
     Flag,
     Lookup,
+    Many,
     Number,
     Ramp,
     Ramped,
@@ -89,6 +90,9 @@ class SkinAttachment(_Holder):
     joints: Mapping[str, str] = value(
         Lookup(Text()), "The part's joint names to the base's, where matching needs help.", {}
     )
+    match: str = value(
+        Choice(("loose", "name")), 'With "name", joints match only by name, in any letter case.', "loose"
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -166,6 +170,9 @@ class ChainAttachment(_Named):
     TYPE: ClassVar[str] = "chain"
 
     joint: str = value(Text(), "The first joint of the chain, or a pattern for many chains.")
+    path: Sequence[str] = value(
+        Many(Text()), "The joints that follow the first, in place of all below it. The last only marks the tip.", ()
+    )
     pendulum: Pendulum = value(Table(Pendulum), "How each link swings.", Pendulum())
 
     def check(self, place: Place) -> None:
@@ -173,18 +180,14 @@ class ChainAttachment(_Named):
 
 
 @dataclass(frozen=True, kw_only=True)
-class RowAttachment(_Named):
-    """Rows of a joint grid named `name_xNN_yNN`, each joint linked to its neighbours: cloth."""
+class Linked(_Named):
+    """What rows and cloth have in common."""
 
-    TYPE: ClassVar[str] = "row"
-
-    joint: str = value(Text(), "The first joint of a row, such as cape_x00_y01, or a pattern for many rows.")
     pendulum: Pendulum | None = value(Table(Pendulum), "How each joint swings.", None)
     projection: Projection | None = value(Table(Projection), "Moves each joint out of lozenges instead.", None)
     cone_rotation: Sequence[float] = value(
         Vector((3,), ANGLE), "Turns the limit: about its axis, and about the joint's Y and Z.", (0.0, 0.0, 0.0)
     )
-    cycle: bool = value(Flag(), "Links the last joint to the first, as in a skirt.", False)
     stretch: float | Ramp = value(
         Ramped(Number(0, 10)), "The fraction by which a sideways link may grow or shrink.", 0.1
     )
@@ -209,6 +212,45 @@ class RowAttachment(_Named):
             )
 
 
+@dataclass(frozen=True, kw_only=True)
+class _OnGrid(_Named):
+    joint: str = value(Text(), "The first joint of a row, such as cape_x00_y01, or a pattern for many rows.")
+    cycle: bool = value(Flag(), "Links the last joint to the first, as in a skirt.", False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class RowAttachment(Linked, _OnGrid):
+    """Rows of a joint grid named `name_xNN_yNN`, each joint linked to its neighbours."""
+
+    TYPE: ClassVar[str] = "row"
+
+
+@dataclass(frozen=True, kw_only=True)
+class _OnMesh(_Named):
+    mesh: str = value(Text(), "A mesh or a skin attachment, or a pattern for several that hang as one.")
+    joint: str | None = value(Text(), "The joint that it hangs from; that of its top if not given.", None)
+    grid: Sequence[int] | None = value(
+        Vector((2,), Number(1, 32, whole=True)), "Columns and rows of joints; chosen by its shape if not given.", None
+    )
+    pin: float | None = value(
+        Number(0, 0.9), "The share of its height that stays put; by its shape if not given.", None
+    )
+    cycle: bool | None = value(Flag(), "Whether it goes all round, as a skirt does; by its shape if not given.", None)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClothAttachment(Linked, _OnMesh):
+    """A stiff mesh that hangs, such as a cape. It is given a joint grid and weights, and swings as rows."""
+
+    TYPE: ClassVar[str] = "cloth"
+
+
 Attachment: TypeAlias = (
-    SkinAttachment | JointAttachment | FaceAttachment | LozengeAttachment | ChainAttachment | RowAttachment
+    SkinAttachment
+    | JointAttachment
+    | FaceAttachment
+    | LozengeAttachment
+    | ChainAttachment
+    | RowAttachment
+    | ClothAttachment
 )

@@ -51,6 +51,13 @@ class Definition:
     travel: Mapping[str, Sequence[float]] = value(
         Lookup(VELOCITY), "The velocity that in-place clips stand for, by name or pattern.", {}
     )
+    roles: Mapping[str, str] = value(
+        Lookup(Text()), "Humanoid roles to the base's joints, where they are not found.", {}
+    )
+    clip_roles: Mapping[str, str] = value(
+        Lookup(Text()), "The same for the rigs of clip files that have these joints.", {}
+    )
+    inherit: bool = value(Flag(), "Whether the simulations that the base brings apply, such as a VRM's.", True)
     wind: Sequence[float] = value(VELOCITY, "The velocity of the air.", (0.0, 0.0, 0.0))
     ground: float | None = value(OFFSET, "The height of a floor that attachments collide with.", None)
     thresholds: Thresholds = value(Table(Thresholds), "What `check` allows.", Thresholds(), key="check")

@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from regalia.definition.kinds import Choice, Many, Number, Ramp, Ramped, Text, Vector, value
+from regalia.definition.kinds import Choice, Many, Number, Ramp, Ramped, Text, TextOr, Vector, value
 from regalia.definition.source import Place
 
 SIZE = Number(0, 100, "m")
@@ -53,8 +53,10 @@ class Pendulum(_Particle):
     )
     plane_rotation: float | Ramp = value(Ramped(ANGLE), "Turns the plane of a hinge or half-cone about the axis.", 0.0)
     axis: Sequence[float] | None = value(_AXIS, "A socket's rod, in its own axes: [0, 0.5, 0].", None)
-    length: float | Ramp | None = value(
-        Ramped(Number(0.001, 100, "m")), "A chain's or row's rod, which sets the tempo: 0.5.", None
+    length: float | Ramp | str | None = value(
+        TextOr(Choice(("bone",)), Ramped(Number(0.001, 100, "m"))),
+        "A chain's or row's rod, which sets the tempo: 0.5. \"bone\" is each bone's own length.",
+        None,
     )
     target: Sequence[float] = value(
         Vector((2,), ANGLE),
@@ -65,9 +67,15 @@ class Pendulum(_Particle):
         Ramped(SIZE), "The length that collides: a socket's rod, or a bone and a quarter.", None
     )
     contact: str = value(Choice(("capsule", "tip")), "Whether all of that collides, or its end.", "capsule")
-    response: str = value(Choice(("short-arc", "directed", "none")), "How the rod leaves a lozenge.", "short-arc")
+    response: str = value(
+        Choice(("short-arc", "directed", "vrm", "none")),
+        'How the rod leaves a lozenge. "vrm" steps as VRM does.',
+        "short-arc",
+    )
 
     def check(self, place: Place) -> None:
+        if self.response == "vrm" and (self.contact, self.limit) != ("tip", "cone"):
+            raise (place / "response").error('a "vrm" response needs `contact = "tip"` and a cone.')
         if self.response == "directed" and self.limit != "hinge":
             raise (place / "response").error('a "directed" response needs `limit = "hinge"`.')
 

@@ -105,6 +105,8 @@ BLOCK = _record(
     # A range of `Plan.contacts`.
     first_contact=np.int32,
     end_contact=np.int32,
+    # In a block that steps as VRM does, that range is empty, and its contacts run on from there to here; else -1.
+    end_push=np.int32,
     thinnest=np.float32,
 )
 

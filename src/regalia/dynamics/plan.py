@@ -88,10 +88,10 @@ def _groups(
 ) -> list[tuple[tuple[int, int], list[tuple[int, ...]]]]:
     """Pack a wave's units into groups of one kind and substep count: a block each, or more for a long row."""
     groups: list[tuple[tuple[int, int], list[tuple[int, ...]]]] = []
-    unfilled: dict[tuple[int, int, bool], tuple[int, list[tuple[int, ...]]]] = {}
+    unfilled: dict[tuple[int, int, bool, bool], tuple[int, list[tuple[int, ...]]]] = {}
     for unit in units:
         first = drivers[unit[0]]
-        key = _KINDS[first.kind], max(math.ceil(first.fps / rate - 1e-9), 1), len(unit) > 1
+        key = _KINDS[first.kind], max(math.ceil(first.fps / rate - 1e-9), 1), len(unit) > 1, first.response == "vrm"
         room, group = unfilled.get(key, (0, []))
         if room < len(unit):
             room, group = -(-len(unit) // WIDTH) * WIDTH, []
@@ -142,6 +142,9 @@ def _blocks(
         block["first_contact"] = len(contacts)
         contacts += _merged([driver.contacts for driver in drivers])
         block["end_contact"], block["thinnest"] = len(contacts), block["radius"].min()
+        block["end_push"] = -1
+        if drivers[0].response == "vrm":
+            block["end_contact"], block["end_push"] = block["first_contact"], len(contacts)
     return blocks, np.array(contacts, layout.CONTACT)
 
 

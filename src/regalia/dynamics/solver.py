@@ -4,7 +4,7 @@ A substep integrates, relaxes a row's links, projects out of each lozenge and th
 moves fast, the last two are done in slices, so that a lozenge pushes a rod ahead of it.
 """
 
-from regalia.dynamics import contacts, drive, faces, layout, pendulum, rows, spring
+from regalia.dynamics import contacts, drive, faces, layout, pendulum, rows, spring, vrm
 from regalia.dynamics.forces import Surroundings
 from regalia.dynamics.layout import Body, Plan
 from regalia.maths.arrays import Array
@@ -105,7 +105,11 @@ def _tick(
     kind, share = stage.kind, 1.0 / stage.substeps
     for substep in range(stage.substeps):
         for index in range(len(blocks)):
-            if kind == layout.PENDULA:
+            if blocks[index].end_push >= 0:
+                vrm.swing(
+                    blocks[index], states[index], works[index], around, share, plan.contacts, plan.shapes, placements
+                )
+            elif kind == layout.PENDULA:
                 pendulum.swing(blocks[index], states[index], works[index], around, substep * share, share)
             else:
                 spring.bounce(blocks[index], states[index], works[index], around, substep * share, share)

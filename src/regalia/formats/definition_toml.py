@@ -1,6 +1,8 @@
 """Saving a definition as TOML. What has not changed stays exactly as it was written, comments included."""
 
 import os
+import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +12,9 @@ from tomlkit.items import AoT
 from regalia.definition import Definition, Place
 from regalia.definition.character import VERSION
 from regalia.definition.kinds import plain
+from regalia.formats import toml_text
+
+_CONTROL = re.compile("[\x00-\x1f\x7f]")
 
 
 def dumps(definition: Definition, folder: Path) -> str:
@@ -24,6 +29,31 @@ def dumps(definition: Definition, folder: Path) -> str:
     if old_attachments != new_attachments:
         _patch_attachments(document, old_attachments, new_attachments)
     return tomlkit.dumps(document)
+
+
+def commented(definition: Definition, header: str, notes: Mapping[str, str]) -> Definition:
+    """A definition that was built in code, with a text that has comments above some keys and attachments."""
+
+    def comment(note: str) -> str:
+        return "".join(f"# {_CONTROL.sub('?', line)}\n" for line in note.splitlines())
+
+    def line(key: str, value: Any) -> str:
+        document = tomlkit.document()
+        document[key] = _item(value)
+        return tomlkit.dumps(document)
+
+    values = {"version": VERSION, **plain(Definition.from_document(definition, None))}
+    attachments, text = values.pop("attachment", []), comment(header)
+    for key, value in values.items():
+        if isinstance(value, dict) and len(value) > 2:
+            text += f"\n{comment(notes.get(key, ''))}[{key}]\n" + "".join(line(*item) for item in value.items())
+        else:
+            before, bracket, after = text.partition("\n\n")
+            text = before + bracket[:1] + comment(notes.get(key, "")) + line(key, value) + bracket[1:] + after
+    for attachment in attachments:
+        text += f"\n{comment(notes.get(attachment['name'], ''))}[[attachment]]\n"
+        text += "".join(line(*item) for item in attachment.items())
+    return Definition.from_document(*toml_text.parse(Path("new.toml"), text.encode()))
 
 
 def _move_paths(document: dict[str, Any], old: Path, new: Path) -> None:

@@ -9,6 +9,7 @@ from pathlib import Path
 from regalia.definition import Definition, Place
 from regalia.errors import RegaliaError, shown
 from regalia.formats import toml_text
+from regalia.formats.bvh import read_bvh
 from regalia.formats.cuboids import read_cuboids
 from regalia.formats.files import Files, check_output, decode_text, locate, not_found, write_bytes
 from regalia.formats.gltf import encode_glb, encode_gltf, read_gltf
@@ -60,6 +61,8 @@ class Reader:
         head, suffix = decode_text(data[:65536]), path.suffix.lower()
         if data.startswith(b"glTF") or head.lstrip().startswith("{"):
             return read_gltf(path, data, self._files)
+        if head.lstrip().upper().startswith("HIERARCHY") or suffix == ".bvh":
+            return read_bvh(path, data)
         if _TOML_KEY.search(head) or suffix == ".toml":
             document, source = toml_text.parse(path, data)
             if "component" in document and "base" not in document:
@@ -79,6 +82,13 @@ def check_model_target(path: Path, inputs: Iterable[Path] = ()) -> None:
         raise RegaliaError(f"{shown(path)}: a model is written as glTF. End the name with .glb or .gltf.")
 
 
+def check_definition_target(path: Path, inputs: Iterable[Path] = ()) -> None:
+    """The same for a definition."""
+    check_output(path, inputs)
+    if path.suffix.lower() != ".toml":
+        raise RegaliaError(f"{shown(path)}: a definition is written as TOML. End the name with .toml.")
+
+
 def write(content: Model | Definition, path: Path) -> None:
     """Write a model or a definition in the format that the path's extension names."""
     if isinstance(content, Model):
@@ -87,7 +97,5 @@ def write(content: Model | Definition, path: Path) -> None:
         return
     from regalia.formats import definition_toml  # tomlkit is slow to import, and only saving needs it.
 
-    check_output(path)
-    if path.suffix.lower() != ".toml":
-        raise RegaliaError(f"{shown(path)}: a definition is written as TOML. End the name with .toml.")
+    check_definition_target(path)
     write_bytes(path, definition_toml.dumps(content, path.parent).encode())

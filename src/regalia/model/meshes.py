@@ -69,6 +69,32 @@ class Segment:
         columns = zip(self.joints.T, self.weights.T, strict=True)
         return np.asarray(sum(palette[joints] * weights[:, None, None] for joints, weights in columns))
 
+    def transformed(self, matrices: Floats) -> "Segment":
+        """The segment through one 4x4 matrix, or one for each vertex. A mirror's triangles are turned back."""
+        linear = matrices[..., :3, :3]
+        is_mirror = bool(np.mean(np.linalg.det(linear) < 0) > 0.5)
+        through = {"POSITION": linear, "TANGENT": linear, "NORMAL": np.linalg.pinv(linear).swapaxes(-1, -2)}
+        attributes, *targets = (dict(named) for named in (self.attributes, *self.targets))
+        for name in through.keys() & attributes.keys():
+            moved = [
+                (through[name] @ named.get(name, attributes[name])[:, :3, None])[..., 0]
+                for named in (attributes, *targets)
+            ]
+            if name == "POSITION":
+                moved[0] = moved[0] + matrices[..., :3, 3]
+            else:
+                sizes = np.maximum(transforms.length(moved[0]), 1e-20)[:, None]
+                signs = attributes[name][:, 3:] * (-1 if is_mirror else 1)
+                moved = [
+                    np.hstack([transforms.unit(moved[0], (0, 1, 0)), signs]),
+                    *(each / sizes for each in moved[1:]),
+                ]
+            for named, values in zip((attributes, *targets), moved, strict=True):
+                if name in named:
+                    named[name] = values.astype(np.float32)
+        indices = np.ascontiguousarray(self.indices[:, ::-1]) if is_mirror else self.indices
+        return dataclasses.replace(self, attributes=attributes, targets=tuple(targets), indices=indices)
+
     def skinned(self, palette: Floats) -> Floats:
         """The positions, moved by a matrix for each joint. For one pose, this is quicker than loading a kernel."""
         return transforms.transform_points(self.blended(palette), self.positions)

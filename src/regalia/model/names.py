@@ -1,10 +1,18 @@
 """Names and the patterns that choose among them."""
 
+import re
 from collections.abc import Mapping
 from fnmatch import fnmatchcase
 from typing import TypeVar
 
 Value = TypeVar("Value")
+
+_WORD = re.compile(r"[A-Z]+(?![a-z])\d*|[A-Z]?[^\W\d_A-Z]+\d*|\d+")
+
+
+def words(name: str) -> list[str]:
+    """The words of a name, without its namespace, in lower case."""
+    return [word.casefold() for word in _WORD.findall(re.split(r"[:|]", name)[-1])]
 
 
 def is_pattern(text: str) -> bool:

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from regalia.definition import Attachment
 from regalia.maths import transforms
 from regalia.maths.arrays import Floats, Ints
 from regalia.model.clips import Clip
@@ -47,6 +48,8 @@ class Node:
     weights: tuple[float, ...] = ()
     #: The name of the socket that this node is, if it is one.
     socket: str = ""
+    #: Its humanoid role, where its file gives one.
+    role: str = ""
     #: glTF's description of a punctual light.
     light: Mapping[str, Any] | None = None
     #: glTF's description of a camera.
@@ -87,6 +90,10 @@ class Model:
     #: The `extras` of glTF's `asset` and of its scene.
     asset_extras: Any = field(default=None, repr=False)
     scene_extras: Any = field(default=None, repr=False)
+    #: The terms under which it may be used, where its file gives them.
+    licence: Mapping[str, str] = field(default_factory=dict, repr=False)
+    #: Simulations that its file describes, such as VRM's spring bones.
+    attachments: tuple[Attachment, ...] = field(default=(), repr=False)
     #: Every file that it was made from. Writing refuses to replace one of them.
     sources: tuple[Path, ...] = field(default=(), repr=False)
 
@@ -128,10 +135,17 @@ class Model:
         palette = self.palette(node)
         return np.concatenate([segment.skinned(palette) for segment, _ in self.nodes[node].painted()])
 
+    @cached_property
+    def _namesakes(self) -> dict[str, list[int]]:
+        namesakes: dict[str, list[int]] = {}
+        for index, node in enumerate(self.nodes):
+            namesakes.setdefault(node.name, []).append(index)
+        return namesakes
+
     def unique_name(self, node: int) -> str:
         """The name by which a definition finds a node: `name#2` for the second of one name."""
         name = self.nodes[node].name
-        namesakes = [index for index, other in enumerate(self.nodes) if other.name == name]
+        namesakes = self._namesakes[name]
         return name if name and namesakes == [node] else f"{name}#{namesakes.index(node) + 1}"
 
     def ancestors(self, node: int) -> list[int]:

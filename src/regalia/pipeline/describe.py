@@ -6,6 +6,7 @@ from typing import Any
 from regalia.definition.kinds import plain
 from regalia.geometry.mesh import Mesh
 from regalia.model import Geometry, Model
+from regalia.model.humanoid import find_humanoid
 from regalia.runtime.character import Character, rig_of
 
 
@@ -13,12 +14,15 @@ def describe(character: Character) -> dict[str, Any]:
     """A character's nodes, meshes, materials, sockets, clips and attachments, as plain values."""
     rig, model = rig_of(character), character.model
     materials = {material: None for node in model.nodes for material in node.materials if material}
+    humanoid = find_humanoid(model, rig.roles)
     simulated: dict[str, list[str]] = {}
     for driver in rig.setup.drivers:
         simulated.setdefault(driver.attachment, []).append(model.nodes[driver.node].name)
     return {
         "name": model.name,
         "copyright": model.copyright,
+        "licence": dict(model.licence),
+        "roles": {role: model.nodes[node].name for role, node in humanoid.roles.items()} if humanoid else {},
         "joints": character.joints,
         "nodes": [
             {"name": node.name, "parent": node.parent, "roles": _roles(model, index)}
@@ -49,7 +53,8 @@ def describe(character: Character) -> dict[str, Any]:
             for clip in model.clips
         ],
         "attachments": [
-            plain(item) | {"simulates": simulated.get(item.name, [])} for item in rig.definition.attachments
+            plain(item) | {"simulates": simulated.get(item.name, [])}
+            for item in (*model.attachments, *rig.definition.attachments)
         ],
         "loose_matches": {name: dict(pairs) for name, pairs in rig.loose_matches.items()},
     }

@@ -8,7 +8,7 @@ import numpy as np
 
 from regalia.errors import MAX_JOINTS, MAX_PLACED, listing
 from regalia.formats.files import Files
-from regalia.formats.gltf import codes
+from regalia.formats.gltf import codes, vrm
 from regalia.formats.gltf.accessors import Accessors
 from regalia.formats.gltf.document import Document, Entry
 from regalia.formats.gltf.lods import gather_levels
@@ -20,7 +20,7 @@ from regalia.model import Model, Node, Skin
 
 _UNDERSTOOD = {
     *(codes.LIGHTS, codes.VARIANTS, codes.DRACO, codes.INSTANCING, codes.LOD, *codes.MESHOPT, *IMAGE_EXTENSIONS),
-    *("KHR_mesh_quantization", "KHR_texture_transform"),
+    *("KHR_mesh_quantization", "KHR_texture_transform", *vrm.EXTENSIONS),
 }
 
 
@@ -37,16 +37,24 @@ def read_gltf(path: Path, data: bytes, files: Files) -> Model:
     scenes = document.table("scenes")
     scene = document.follow("scene", "scenes") if "scene" in document else next(iter(scenes), None)
     asset = document.child("asset")
+    asset_extras, licence = asset.extras, {}
+    if isinstance(asset_extras, dict) and isinstance(asset_extras.get(codes.LICENCE), dict):
+        licence = {term: str(text) for term, text in asset_extras[codes.LICENCE].items()}
+        asset_extras = {key: item for key, item in asset_extras.items() if key != codes.LICENCE} or None
     model = Model(
         tuple(nodes),
         read_clips(accessors, nodes),
         name=path.stem,
         copyright=asset.get("copyright", str, ""),
         extras=document.extras,
-        asset_extras=asset.extras,
+        asset_extras=asset_extras,
+        licence=licence,
         scene_extras=scene.extras if scene else None,
     )
-    model = _in_scene(document, model, scene, stand_ins)
+    model, order = _in_scene(document, model, scene, stand_ins)
+    numbers = {old: new for new, old in enumerate(order)}
+    if any(document.extension(name).values for name in vrm.EXTENSIONS):
+        model = vrm.with_vrm(document, model, [numbers.get(old, -1) for old in range(len(document.table("nodes")))])
     document.left_out["other scenes"] += max(len(scenes) - 1, 0)
     document.left_out["meshes that no node uses"] += len(document.table("meshes")) - len(
         {entry.values["mesh"] for entry in document.table("nodes") if "mesh" in entry}
@@ -58,15 +66,15 @@ def read_gltf(path: Path, data: bytes, files: Files) -> Model:
     return model
 
 
-def _in_scene(document: Document, model: Model, scene: Entry | None, stand_ins: set[int]) -> Model:
-    """The nodes of one scene, and the joints that they need, with parents first."""
+def _in_scene(document: Document, model: Model, scene: Entry | None, stand_ins: set[int]) -> tuple[Model, list[int]]:
+    """The nodes of one scene, and the joints that they need, with parents first; and their numbers in the file."""
     roots = scene.indices("nodes", document.table("nodes")) if scene else []
     order = _depth_first(document, model, roots)
     if len(order) < len(model.nodes):
         looped = min(set(range(len(model.nodes))) - set(order))
         raise document.table("nodes")[looped].error("it is its own ancestor, or lies below such a node.")
     if not roots:
-        return model.keeping(order)
+        return model.keeping(order), order
     visible = {node for root in set(roots) for node in model.subtree(root)}
     needed = {joint for skin in {model.nodes[node].skin for node in visible} if skin for joint in skin.joints}
     document.repaired["joints that were outside the scene"] += len(needed - visible)
@@ -81,7 +89,8 @@ def _in_scene(document: Document, model: Model, scene: Entry | None, stand_ins: 
         tracks = [t for t in clip.tracks if t.node in (visible if t.path == "weights" else kept)]
         clips += [dataclasses.replace(clip, tracks=tuple(tracks))] if tracks else []
     document.left_out["clips of nodes outside the scene"] += len(model.clips) - len(clips)
-    return dataclasses.replace(model, nodes=nodes, clips=tuple(clips)).keeping([n for n in order if n in kept])
+    order = [node for node in order if node in kept]
+    return dataclasses.replace(model, nodes=nodes, clips=tuple(clips)).keeping(order), order
 
 
 def _depth_first(document: Document, model: Model, roots: list[int]) -> list[int]:

@@ -55,8 +55,11 @@ def _document(model: Model) -> tuple[dict[str, Any], bytearray]:
         for name, table in ((codes.LIGHTS, "lights"), (codes.VARIANTS, "variants"))
         if table in builder.tables
     }
+    asset_extras = model.asset_extras
+    if model.licence and isinstance(asset_extras or {}, dict):
+        asset_extras = {**(asset_extras or {}), codes.LICENCE: dict(model.licence)}
     document = pruned(
-        asset=pruned(version="2.0", generator="Regalia", copyright=model.copyright, extras=model.asset_extras),
+        asset=pruned(version="2.0", generator="Regalia", copyright=model.copyright, extras=asset_extras),
         extensionsUsed=sorted({*builder.used, *builder.required, *extensions}),
         extensionsRequired=sorted(builder.required),
         extensions=extensions,
@@ -115,7 +118,9 @@ def _node(builder: Builder, node: Node, children: list[int]) -> dict[str, Any]:
 
 
 def _skin(builder: Builder, skin: Skin) -> int:
-    matrices = builder.accessor(_float32(skin.inverse_binds.transpose(0, 2, 1)).reshape(-1, 16))
+    columns = np.array(skin.inverse_binds.transpose(0, 2, 1), "<f4")
+    columns[..., 3] = 0, 0, 0, 1  # Exactly, which an inversion does not leave them.
+    matrices = builder.accessor(columns.reshape(-1, 16))
     return builder.add_equal(
         "skins", pruned(name=skin.name, joints=skin.joints, inverseBindMatrices=matrices, extras=skin.extras)
     )

@@ -1,0 +1,223 @@
+"""Clips from one humanoid on another, whatever their rest poses, bone axes, facing, units and proportions.
+
+Everything is done with each joint's *change*: the turn, in the world, from its rest pose to its animated one.
+A joint of the character gets the change of its counterpart, after a fixed turn that lays its bone along the
+counterpart's at rest. So limbs point exactly where the source's do.
+"""
+
+import dataclasses
+import itertools
+import math
+
+import numpy as np
+
+from regalia.assembly.matching import Matching
+from regalia.errors import MAX_TICKS, RegaliaError
+from regalia.maths import transforms
+from regalia.maths.arrays import Floats
+from regalia.model import Clip, Model, Track
+from regalia.model.humanoid import ARM, FINGERS, LEG, NEEDED, SIDES, Humanoid
+
+#: Keys that are further apart than this many seconds get more between them.
+_SPARSE = 0.05
+#: Frames are retargeted this many at a time, which bounds the memory that a long take needs.
+_CHUNK = 1024
+#: Runs of roles in which each bone points at the next.
+_RUNS = [
+    [side + role for role in run]
+    for side in SIDES
+    for run in (LEG, (*ARM, "MiddleProximal"), *([name + part for part in parts] for name, parts in FINGERS.items()))
+]
+
+
+def _places(model: Model, humanoid: Humanoid, role: str) -> Floats:
+    """(2, 3): where the left and the right joint of a role rest."""
+    return model.rest_world[[humanoid.roles[side + role] for side in SIDES], :3, 3]
+
+
+def body_axes(model: Model, humanoid: Humanoid) -> Floats:
+    """(3, 3), as columns: a humanoid's left, up and forward at rest. Up is one of the world's axes."""
+    arms, legs = _places(model, humanoid, ARM[0]), _places(model, humanoid, LEG[0])
+    spine = arms.mean(0) - legs.mean(0)
+    up = np.eye(3)[np.abs(spine).argmax()] * np.copysign(1, spine[np.abs(spine).argmax()])
+    forward = transforms.unit(np.cross(arms[0] - arms[1] + legs[0] - legs[1], up), transforms.perpendicular(up))
+    # Bodies are seldom quite symmetric, but they are built facing along an axis.
+    forward = forward.round() if np.abs(forward).max() > math.cos(math.radians(10)) else forward
+    return np.stack([np.cross(up, forward), up, forward], 1)
+
+
+def _leg_length(model: Model, humanoid: Humanoid) -> float:
+    joints = [_places(model, humanoid, role) for role in LEG if all(side + role in humanoid.roles for side in SIDES)]
+    return max(float(transforms.length(np.diff(joints, axis=0)).mean()) * 2, 1e-9)
+
+
+class Retargeting:
+    """How the clips of one humanoid become those of another."""
+
+    def __init__(self, source: Model, theirs: Humanoid, target: Model, ours: Humanoid) -> None:
+        self._source, self._theirs, self._target, self._ours = source, theirs, target, ours
+        self._axes = body_axes(target, ours)
+        self._facing = self._axes @ body_axes(source, theirs).T
+        #: For each joint of the target: two of the source, and how far from the first to the second it lies.
+        self._follows = {
+            node: (theirs.roles[r], theirs.roles[r], 0.0) for r, node in ours.roles.items() if r in theirs.roles
+        }
+        self._spread(ours.spine, theirs.spine)
+        if "head" in ours.roles and "head" in theirs.roles:
+            our_neck, their_neck = ([rig.spine[-1], *rig.neck, rig.roles["head"]] for rig in (ours, theirs))
+            self._spread(our_neck, their_neck, skip=1)
+        self._fixed = self._alignments()
+        feet = {ours.roles[side + LEG[2]]: ours.roles[side + LEG[1]] for side in SIDES if side + LEG[2] in ours.roles}
+        self._loose_feet = {foot: shin for foot, shin in feet.items() if ours.spine[0] not in target.ancestors(foot)}
+
+    def _spread(self, ours: list[int], theirs: list[int], skip: int = 0) -> None:
+        """Share a run's bend out over another number of joints."""
+        for node, place in list(zip(ours, np.linspace(0, len(theirs) - 1, len(ours)).tolist(), strict=True))[skip:]:
+            self._follows[node] = theirs[math.floor(place)], theirs[math.ceil(place)], place % 1
+
+    def _alignments(self) -> dict[int, Floats]:
+        """For joints of the target, the turn that lays its rest pose onto the source's."""
+        ours, theirs, turns = self._ours.roles, self._theirs.roles, dict[int, Floats]()
+        here, there = self._target.rest_world[:, :3, 3], self._source.rest_world[:, :3, 3] @ self._facing.T
+        for run in _RUNS:
+            for role, following in itertools.zip_longest(run, run[1:]):
+                if role not in ours or role not in theirs:
+                    continue
+                above = [turns[node] for node in self._target.ancestors(ours[role]) if node in turns]
+                turn = above[0] if above else np.array(transforms.IDENTITY)
+                if following in ours and following in theirs:
+                    bone = transforms.rotate(turn, here[ours[following]] - here[ours[role]])
+                    wanted = transforms.unit(there[theirs[following]] - there[theirs[role]])
+                    if wanted.any() and bone.any():
+                        turn = transforms.multiply(transforms.arc(transforms.unit(bone), wanted), turn)
+                elif role.endswith("Foot"):  # Soles rest level, unless the whole leg is splayed.
+                    forward = self._axes[:, 2]
+                    turn = transforms.unit([*forward * (turn[:3] @ forward), turn[3]], transforms.IDENTITY)
+                turns[ours[role]] = turn
+        for index, node in enumerate(self._target.nodes):
+            if index not in turns and node.parent in turns:
+                turns[index] = turns[node.parent]
+        return turns
+
+    def is_needless(self, matching: Matching) -> bool:
+        """Whether the two are the same kind of rig, so that each joint can take its namesake's own rotation."""
+        ours, theirs = self._ours.roles, self._theirs.roles
+        if any(matching.pairs.get(theirs[role]) != ours[role] for role in (*NEEDED, "hips")):
+            return False
+        if len(self._ours.spine) != len(self._theirs.spine) or matching.axes_differ() or self._facing.trace() < 2:
+            return False
+        for node in {
+            *(theirs[role] for role in NEEDED),
+            *self._source.ancestors(theirs[NEEDED[-1]]),
+        } & matching.pairs.keys():
+            fixed = transforms.to_matrix(self._fixed.get(matching.pairs[node], transforms.IDENTITY))
+            own = fixed @ transforms.orientation(self._target.rest_world[matching.pairs[node]])
+            turn = transforms.from_matrix(own.T @ transforms.orientation(self._source.rest_world[node]))
+            if transforms.turn_angle(turn, transforms.IDENTITY) > math.radians(25):
+                return False
+        return True
+
+    def used(self) -> set[int]:
+        """The nodes of the source whose motion is carried over."""
+        nodes = {node for first, second, _ in self._follows.values() for node in (first, second)}
+        return nodes.union(*map(self._source.ancestors, nodes))
+
+    def clips(self) -> list[Clip]:
+        from regalia.geometry.sampling import pack_clips, sample_poses  # Only this needs compiled code.
+
+        packed, used, clips = pack_clips(self._source, self._source.clips), self.used(), []
+        for number, clip in enumerate(self._source.clips):
+            if keyed := [track.times for track in clip.tracks if track.node in used]:
+                times = _key_times(clip, keyed)
+                chunks = np.split(times, range(_CHUNK, len(times), _CHUNK))
+                parts = [self._follow(sample_poses(packed, number, chunk)) for chunk in chunks]
+                turns, middles, ankles = (np.concatenate(arrays, 1) for arrays in zip(*parts, strict=True))
+                clips.append(dataclasses.replace(clip, tracks=self._tracks(times, turns, middles[0], ankles)))
+        return clips
+
+    def _follow(self, poses: Floats) -> tuple[Floats, Floats, Floats]:
+        """The changes of the target's joints; and of the source, the middle of its thighs and its two ankles."""
+        source = self._source
+        local = transforms.compose(*np.split(poses[:, : len(source.nodes), :10].swapaxes(0, 1), [3, 7], axis=-1))
+        world = transforms.accumulate(source.parents, local)
+        first, second, shares = (np.array(column) for column in zip(*self._follows.values(), strict=True))
+        changes = transforms.orientation(world) @ transforms.orientation(source.rest_world).swapaxes(1, 2)[:, None]
+        a, b = transforms.from_matrix(self._facing @ changes[[first, second]] @ self._facing.T)
+        blend = a * (1 - shares[:, None, None]) + b * np.copysign(shares[:, None], transforms.dot(a, b))[..., None]
+        fixed = np.array([self._fixed.get(node, transforms.IDENTITY) for node in self._follows])
+        places = world[..., :3, 3] @ self._facing.T
+        thighs, ankles = (
+            places[[self._theirs.roles[side + role] for side in SIDES]] for role in (LEG[0], self._lowest)
+        )
+        return transforms.multiply(transforms.unit(blend), fixed[:, None]), thighs.mean(0, keepdims=True), ankles
+
+    @property
+    def _lowest(self) -> str:
+        return LEG[1 + all(side + LEG[2] in rig.roles for side in SIDES for rig in (self._ours, self._theirs))]
+
+    def _tracks(self, times: Floats, turns: Floats, middle: Floats, ankles: Floats) -> tuple[Track, ...]:
+        target, nodes, hips = self._target, list(self._follows), self._ours.spine[0]
+        changes = np.concatenate([transforms.to_matrix(turns), np.broadcast_to(np.eye(3), (1, len(times), 3, 3))])
+        rows = {node: row for row, node in enumerate(nodes)}
+        above = [next((rows[node] for node in target.ancestors(own) if node in rows), -1) for own in nodes]
+        parents = np.concatenate([target.rest_world, np.eye(4)[None]])[target.parents[nodes]]
+        left, _, right = np.linalg.svd(parents[:, :3, :3])
+        axes = (left @ right)[:, None]  # Unlike `orientation`, this keeps a mirror.
+        own = transforms.from_matrix(axes.swapaxes(2, 3) @ changes[above].swapaxes(2, 3) @ changes[:-1] @ axes)
+        rotations = transforms.multiply(own, target.rest[nodes, None, 3:7]).swapaxes(0, 1)
+        keys, values = times.astype(np.float32), transforms.continuous(rotations).astype(np.float32)
+        by_node = {node: changes[row] for node, row in rows.items()}
+        place = self._hips(by_node, middle, ankles)
+        # A foot that hangs from no part of the body has to be carried along.
+        places = {hips: place} | {
+            foot: place + self._from_hips(by_node, foot) for foot in self._loose_feet if foot in rows
+        }
+        into = {node: np.linalg.pinv(parents[rows[node]]) for node in places}
+        moves = (
+            Track(n, "translation", keys, transforms.transform_points(into[n], places[n]).astype(np.float32))
+            for n in places
+        )
+        tracks = (Track(node, "rotation", keys, np.ascontiguousarray(values[:, row])) for node, row in rows.items())
+        return *moves, *tracks
+
+    def _from_hips(self, changes: dict[int, Floats], node: int) -> Floats:
+        """Where a joint of the target is in each frame, from the hips."""
+        line = [node, self._loose_feet[node]] if node in self._loose_feet else [node]
+        line += [above for above in self._target.ancestors(line[-1]) if above in changes]
+        rest = self._target.rest_world[:, :3, 3]
+        return np.asarray(
+            np.sum([changes[b] @ (rest[a] - rest[b]) for a, b in zip(line, line[1:] or line, strict=False)], 0)
+        )
+
+    def _hips(self, changes: dict[int, Floats], middle: Floats, ankles: Floats) -> Floats:
+        """The hips' path: the source's in proportion to the legs, at a height where the feet meet the floor."""
+        source, target, up = self._source, self._target, self._axes[:, 1]
+        leg = _leg_length(source, self._theirs)
+        ratio = _leg_length(target, self._ours) / leg
+
+        def from_hips(role: str) -> Floats:
+            return np.array([self._from_hips(changes, self._ours.roles[side + role]) for side in SIDES])
+
+        floor = float((_places(source, self._theirs, self._lowest) @ self._facing.T @ up).mean())
+        heights = ankles @ up
+        if floor < -0.1 * leg:  # A capture's skeleton rests with its hips at the origin.
+            floor = float(np.percentile(heights.min(0), 10))
+        start = _places(source, self._theirs, LEG[0]).mean(0) @ self._facing.T
+        place = _places(target, self._ours, LEG[0]).mean(0) + (middle - start) * ratio - from_hips(LEG[0]).mean(0)
+        wanted = (_places(target, self._ours, self._lowest) @ up).mean() + (heights - floor) * ratio
+        lift = _lower(wanted, leg * ratio) - _lower((place + from_hips(self._lowest)) @ up, leg * ratio)
+        return np.asarray(place + lift[:, None] * up)
+
+
+def _lower(heights: Floats, leg: float) -> Floats:
+    """The height of the lower of two feet, passing smoothly from one to the other."""
+    return np.asarray(np.average(heights, 0, np.exp((heights.min(0) - heights) / (0.03 * leg))))
+
+
+def _key_times(clip: Clip, keyed: list[Floats]) -> Floats:
+    times = np.unique(np.concatenate(keyed)).astype(float)
+    times = times[np.append(True, np.diff(times) > 1e-4)]
+    parts = np.ceil(np.diff(times) / _SPARSE - 1e-3)
+    if parts.sum() > MAX_TICKS:
+        raise RegaliaError(f"the clip {clip.name!r} ends at {clip.end:g} s, over the limit of a million ticks.")
+    return np.asarray(np.interp(np.arange(parts.sum() + 1), np.append(0, np.cumsum(parts)), times))

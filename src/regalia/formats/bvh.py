@@ -1,0 +1,119 @@
+"""Biovision hierarchies: a skeleton and one clip, as text. The file has no unit, so lengths stay as written."""
+
+import math
+from pathlib import Path
+
+import numpy as np
+
+from regalia.errors import MAX_JOINTS, MAX_TICKS, RegaliaError, shown, warn
+from regalia.formats.files import decode_text
+from regalia.maths import transforms
+from regalia.maths.arrays import Floats
+from regalia.model import Clip, Model, Node, Track
+
+_CHANNELS = [axis + kind for kind in ("position", "rotation") for axis in "xyz"]
+
+
+def read_bvh(path: Path, data: bytes) -> Model:
+    """The skeleton at rest, with a clip that has the file's name."""
+    text = _Text(path, decode_text(data))
+    nodes, channels = text.hierarchy()
+    step, values = text.motion(sum(map(len, channels)))
+    times, tracks, column = (np.arange(len(values)) * step).astype(np.float32), [], 0
+    for index, names in enumerate(channels if len(values) else []):
+        places, turns = np.tile(nodes[index].translation, (len(values), 1)), np.array(transforms.IDENTITY)
+        for name in names:
+            axis = "xyz".index(name[0])
+            if name.endswith("position"):
+                places[:, axis] = values[:, column]
+            else:
+                turns = transforms.multiply(turns, transforms.about(np.eye(3)[axis], values[:, column]))
+            column += 1
+        if any(name.endswith("position") for name in names):
+            tracks.append(Track(index, "translation", times, places.astype(np.float32)))
+        if turns.ndim == 2:
+            tracks.append(Track(index, "rotation", times, transforms.continuous(turns).astype(np.float32)))
+    return Model(tuple(nodes), (Clip(path.stem, tuple(tracks)),) if tracks else (), path.stem)
+
+
+class _Text:
+    def __init__(self, path: Path, text: str) -> None:
+        self._path, self._lines, self._line = path, text.splitlines(), 0
+        self._words: list[str] = []
+
+    def _error(self, message: str) -> RegaliaError:
+        return RegaliaError(f"{shown(self._path)}:{self._line}: {message} Export the file again.")
+
+    def _word(self) -> str:
+        while not self._words:
+            if self._line >= len(self._lines):
+                raise self._error("the file is cut off before its motion.")
+            self._words = self._lines[self._line].replace("{", " { ").replace("}", " } ").split()[::-1]
+            self._line += 1
+        return self._words.pop()
+
+    def _number(self, what: str, low: float = -1e9, high: float = 1e9) -> float:
+        word = self._word()
+        try:
+            if low <= float(word) <= high:
+                return float(word)
+        except ValueError:
+            pass
+        raise self._error(f"{what} must be a number from {low:g} to {high:g}, not {word[:40]!r}.")
+
+    def hierarchy(self) -> tuple[list[Node], list[list[str]]]:
+        names: list[tuple[str, int]] = []
+        offsets: list[tuple[float, ...]] = []
+        channels: list[list[str]] = []
+        open_joints = [-1]
+        while (word := self._word().upper()) != "MOTION":
+            if word in ("ROOT", "JOINT", "END"):
+                name = " ".join(iter(self._word, "{"))
+                names.append((f"{names[open_joints[-1]][0]}_End" if word == "END" and names else name, open_joints[-1]))
+                open_joints.append(len(offsets))
+                offsets.append((0.0, 0.0, 0.0))
+                channels.append([])
+                if len(names) > MAX_JOINTS:
+                    raise self._error("the skeleton is over the limit of 65,535 joints.")
+            elif word == "}" and open_joints[1:]:
+                open_joints.pop()
+            elif word == "OFFSET" and open_joints[1:]:
+                offsets[open_joints[-1]] = tuple(self._number("an offset") for _ in range(3))
+            elif word == "CHANNELS" and open_joints[1:]:
+                channels[open_joints[-1]] = [self._word().lower() for _ in range(int(self._number("the count", 0, 6)))]
+                if unknown := [name for name in channels[open_joints[-1]] if name not in _CHANNELS]:
+                    raise self._error(f"{unknown[0][:40]!r} is no channel, such as Xposition or Zrotation.")
+            elif word != "HIERARCHY":
+                raise self._error(f"{word[:40]!r} has no place here.")
+        if open_joints[1:] or not names:
+            raise self._error("the motion begins before the skeleton is complete.")
+        return [Node(*name, offset) for name, offset in zip(names, offsets, strict=True)], channels
+
+    def motion(self, width: int) -> tuple[float, Floats]:
+        """The time of one frame, and the values (frames, channels)."""
+        for label in ("Frames:", "Frame Time:"):
+            written = ""
+            while ":" not in written:
+                written += self._word()
+            written, _, rest = written.partition(":")
+            if written.lower() != label[:-1].replace(" ", "").lower():
+                raise self._error(f"{label!r} is missing.")
+            self._words += [rest] if rest else []
+            if label == "Frames:":
+                frames = int(self._number("the number of frames", 0, MAX_TICKS))
+        step, first = self._number("the frame time", 1e-5, 1e3), self._line
+        try:
+            values = np.array(" ".join([*self._words[::-1], *self._lines[first:]]).split(), float)
+        except ValueError:
+            values = np.array([math.nan])
+        if not (np.abs(values) <= 1e9).all():
+            while True:  # Word by word, only to find the line.
+                self._number("each value")
+        if len(values) < frames * width:
+            self._line = len(self._lines)
+            raise self._error(f"the motion is cut off after {len(values) // width:,} of {frames:,} frames.")
+        if len(values) > frames * width:
+            if not width or len(values) % width:
+                raise self._error(f"{len(values):,} values do not make frames of {width:,} channels.")
+            warn(f"{shown(self._path)}: it says that it has {frames:,} frames, but {len(values) // width:,} were read.")
+        return step, values.reshape(-1, width) if width else np.zeros((0, 0))

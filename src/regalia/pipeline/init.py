@@ -1,0 +1,162 @@
+"""A first definition for a character: parts attached, loose things found, and lozenges fitted."""
+
+import dataclasses
+import glob
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from regalia.assembly import Rig
+from regalia.assembly.finding import KINDS, find_loose
+from regalia.definition import Attachment, Definition, JointAttachment, SkinAttachment
+from regalia.errors import RegaliaError, counted, listing
+from regalia.formats.registry import Reader
+from regalia.model import Model
+from regalia.model.humanoid import find_humanoid, vocabulary
+from regalia.pipeline.load import Workbench
+from regalia.pipeline.read import PathLike, paths
+from regalia.pipeline.tuning import with_lozenges, with_travel
+
+_HEADER = """\
+Made by `regalia init`. Lengths are in metres and angles in degrees; paths are relative to this file.
+See the shapes with `regalia render --debug`, measure the motion with `regalia check`, tune it with `regalia edit`."""
+_ADVICE = "More `stiffness` keeps its shape, more `damping` calms it, and more `air` makes it trail."
+_IN_THE_LEFT = {"shield", "buckler", "bow", "book", "spellbook"}
+
+
+@dataclass(frozen=True)
+class Draft:
+    """The result of `init`."""
+
+    #: `write` saves it with its comments.
+    definition: Definition
+    #: For the user: what was found, and what was not or needs a look.
+    found: tuple[str, ...]
+    missing: tuple[str, ...]
+    #: Every file that was read.
+    sources: tuple[Path, ...]
+
+
+def init(
+    model: PathLike,
+    *parts: PathLike,
+    clips: PathLike | Iterable[PathLike] = (),
+    roots: PathLike | Iterable[PathLike] = (),
+) -> Draft:
+    """Draft a definition. Skinned `parts` are worn, other models go in a hand, and files of clips are added."""
+    from regalia.formats.definition_toml import commented
+
+    drafter = _Drafter(Reader(paths(roots)), os.fspath(model), paths(clips))
+    for part in parts:
+        drafter.add_part(os.fspath(part))
+    drafter.hide_spares()
+    drafter.add_motion()
+    return Draft(
+        commented(drafter.definition, _HEADER, drafter.notes),
+        tuple(drafter.found),
+        tuple(drafter.missing),
+        drafter.bench.reader.opened,
+    )
+
+
+class _Drafter:
+    def __init__(self, reader: Reader, base: str, clips: list[Path]) -> None:
+        if not isinstance(reader.read(base), Model):
+            raise RegaliaError(f"{base} is a definition already. Give `init` the model itself.")
+        for path in clips:
+            reader.read(path)
+        self.bench, self.definition = Workbench(reader), Definition(base=base, clips=tuple(map(str, clips)))
+        self.notes: dict[str, str] = {}
+        self.found: list[str] = []
+        self.missing: list[str] = []
+        self._base = self.bench.rig(Definition(base=base)).model
+        self._humanoid = find_humanoid(self._base)
+        self._filled: list[str] = []
+        if self._base.attachments:
+            self.found.append("the model's own spring bones and colliders, which are kept")
+
+    def _add(self, attachment: Attachment, note: str = "") -> None:
+        taken = {each.name for each in self.definition.attachments}
+        while attachment.name in taken:
+            attachment = dataclasses.replace(attachment, name=f"{attachment.name}_")
+        self.definition = dataclasses.replace(self.definition, attachments=(*self.definition.attachments, attachment))
+        self.notes[attachment.name] = note
+
+    def add_part(self, path: str) -> None:
+        content, name = self.bench.reader.read(path), Path(path).stem.lower() or "part"
+        part = content if isinstance(content, Model) else self.bench.rig(content).model
+        if part.clips and (not any(node.geometry for node in part.nodes) or len(part.clips) > 3):
+            self.definition = dataclasses.replace(self.definition, clips=(*self.definition.clips, path))
+            self.found.append(f"{counted(len(part.clips), 'clip')} in {path}")
+        elif part.joints and self._is_worn(part):
+            self._add(SkinAttachment(name=name, model=path))
+            self.found.append(f"a skin in {path}, which is worn")
+        else:
+            sides = ["left", "right"] if vocabulary(name) & _IN_THE_LEFT else ["right", "left"]
+            side = next((side for side in sides if side not in self._filled), sides[0])
+            grip = self._grip(side)
+            joint = self._base.unique_name(min(self._base.joints, default=0) if grip < 0 else grip)
+            self._add(JointAttachment(name=name, joint=joint, model=path), "Place it with `position` and `rotation`.")
+            self._filled.append(side)
+            if grip < 0:
+                self.missing.append(f"a hand for {path}, so it is on {joint!r}")
+            else:
+                self.found.append(f"a prop in {path}, which is on {joint!r}")
+
+    def _is_worn(self, part: Model) -> bool:
+        names = {node.name.casefold() for node in self._base.nodes}
+        return len(part.joints) > 8 or any(part.nodes[joint].name.casefold() in names for joint in part.joints)
+
+    def _grip(self, side: str) -> int:
+        """A hand's joint for props, or else the hand, or -1."""
+        hand = self._humanoid.roles.get(f"{side}Hand", -1) if self._humanoid else -1
+        below = self._base.subtree(hand) if hand >= 0 else []
+        words = {"slot", "handslot", "socket", "weapon", "prop", "grip", "item"}
+        return next(
+            (n for n in below if vocabulary(self._base.nodes[n].name) & words and not self._base.nodes[n].geometry),
+            hand,
+        )
+
+    def hide_spares(self) -> None:
+        """Bought characters often hold every weapon of their pack at once."""
+        nodes, spares = self._base.nodes, list[str]()
+        for side in ("left", "right"):
+            grip = self._grip(side)
+            held = [
+                nodes[n].name
+                for n in self._base.children[grip]
+                if grip >= 0 and nodes[n].geometry and not nodes[n].skin
+            ]
+            held.sort(key=lambda name: (side == "left") != bool(vocabulary(name) & _IN_THE_LEFT))
+            spares += filter(None, held[side not in self._filled :])
+        if spares:
+            self.definition = dataclasses.replace(self.definition, hide=tuple(map(glob.escape, spares)))
+            self.notes["hide"] = "Each hand held more than one thing."
+            self.found.append(f"spare things in the hands, which are hidden: {listing(spares)}")
+
+    def add_motion(self) -> None:
+        rig: Rig = self.bench.rig(self.definition, quietly=False)
+        loose = find_loose(rig)
+        for number, (attachment, kind, reason) in enumerate(loose):
+            self._add(attachment, f"{kind.capitalize()}: {reason}." + ("" if number else f"\n{_ADVICE}"))
+            self.found.append(f"{kind}: {reason}")
+        if absent := [kind for kind in KINDS if kind not in {each.kind for each in loose}]:
+            self.missing.append(
+                f"any {'further ' * bool(rig.setup.drivers)}{', '.join(absent)}. Add a `chain` or a `cloth` for "
+                "what was missed"
+            )
+        if not rig.model.clips:
+            self.missing.append("any clip. Add some with `clips`")
+        if not loose:
+            return
+        self.definition = with_travel(self.bench, self.definition)
+        self.notes["travel"] = "These clips run in place. This is the speed that the air should see, from their feet."
+        before = len(self.definition.attachments)
+        self.definition, problems = with_lozenges(self.bench, self.definition)
+        if fitted := self.definition.attachments[before:]:
+            self.notes[fitted[0].name] = "Lozenges: rounded boxes that stand for the body."
+            self.found.append(
+                f"{counted(len(fitted), 'lozenge')} for the body: {listing(each.name for each in fitted)}"
+            )
+        self.missing += [f"values that mend this: {problem.rstrip('.')}" for problem in problems]
