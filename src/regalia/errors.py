@@ -19,6 +19,10 @@ class RegaliaError(Exception):
     """Bad input or usage. The message says where, what, and how to mend it."""
 
 
+class Missing(RegaliaError):
+    """A file or a joint that is not there, which a lenient definition goes on without."""
+
+
 class RegaliaWarning(UserWarning):
     """Something was repaired or left out, and the rest was built."""
 

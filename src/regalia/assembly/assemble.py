@@ -1,8 +1,11 @@
 """The order of assembly: base, skins, clips, cloth, sockets, lozenges, and last the simulations."""
 
+import contextlib
 import dataclasses
-from collections.abc import Sequence
+import functools
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 from regalia.assembly import materials, sockets
 from regalia.assembly.clips import borrow
@@ -13,12 +16,14 @@ from regalia.assembly.rig import MARKS, Reader, Rig
 from regalia.assembly.skins import Graft, Skins
 from regalia.assembly.tree import Tree
 from regalia.definition import (
+    Attachment,
     ChainAttachment,
     ClothAttachment,
     Definition,
     FaceAttachment,
     JointAttachment,
     LozengeAttachment,
+    MaterialOverride,
     Place,
     RowAttachment,
     SkinAttachment,
@@ -27,7 +32,7 @@ from regalia.definition.attachments import Socket
 from regalia.definition.character import GROUND
 from regalia.dynamics.drivers import Driver, Face, Lozenge, Row, Setup
 from regalia.dynamics.schedule import schedule
-from regalia.errors import MAX_NESTING, MAX_PLACED, counted, listing, shown, suggest, warn
+from regalia.errors import MAX_NESTING, MAX_PLACED, Missing, counted, listing, shown, suggest, warn
 from regalia.model import Model
 from regalia.model.humanoid import ROLES
 from regalia.model.names import matches
@@ -98,20 +103,10 @@ class _Assembly:
     def build(self, more_clips: Sequence[str | Path] = ()) -> Rig:
         tree, definition = self._tree, self._definition
         skins = Skins(tree, definition.scale)
-        for attachment, place in self._attachments:
-            if isinstance(attachment, SkinAttachment):
-                part, first = self._part(attachment, attachment.model, place), len(tree.nodes)
-                graft, matching = skins.add(attachment, part.model, place)
-                self._loose[attachment.name] = matching.loose
-                self._adopt(attachment, part, graft, first)
+        self._each(SkinAttachment, functools.partial(self._add_skin, skins))
         model = self._with_clips(tree.model(), more_clips)
-        for attachment, place in self._attachments:
-            if isinstance(attachment, ClothAttachment):
-                meshes = self._find_meshes(attachment.mesh, place / "mesh")
-                self._cloth[attachment.name] = rig_cloth(tree, attachment, meshes, place)
-        for attachment, place in self._attachments:
-            if isinstance(attachment, JointAttachment | FaceAttachment):
-                self._add_socket(attachment, place)
+        self._each(ClothAttachment, self._add_cloth)
+        self._each(Socket, self._add_socket)
         self._add_simulations()
         if self._left_out:
             warn(f"{self._place}: left out: {'; '.join(self._left_out)}.")
@@ -132,6 +127,36 @@ class _Assembly:
             self._roles,
             self._sockets,
         )
+
+    def _each(self, kind: type, add: Callable[[Any, Place], None]) -> None:
+        for attachment, place in self._attachments:
+            if isinstance(attachment, kind):
+                with self._leniently():
+                    add(attachment, place)
+
+    @contextlib.contextmanager
+    def _leniently(self) -> Iterator[None]:
+        try:
+            yield
+        except Missing as error:
+            if not self._definition.lenient:
+                raise
+            warn(f"{error} The rest is built without it.")
+
+    def _add_skin(self, skins: Skins, attachment: SkinAttachment, place: Place) -> None:
+        part, first = self._part(attachment, attachment.model, place), len(self._tree.nodes)
+        graft, matching = skins.add(attachment, part.model, place)
+        self._loose[attachment.name] = matching.loose
+        self._adopt(attachment, part, graft, first)
+
+    def _add_cloth(self, attachment: ClothAttachment, place: Place) -> None:
+        meshes = self._find_meshes(attachment.mesh, place / "mesh")
+        self._cloth[attachment.name] = rig_cloth(self._tree, attachment, meshes, place)
+
+    def _painted(self, model: Model, material: str | Path | MaterialOverride | None, place: Place) -> Model:
+        with self._leniently():
+            return materials.override(model, material, self._parts.reader, place / "material")
+        return model
 
     def _add_socket(self, attachment: JointAttachment | FaceAttachment, place: Place) -> None:
         tree = self._tree
@@ -176,7 +201,7 @@ class _Assembly:
         if not definition.inherit:
             model, setup = dataclasses.replace(base.model, attachments=()), Setup(faces=base.setup.faces)
             base = dataclasses.replace(base, model=model, setup=setup)
-        model = materials.override(base.model, definition.material, self._parts.reader, self._place / "material")
+        model = self._painted(base.model, definition.material, self._place)
         model, kept = self._without_hidden(model, base.setup)
         model = model.scaled(definition.scale)
         numbers = [-1] * len(base.model.nodes)
@@ -187,7 +212,7 @@ class _Assembly:
             self._meshes[name] = tuple(
                 numbers[n] for n in nodes if numbers[n] >= 0 and model.nodes[numbers[n]].geometry
             )
-        return Tree(model)
+        return Tree(model, any_case=definition.lenient)
 
     def _without_hidden(self, model: Model, setup: Setup) -> tuple[Model, list[int]]:
         """Take away the meshes in `hide`, and their nodes too where nothing else needs them."""
@@ -228,8 +253,7 @@ class _Assembly:
         part = self._parts.read(reference, place / "model")
         if part.model.clips and reference != self._definition.base and reference not in self._definition.clips:
             self._left_out.append(f"{counted(len(part.model.clips), 'clip')} of the part {attachment.name!r}")
-        model = materials.override(part.model, attachment.material, self._parts.reader, place / "material")
-        return dataclasses.replace(part, model=model)
+        return dataclasses.replace(part, model=self._painted(part.model, attachment.material, place))
 
     def _adopt(self, attachment: SkinAttachment | Socket, part: Rig, graft: Graft, first: int) -> None:
         """Finish a part whose nodes have been added, from `first` on."""
@@ -282,23 +306,25 @@ class _Assembly:
 
     def _add_simulations(self) -> None:
         inherited = len(self._lozenges)
-        for attachment, place in self._attachments:
-            if isinstance(attachment, LozengeAttachment):
-                self._lozenges.append(sockets.make_lozenge(self._tree, attachment, place))
+        self._each(
+            LozengeAttachment, lambda item, place: self._lozenges.append(sockets.make_lozenge(self._tree, item, place))
+        )
         if self._definition.ground is not None:
             self._lozenges.append(sockets.make_ground(GROUND, self._definition.ground))
-        motions = Motions(self._tree, self._lozenges)
+        motions = Motions(self._tree, self._lozenges, lenient=self._definition.lenient)
         for index, driver in enumerate(self._drivers):
             if driver.meets_all:
                 of_base = range(self._inherited[1] if index >= self._inherited[0] else 0)
                 ours = motions.not_moved_by([driver.node], [*of_base, *range(inherited, len(self._lozenges))])
                 self._drivers[index] = dataclasses.replace(driver, lozenges=driver.lozenges + ours)
-        for attachment, place in self._attachments:
-            if isinstance(attachment, Socket):
-                self._drivers += motions.socket(attachment, *self._sockets[attachment.name], place)
-            elif isinstance(attachment, ChainAttachment):
-                self._drivers += motions.chain(attachment, place)
-            elif grid := (attachment if isinstance(attachment, RowAttachment) else self._cloth.get(attachment.name)):
-                drivers, rows = motions.rows(grid, len(self._drivers), place)
-                self._drivers += drivers
-                self._rows += rows
+        self._each(object, functools.partial(self._add_motion, motions))
+
+    def _add_motion(self, motions: Motions, attachment: Attachment, place: Place) -> None:
+        if isinstance(attachment, Socket) and attachment.name in self._sockets:
+            self._drivers += motions.socket(attachment, *self._sockets[attachment.name], place)
+        elif isinstance(attachment, ChainAttachment):
+            self._drivers += motions.chain(attachment, place)
+        elif grid := (attachment if isinstance(attachment, RowAttachment) else self._cloth.get(attachment.name)):
+            drivers, rows = motions.rows(grid, len(self._drivers), place)
+            self._drivers += drivers
+            self._rows += rows

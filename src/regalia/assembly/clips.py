@@ -13,6 +13,7 @@ from regalia.errors import listing, warn
 from regalia.maths import transforms
 from regalia.maths.arrays import Floats
 from regalia.model import Clip, Model, Track
+from regalia.model.checksums import by_checksum, is_by_checksum
 from regalia.model.humanoid import find_humanoid
 from regalia.model.skeleton import trunk
 
@@ -35,6 +36,14 @@ def borrow(
     """
     if not source.clips:
         raise place.error(f"{source.name!r} has no clips.")
+    if is_by_checksum(source):
+        own, unknown = by_checksum(source, character)
+        if not own:
+            raise place.error(
+                f"{source.name!r} fits no joint. It knows joints only by checksums of their names, so it needs its "
+                "own skeleton."
+            )
+        return Borrowed(own, Matching(source, character, {}), unknown)
     animated = {track.node for clip in source.clips for track in clip.tracks}
     above = {ancestor for node in animated for ancestor in source.ancestors(node)}
     skeleton = source.joints or {node for node in above if source.nodes[node].parent >= 0}

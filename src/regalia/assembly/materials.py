@@ -23,6 +23,9 @@ def override(model: Model, choice: str | Path | MaterialOverride | None, reader:
         content = reader.read_any(choice, place)
         if isinstance(content, Definition):
             raise place.error(f"{str(choice)!r} is a definition. Name an image, or a model with materials.")
+        if isinstance(content, Model) and len(content.nodes) == 1 and not content.nodes[0].geometry:
+            palette = content.nodes[0].materials  # A game's material file, whose entries go by position.
+            return dataclasses.replace(model, nodes=tuple(node.with_palette(palette) for node in model.nodes))
         if isinstance(content, Model):
             return _mapped(model, _from_model(model, content, place))
         choice = MaterialOverride(texture=choice)

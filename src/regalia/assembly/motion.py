@@ -13,7 +13,7 @@ from regalia.definition import ChainAttachment, Pendulum, Place, Projection, Row
 from regalia.definition.attachments import Socket
 from regalia.definition.kinds import Ramp, along
 from regalia.dynamics.drivers import Driver, Lozenge, Row
-from regalia.errors import suggest
+from regalia.errors import suggest, warn
 from regalia.maths import transforms
 from regalia.maths.arrays import Floats
 from regalia.model.names import is_pattern, matches
@@ -34,8 +34,8 @@ _GRID = re.compile(r"(.*_x)(\d+)(_.*)")
 class Motions:
     """Makes the drivers of attachments, on a tree that has all of its nodes."""
 
-    def __init__(self, tree: Tree, lozenges: Sequence[Lozenge]) -> None:
-        self._tree, self._lozenges = tree, lozenges
+    def __init__(self, tree: Tree, lozenges: Sequence[Lozenge], *, lenient: bool) -> None:
+        self._tree, self._lozenges, self._lenient = tree, lozenges, lenient
         self._model = tree.model()
         self._positions = self._model.rest_world[:, :3, 3]
         #: For each node, the number of links in the longest run of joints that starts with it.
@@ -263,6 +263,7 @@ class Motions:
         table: Pendulum | Spring | Projection, fraction: float, defaults: dict[str, float], lozenges: tuple[int, ...]
     ) -> dict[str, Any]:
         values: dict[str, Any] = {"response": table.response, "lozenges": lozenges, "meets_all": "*" in table.collide}
+        values["fraction"] = fraction
         for key in ("radius", "mass", "gravity", "damping", "stiffness", "air", "fps"):
             if hasattr(table, key):
                 given = getattr(table, key)
@@ -289,7 +290,10 @@ class Motions:
             found = [index for index, name in enumerate(names) if matches(name, pattern)]
             if not found and pattern != "*":
                 cause = "no lozenge matches" if is_pattern(pattern) else "there is no lozenge"
-                raise (place / "collide" / position).error(f"{cause} {pattern!r}. {suggest(pattern, names)}")
+                error = (place / "collide" / position).error(f"{cause} {pattern!r}. {suggest(pattern, names)}")
+                if not self._lenient:
+                    raise error
+                warn(str(error))
             chosen.update(dict.fromkeys(found))
         return self.not_moved_by(nodes, list(chosen))
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 from regalia.definition import Definition, Place
 from regalia.dynamics.drivers import Setup
@@ -19,7 +19,9 @@ class Reader(Protocol):
     @property
     def opened(self) -> tuple[Path, ...]: ...
 
-    def read(self, reference: str | Path, place: Place | None = None) -> Model | Definition: ...
+    def read(
+        self, reference: str | Path, place: Place | None = None, values: Mapping[str, Any] | None = None
+    ) -> Model | Definition: ...
 
     def read_any(self, reference: str | Path, place: Place | None = None) -> Model | Definition | Image: ...
 

@@ -45,11 +45,14 @@ class Skins:
                 f'{part.name!r} has no skinned mesh. Put it in a socket instead, with `type = "joint"`.'
             )
         matching = self._match(attachment, part, place)
-        unit, joint_scale = self._units(matching, attachment.scale)
-        self._first_new = len(self._tree.nodes)
+        by_name = attachment.match == "name"
+        unit, joint_scale = (
+            (self._base_unit, 1.0) if by_name and not attachment.scale else self._units(matching, attachment.scale)
+        )
+        self._first_new, in_metres = len(self._tree.nodes), transforms.compose(scale=[unit] * 3)
         numbers = [-1] * len(part.nodes)
         carriers: dict[int, int] = {}
-        turns = matching.corrections() if matching.axes_differ() else {}
+        turns = matching.corrections() if not by_name and matching.axes_differ() else {}
         for index, node in enumerate(part.nodes):
             bare = node.without_geometry()
             if index in matching.pairs:
@@ -73,14 +76,14 @@ class Skins:
                     local = transforms.compose(
                         np.multiply(node.translation, scale), node.rotation, np.multiply(node.scale, scale)
                     )
+                    if by_name and node.parent in matching.pairs:
+                        local = (
+                            self._tree.inverse_frame(numbers[node.parent], place) @ in_metres @ part.rest_world[index]
+                        )
                     numbers[index] = self._extend(bare, numbers[node.parent], local, shared=not node.geometry)
             elif self._is_needed(part, index):
                 root = self._root()
-                local = (
-                    self._tree.inverse_frame(root, place)
-                    @ transforms.compose(scale=[unit] * 3)
-                    @ part.rest_world[index]
-                )
+                local = self._tree.inverse_frame(root, place) @ in_metres @ part.rest_world[index]
                 numbers[index] = self._extend(bare, root, local, shared=not node.geometry)
         scales = [joint_scale if index in matching.pairs else 1.0 for index in range(len(part.nodes))]
         graft = Graft(numbers, scales, unit)

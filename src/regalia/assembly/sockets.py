@@ -66,8 +66,9 @@ def hold(tree: Tree, socket: int, attachment: Socket, model: Model) -> Graft:
     scale = attachment.scale or 1.0
     offset = (0.0, 0.0, 0.0) if attachment.drives_joint else tuple(attachment.pivot_offset)
     parent = socket
-    if scale != 1 or any(offset):
-        parent = tree.add(Node(tree.free_name(f"{attachment.name}_model", "_"), socket, offset, scale=(scale,) * 3))
+    turn = tuple(transforms.from_written(attachment.model_rotation).tolist())
+    if scale != 1 or any(offset) or any(turn[:3]):
+        parent = tree.add(Node(tree.free_name(f"{attachment.name}_model", "_"), socket, offset, turn, (scale,) * 3))
     numbers = list(range(len(tree.nodes), len(tree.nodes) + len(model.nodes)))
     for node in dataclasses.replace(model, clips=()).renumbered(numbers).nodes:
         inner = f"{attachment.name}/{node.socket}" if node.socket else ""

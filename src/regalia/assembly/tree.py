@@ -7,7 +7,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from regalia.definition import Place
-from regalia.errors import MAX_JOINTS, MAX_PLACED, RegaliaError, suggest
+from regalia.errors import MAX_JOINTS, MAX_PLACED, Missing, RegaliaError, suggest
 from regalia.maths import transforms
 from regalia.maths.arrays import Floats
 from regalia.model import Model, Node
@@ -17,8 +17,8 @@ from regalia.model.names import is_pattern, matches
 class Tree:
     """Nodes that are only ever added to, so an index stays valid. The base's nodes come first."""
 
-    def __init__(self, base: Model) -> None:
-        self.base = base
+    def __init__(self, base: Model, *, any_case: bool = False) -> None:
+        self.base, self._any_case = base, any_case
         self.nodes = list(base.nodes)
         self.world: list[Floats] = list(base.rest_world)
         self.joints = set(base.joints)
@@ -88,9 +88,14 @@ class Tree:
         found = self._preferred(self._named.get(name, []))
         if not found and (numbered := re.fullmatch(r"(.*)#([0-9]{1,7})", name)):
             found = self._named.get(numbered[1], [])[int(numbered[2]) - 1 : int(numbered[2])]
+        if not found and self._any_case:
+            found = [index for index, node in enumerate(self.nodes) if node.name.casefold() == name.casefold()]
+            found = self._preferred(found)
+        if self._any_case:  # A game takes the first.
+            found = found[:1]
         if not found:
             names = [self.nodes[node].name for node in sorted(self.joints)] + list(self._named)
-            raise place.error(f"there is no joint {name!r}. {suggest(name, names)}")
+            raise Missing(f"{place}: there is no joint {name!r}. {suggest(name, names)}")
         if len(found) > 1:
             choices = " or ".join(
                 f'"{name}#{self._named[name].index(node) + 1}" ({self._whereabouts(node)})' for node in found[:8]

@@ -228,22 +228,23 @@ def convert(
     finishing: Finishing | None = None,
     loading: Loading | None = None,
 ) -> None:
-    """Write a model or a definition as glTF, assembled but not simulated; or a definition as TOML.
+    """Write a model or a definition as glTF, assembled but not simulated; or a definition as TOML or CDF.
 
     Parameters
     ----------
     source
         A definition, or any readable model.
     output
-        The .glb, .gltf or .toml file to write.
+        The .glb, .gltf, .toml or .cdf file to write.
     scale
         Multiplies the size of the whole model, such as 0.01 for one in centimetres.
     """
     from regalia.formats.files import check_output
+    from regalia.formats.registry import DEFINITIONS
     from regalia.pipeline.convert import scaled
 
     loading = loading or Loading()
-    if output.suffix.lower() != ".toml":
+    if output.suffix.lower() not in DEFINITIONS:
         model = (finishing or Finishing()).apply(scaled(loading.load(source).model, scale))
         refuse_warnings(loading.strict)
         _write(model, output)
@@ -253,7 +254,9 @@ def convert(
             "--scale, --clips, --lods and --tangents are for glTF output. In a definition, set `scale` and `clips`."
         )
     check_output(output, [source])
-    regalia.write(regalia.read_definition(source), output)
+    definition = regalia.read_definition(source, roots=loading.root or ())
+    refuse_warnings(loading.strict)
+    regalia.write(definition, output, roots=loading.root or ())
     say(f"Wrote {shown(output)}.")
 
 

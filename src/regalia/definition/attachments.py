@@ -91,7 +91,9 @@ class SkinAttachment(_Holder):
         Lookup(Text()), "The part's joint names to the base's, where matching needs help.", {}
     )
     match: str = value(
-        Choice(("loose", "name")), 'With "name", joints match only by name, in any letter case.', "loose"
+        Choice(("loose", "name")),
+        'With "name", joints match only by name in any case, and new ones keep their place in character space.',
+        "loose",
     )
 
 
@@ -100,6 +102,7 @@ class Socket(_Framed, _Holder):
     """What joint sockets and face sockets have in common."""
 
     model: str | Path | None = value(File(), "A model or another definition; none for an empty socket.", None)
+    model_rotation: Sequence[float] = value(Rotation(), "Turns the model within the socket.", (0.0, 0.0, 0.0))
     pivot_offset: Sequence[float] = value(
         Vector((3,), OFFSET), "Shifts the model, or the redirected joint, in the socket's axes.", (0.0, 0.0, 0.0)
     )

@@ -58,6 +58,9 @@ class Definition:
         Lookup(Text()), "The same for the rigs of clip files that have these joints.", {}
     )
     inherit: bool = value(Flag(), "Whether the simulations that the base brings apply, such as a VRM's.", True)
+    lenient: bool = value(
+        Flag(), "Goes on, with a warning, without parts and joints that are missing, as games do.", False
+    )
     wind: Sequence[float] = value(VELOCITY, "The velocity of the air.", (0.0, 0.0, 0.0))
     ground: float | None = value(OFFSET, "The height of a floor that attachments collide with.", None)
     thresholds: Thresholds = value(Table(Thresholds), "What `check` allows.", Thresholds(), key="check")

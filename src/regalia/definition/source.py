@@ -18,6 +18,8 @@ class Source:
     path: Path
     text: str = field(repr=False)
     lines: Mapping[KeyPath, int] = field(repr=False)
+    #: For a game's own file: the asset root, which its paths are relative to.
+    root: Path | None = None
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,12 @@ class Place:
     @property
     def folder(self) -> Path:
         """What paths at this place are relative to."""
-        return Path() if self.source is None else self.source.path.parent
+        return Path() if self.source is None else self.source.root or self.source.path.parent
+
+    @property
+    def is_foreign(self) -> bool:
+        """Whether a game's file, and not the user, wrote the value. Its references stay under the asset roots."""
+        return bool(self.source and self.source.root)
 
     def error(self, message: str) -> RegaliaError:
         """An error about the value at this place."""

@@ -87,6 +87,8 @@ class Driver:
     meets_all: bool = False
     #: The angle in degrees between a row joint's X axis and its bone.
     misalignment: float = 0.0
+    #: How far it is from the root of its chain or grid to the tip, for ramps.
+    fraction: float = 0.0
 
     @property
     def contacts(self) -> tuple[int, ...]:

@@ -19,9 +19,9 @@ _CONTROL = re.compile("[\x00-\x1f\x7f]")
 
 def dumps(definition: Definition, folder: Path) -> str:
     """The text of a definition that is to be saved in `folder`."""
-    source = definition.source
     wanted = {"version": VERSION, **plain(Definition.from_document(definition, None))}
-    _move_paths(wanted, Place(source).folder, folder)
+    _move_paths(wanted, Place(definition.source).folder, folder)
+    source = None if Place(definition.source).is_foreign else definition.source
     document = tomlkit.parse(source.text if source else "")
     before = {"version": VERSION, **plain(Definition.from_document(document.unwrap(), source))} if source else {}
     old_attachments, new_attachments = before.pop("attachment", []), wanted.pop("attachment", [])

@@ -93,6 +93,22 @@ class Files:
         """What a reference means: looked for from `folder`, and then from each root."""
         return next(filter(None, (locate(start, reference) for start in (folder, *self.roots))), None)
 
+    @staticmethod
+    def upward(folder: Path) -> list[Path]:
+        """A folder and those above it, short of the top of the file system."""
+        return [folder, *list(folder.resolve().parents)[:-1]]
+
+    def find_upward(self, folder: Path, reference: str) -> Path | None:
+        """What a game's path means. The folder above that it is found from is the game's own, and becomes a root."""
+        reference = reference.replace("\\", "/").lstrip("/")
+        for start in (*self.upward(folder), *self.roots) if reference else ():
+            if (path := locate(start, reference)) and (
+                self.allows(path) or path.resolve().is_relative_to(start.resolve())
+            ):
+                self.roots += [] if self.allows(path) else [start]
+                return path
+        return None
+
     def admit(self, path: Path) -> None:
         """Make a root of the folder of a file that the user named."""
         if path.parent not in self.roots:

@@ -2,7 +2,11 @@
 
 import io
 import warnings
+from collections.abc import Iterable
+from pathlib import Path
 
+from regalia.errors import RegaliaError
+from regalia.formats.files import Files, locate, read_bytes
 from regalia.model import Image
 
 _KEPT = {"PNG": "image/png", "JPEG": "image/jpeg", "MPO": "image/jpeg"}
@@ -31,3 +35,25 @@ def read_image(data: bytes, name: str = "") -> Image | None:
             return Image(data, _KEPT[picture.format or ""], name)
     except Exception:  # Pillow's decoders raise many types, and each means the same here.
         return None
+
+
+def load_image(files: Files, path: Path | None, name: str = "") -> Image | None:
+    """The image in a file, or None if there is no such file or it holds no image."""
+    if path is None:
+        return None
+    try:
+        image = read_image(read_bytes(path), name or path.stem)
+    except RegaliaError:
+        return None
+    if image:
+        files.opened[path.resolve()] = None
+    return image
+
+
+def find_image(files: Files, folder: Path, reference: str, suffixes: Iterable[str]) -> Image | None:
+    """A game's texture, as named or with another of these extensions: from a root, or else in the folder itself."""
+    written = reference.replace("\\", "/")
+    stem = written.rpartition(".")[0] or written
+    names = [written, *(stem + suffix for suffix in suffixes)]
+    found = (files.find_upward(folder, name) or locate(folder, name.rpartition("/")[2] or ".") for name in names)
+    return next(filter(None, (load_image(files, path) for path in found)), None)

@@ -56,6 +56,8 @@ class Material:
     #: glTF's material extensions as JSON, with a `Texture` in place of each texture reference.
     extensions: Mapping[str, Any] = field(default_factory=dict)
     extras: Any = None
+    #: False for one that marks triangles as not to be drawn.
+    is_drawn: bool = True
 
     def textures(self) -> list[Texture]:
         """Every texture that it uses, those of extensions included."""

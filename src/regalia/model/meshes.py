@@ -1,7 +1,7 @@
 """Mesh data. A `Geometry` holds no transform and no material, so many nodes can share it."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -112,6 +112,11 @@ class Level:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "slots", self.slots or tuple(range(len(self.segments))))
+
+    def without(self, slots: Collection[int]) -> "Level | None":
+        """The level less the segments of some slots; None if nothing is left."""
+        kept = [(segment, slot) for segment, slot in zip(self.segments, self.slots, strict=True) if slot not in slots]
+        return Level(tuple(s for s, _ in kept), tuple(slot for _, slot in kept), self.error) if kept else None
 
     @property
     def vertex_count(self) -> int:

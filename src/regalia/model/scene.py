@@ -69,6 +69,21 @@ class Node:
         materials = [self.materials[slot] if slot < len(self.materials) else None for slot in chosen.slots]
         return list(zip(chosen.segments, materials, strict=True))
 
+    def with_palette(self, palette: Sequence[Material | None]) -> "Node":
+        """The node with a game's list of materials, less the segments that they hide. One material serves all slots."""
+        if not self.geometry:
+            return self
+        count = max(max(level.slots) for level in self.geometry.levels) + 1
+        materials = (*(tuple(palette) * count if len(palette) == 1 else palette), *[None] * count)[:count]
+        hidden = {slot for slot, material in enumerate(materials) if material and not material.is_drawn}
+        levels = [kept for level in self.geometry.levels if (kept := level.without(hidden))]
+        if not levels:
+            return self.without_geometry()
+        used = {slot for level in levels for slot in level.slots}
+        geometry = dataclasses.replace(self.geometry, levels=tuple(levels)) if hidden else self.geometry
+        materials = tuple(material if slot in used else None for slot, material in enumerate(materials))
+        return dataclasses.replace(self, geometry=geometry, materials=materials)
+
     def placed(self, matrix: Floats) -> "Node":
         """The same node with its transform taken from a 4x4 node-to-parent matrix."""
         translation, rotation, scale = (tuple(part.tolist()) for part in transforms.decompose(matrix))

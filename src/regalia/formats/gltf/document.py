@@ -3,14 +3,14 @@
 import json
 import math
 import struct
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from regalia.errors import RegaliaError, counted, listing, shown, warn
+from regalia.errors import RegaliaError, shown
 from regalia.formats.files import decode_text
 from regalia.formats.gltf import codes
+from regalia.formats.tally import Tally
 
 _REQUIRED: Any = object()
 _NOUNS = {dict: "an object", list: "a list", str: "text", bool: "true or false", int: "a whole number"}
@@ -118,16 +118,13 @@ def _finite(text: str) -> float | None:
     return number if math.isfinite(number := float(text)) else None
 
 
-class Document(Entry):
+class Document(Entry, Tally):
     """The top of a file, and a tally of what reading it had to repair or leave out."""
 
     def __init__(self, path: Path, data: bytes) -> None:
-        self.path = path
-        super().__init__(self, {}, "")
+        Entry.__init__(self, self, {}, "")
+        Tally.__init__(self, path)
         self.binary: memoryview | None = None
-        self.repaired: Counter[str] = Counter()
-        self.left_out: Counter[str] = Counter()
-        self.missing_images: list[str] = []
         self._tables: dict[str, list[Entry]] = {}
         text = decode_text(self._unpack(data) if data.startswith(b"glTF") else data).rstrip("\0")
         try:
@@ -169,12 +166,3 @@ class Document(Entry):
         if name not in self._tables:
             self._tables[name] = self.children(name)
         return self._tables[name]
-
-    def report(self) -> None:
-        """Issue one warning for each of the three tallies that is not empty."""
-        if self.missing_images:
-            count = counted(len(self.missing_images), "texture")
-            warn(f"{shown(self.path)}: left out {count}, missing or unreadable: {listing(self.missing_images)}.")
-        for verb, tally in (("repaired", self.repaired), ("left out", self.left_out)):
-            if items := [f"{what} ({count:,})" for what, count in tally.items() if count]:
-                warn(f"{shown(self.path)}: {verb}: {'; '.join(items)}.")

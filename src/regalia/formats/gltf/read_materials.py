@@ -5,12 +5,10 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
-from regalia.errors import RegaliaError
-from regalia.formats.files import read_bytes
 from regalia.formats.gltf import codes
 from regalia.formats.gltf.accessors import Accessors, inline_data
 from regalia.formats.gltf.document import Entry
-from regalia.formats.images import read_image
+from regalia.formats.images import load_image, read_image
 from regalia.model import Image, Material, Texture
 
 #: Texture extensions that only offer the image in another encoding.
@@ -118,19 +116,13 @@ class Materials:
                 label = entry.name or entry.location
                 self._images[entry] = read_image(data, entry.name)
             if self._images[entry] is None:
-                self._document.missing_images.append(label)
+                self._document.miss("texture", label)
         return self._images[entry]
 
     def _image_file(self, uri: str, name: str) -> Image | None:
         # Exporters often leave a path of the artist's own machine, with the file itself beside the model.
         path = self._accessors.find(uri) or self._accessors.find(uri.replace("\\", "/").rpartition("/")[2])
-        try:
-            image = read_image(read_bytes(path), name) if path else None
-        except RegaliaError:
-            return None
-        if image and path:
-            self._accessors.files.opened[path.resolve()] = None
-        return image
+        return load_image(self._accessors.files, path, name)
 
 
 def _uv_set(entry: Entry) -> int:

@@ -1,0 +1,1 @@
+"""CryEngine's character definitions, skeletons, skins, props, materials and clips."""

@@ -1,0 +1,106 @@
+"""`.chr`, `.skin` and `.cgf` files as models.
+
+Joints keep the engine's own axes, under one root that turns the skeleton upright. So clips, and the values of
+a CDF that are relative to a joint, need no conversion.
+"""
+
+import dataclasses
+from pathlib import Path
+
+import numpy as np
+
+from regalia.errors import MAX_JOINTS
+from regalia.formats.binary import Cursor, text_of
+from regalia.formats.cry import axes, chunks, clips, materials
+from regalia.formats.cry.chunks import Chunks
+from regalia.formats.cry.meshes import read_mesh
+from regalia.formats.files import Files
+from regalia.formats.meshes import make_level
+from regalia.formats.tally import Tally
+from regalia.maths import transforms
+from regalia.maths.arrays import Floats
+from regalia.model import Geometry, Material, Model, Node, Skin
+
+_BONE = np.dtype(
+    {
+        "names": ["inverse", "bind", "name", "parent"],
+        "formats": [("<f4", (3, 4)), ("<f4", (3, 4)), "S256", "<i4"],
+        "offsets": [216, 264, 312, 572],
+        "itemsize": 584,
+    }
+)
+
+
+def read_chunks(path: Path, data: bytes, files: Files) -> Model:
+    """A skeleton with its mesh and its listed clips, a skin, a prop, or a clip."""
+    file, tally = Chunks(path, data), Tally(path)
+    bones = list(file.of_kind(chunks.BONES).values())
+    if not bones and file.of_kind(chunks.CONTROLLER) and not file.of_kind(chunks.MESH):
+        return clips.read_clip(path, file)
+    nodes, skin = _skeleton(bones[0].open()) if bones else ([], None)
+    model = Model(tuple(_with_meshes(nodes, skin, file, files, tally)), name=path.stem)
+    tally.left_out["chunks of morph targets"] += sum(
+        c.kind in chunks.MORPHS and c.body.at(0).left > 4 for c in file.by_id.values()
+    )
+    tally.left_out["controllers of the nodes themselves"] += len(file.of_kind(chunks.CONTROLLER))
+    if skin and path.suffix.lower() != ".skin":
+        model = dataclasses.replace(model, clips=clips.listed_clips(path, model, files, tally))
+    tally.report()
+    return model
+
+
+def _skeleton(chunk: Cursor) -> tuple[list[Node], Skin]:
+    records = chunk.array(_BONE, chunk.at(32).left // _BONE.itemsize)
+    parents = np.where(records["parent"], np.arange(len(records)) + records["parent"], -1)
+    if not 0 < len(records) <= MAX_JOINTS or (records["parent"] > 0).any() or (parents < -1).any():
+        raise chunk.damaged(
+            "the skeleton is empty or over the limit of 65,535 joints, or a joint comes before its parent"
+        )
+    binds, inverses = (transforms.compose(np.zeros((len(records), 3))) for _ in range(2))
+    binds[:, :3], inverses[:, :3] = (chunk.sound("the bind matrices", records[field]) for field in ("bind", "inverse"))
+    local = np.linalg.pinv(np.concatenate([binds, np.eye(4)[None]])[parents]) @ binds
+    translations, rotations, scales = transforms.decompose(local)
+    columns = (
+        records["name"].tolist(),
+        parents.tolist(),
+        translations.tolist(),
+        rotations.tolist(),
+        scales.round(4).tolist(),
+    )
+    joints = [Node(text_of(n), p + 1, tuple(t), tuple(r), tuple(s)) for n, p, t, r, s in zip(*columns, strict=True)]
+    return [Node("upright", rotation=axes.TURN), *joints], Skin(
+        tuple(range(1, len(joints) + 1)), inverses @ axes.MATRIX
+    )
+
+
+def _with_meshes(nodes: list[Node], skin: Skin | None, file: Chunks, files: Files, tally: Tally) -> list[Node]:
+    written = {number: chunk.open() for number, chunk in file.of_kind(chunks.NODE).items()}
+    meshes, palettes = file.of_kind(chunks.MESH), dict[int, tuple[Material | None, ...]]()
+    for number, chunk in written.items():
+        name, (mesh_id, _, _, material_id) = chunk.at(0).text(64), chunk.unpack("4i")
+        raw = read_mesh(file, meshes[mesh_id].open(), len(skin.joints) if skin else 0) if mesh_id in meshes else None
+        if raw and name.startswith("$"):
+            tally.left_out["meshes for physics or for a distance, whose names begin with $"] += 1
+        elif raw and (level := make_level(raw.attributes, raw.triangles, raw.slots, raw.influences)):
+            matrix = _placement(written, number)
+            if skin or len(meshes) == 1:  # The compiler has turned and scaled these vertices already.
+                matrix = transforms.compose(matrix[:3, 3])
+            level = dataclasses.replace(
+                level, segments=tuple(s.transformed(axes.MATRIX @ matrix) for s in level.segments)
+            )
+            if material_id not in palettes:
+                palettes[material_id] = materials.of_mesh(file.by_id.get(material_id), files, tally)
+            node = Node(name, geometry=Geometry(tally.path.stem, (level,)), skin=skin if raw.influences else None)
+            nodes.append(node.with_palette(palettes[material_id]))
+    return nodes
+
+
+def _placement(written: dict[int, Cursor], number: int) -> Floats:
+    """A node's matrix, through those of its parents."""
+    matrix, seen = np.eye(4), set[int]()
+    while number in written and number not in seen and len(seen) < 256:
+        seen.add(number)
+        chunk, own = written[number], np.eye(4)
+        own[:3] = chunk.sound("the node's matrix", chunk.at(84).array("4<f4", 4)[:, :3]).T * [1, 1, 1, 0.01]
+        matrix, number = own @ matrix, chunk.at(68).integer()
+    return matrix
