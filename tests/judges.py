@@ -72,3 +72,9 @@ def blender_vertices(path, clip, frames):
     result = Path(path).with_suffix(".npz")
     subprocess.run([BLENDER, SCRIPTS / "blender_vertices.py", path, clip, json.dumps(frames), result], check=True)
     return dict(np.load(result))
+
+
+def expected(*suffixes):
+    """The corpus's own measurements of its files of some kinds."""
+    files = json.loads(corpus("expected.json").read_text())["files"]
+    return {CORPUS / name: values for name, values in files.items() if name.endswith(suffixes)}

@@ -58,7 +58,7 @@ def test_a_sheet_is_a_grid_of_joints_whose_x_axes_point_at_their_children():
         ([part("a", cuboids=[{"from": [0, 0, 0], "to": [1, 1, 1], "color": "teal"}])], [], "no colour 'teal'"),
         ([part("arm")], [clip(offset={"arn": [[0, 0, 0, 0]]})], "no component 'arn'. Did you mean 'arm'"),
         ([part("a")], [clip(offset={"a": [[1, 0, 0, 0], [1, 0, 0, 0]]})], "keys whose times rise"),
-        ([part("a")], [clip()], "this clip has no keys"),
+        ([part("a")], [clip()], "this clip moves nothing"),
     ],
 )
 def test_errors_give_their_line(parts, clips, message):

@@ -12,6 +12,7 @@ from regalia.assembly.clips import borrow
 from regalia.assembly.cloth import rig_cloth
 from regalia.assembly.faces import add_face_socket
 from regalia.assembly.motion import Motions
+from regalia.assembly.parts import Parts, vacated
 from regalia.assembly.rig import MARKS, Reader, Rig
 from regalia.assembly.skins import Graft, Skins
 from regalia.assembly.tree import Tree
@@ -32,7 +33,7 @@ from regalia.definition.attachments import Socket
 from regalia.definition.character import GROUND
 from regalia.dynamics.drivers import Driver, Face, Lozenge, Row, Setup
 from regalia.dynamics.schedule import schedule
-from regalia.errors import MAX_NESTING, MAX_PLACED, Missing, counted, listing, shown, suggest, warn
+from regalia.errors import MAX_PLACED, Missing, counted, listing, suggest, warn
 from regalia.model import Model
 from regalia.model.humanoid import ROLES
 from regalia.model.names import matches
@@ -40,49 +41,19 @@ from regalia.model.names import matches
 
 def assemble(definition: Definition, reader: Reader, clips: Sequence[str | Path] = ()) -> Rig:
     """Put a character together. `clips` are more clip files, named by the user rather than by the definition."""
-    rig = _Assembly(definition, _Parts(reader)).build(clips)
+    rig = _Assembly(definition, Parts(reader, _build)).build(clips)
+    reader.check_settings(definition.values, Place(definition.source) / "set")
     # Scheduling finds attachments that wait for each other, which the user should hear of now.
     setup = schedule(rig.model.parents.tolist(), rig.setup).setup
     return dataclasses.replace(rig, model=dataclasses.replace(rig.model, sources=reader.opened), setup=setup)
 
 
-class _Parts:
-    """Reads parts. One that is itself a definition is assembled, once however often it is used."""
-
-    def __init__(self, reader: Reader) -> None:
-        self.reader = reader
-        self._rigs: dict[int, Rig] = {}
-        self._open: list[Definition] = []
-
-    def read(self, reference: str | Path, place: Place) -> Rig:
-        content = self.reader.read(reference, place)
-        if isinstance(content, Model):
-            if id(content) not in self._rigs:
-                self._rigs[id(content)] = self._with_own_motion(content, Definition(base=reference))
-            return self._rigs[id(content)]
-        if id(content) not in self._rigs:
-            if any(content is other for other in self._open):
-                loop = [shown(other.source.path) for other in (*self._open, content) if other.source]
-                raise place.error(f"a definition cannot hold itself: {' > '.join(loop)}.")
-            if len(self._open) >= MAX_NESTING:
-                raise place.error("this is over the limit of 32 nested models.")
-            self._open.append(content)
-            self._rigs[id(content)] = _Assembly(content, self).build()
-            self._open.pop()
-        return self._rigs[id(content)]
-
-    def _with_own_motion(self, model: Model, definition: Definition) -> Rig:
-        """A model with the simulations of its own file. These also meet the lozenges of whoever wears it."""
-        rig = Rig(model, definition)
-        if not model.attachments:
-            return rig
-        rig = _Assembly(dataclasses.replace(definition, attachments=model.attachments), self, rig).build()
-        drivers = tuple(dataclasses.replace(driver, meets_all=True) for driver in rig.setup.drivers)
-        return dataclasses.replace(rig, setup=dataclasses.replace(rig.setup, drivers=drivers))
+def _build(definition: Definition, parts: Parts, base: Rig | None) -> Rig:
+    return _Assembly(definition, parts, base).build()
 
 
 class _Assembly:
-    def __init__(self, definition: Definition, parts: _Parts, base: Rig | None = None) -> None:
+    def __init__(self, definition: Definition, parts: Parts, base: Rig | None = None) -> None:
         self._definition, self._parts, self._place = definition, parts, Place(definition.source)
         self._attachments = [(item, self._place / "attachment" / i) for i, item in enumerate(definition.attachments)]
         self._drivers: list[Driver] = []
@@ -95,7 +66,7 @@ class _Assembly:
         self._loose: dict[str, dict[str, str]] = {}
         self._left_out: list[str] = []
         self._cloth: dict[str, RowAttachment] = {}
-        self._tree = self._base(base or parts.read(definition.base, self._place / "base"))
+        self._tree = self._base(base or self._read(definition.base, self._place / "base", ""))
         #: How many drivers and lozenges the base has brought.
         self._inherited = len(self._drivers), len(self._lozenges)
         self._roles = self._find_roles(self._tree, "roles")
@@ -107,6 +78,7 @@ class _Assembly:
         model = self._with_clips(tree.model(), more_clips)
         self._each(ClothAttachment, self._add_cloth)
         self._each(Socket, self._add_socket)
+        self._bind()
         self._add_simulations()
         if self._left_out:
             warn(f"{self._place}: left out: {'; '.join(self._left_out)}.")
@@ -127,6 +99,43 @@ class _Assembly:
             self._roles,
             self._sockets,
         )
+
+    def _read(self, reference: str | Path, place: Place, prefix: str) -> Rig:
+        return vacated(self._parts.read(reference, place, self._definition.values), self._definition.bind, prefix)
+
+    def _bind(self) -> None:
+        """Fill the sockets in `bind`. In a model that is itself bound, only an exact name reaches a socket."""
+        bind, nodes, unused, known = (
+            self._definition.bind,
+            self._tree.nodes,
+            dict(self._definition.bind),
+            len(self._tree.nodes),
+        )
+        own = {item.name: item for item, _ in self._attachments if isinstance(item, Socket)}
+        for index, node in enumerate(nodes):  # The list grows meanwhile.
+            fitting = [
+                key
+                for key in bind
+                if node.socket and (node.socket == key or (index < known and matches(node.socket, key)))
+            ]
+            if fitting:
+                key = node.socket if node.socket in bind else fitting[-1]
+                holder = dataclasses.replace(
+                    own.get(node.socket) or JointAttachment(name=node.socket, joint="-"), material=None
+                )
+                with self._leniently():
+                    self._hold(index, holder, bind[key], self._place / "bind" / key)
+                unused = {other: file for other, file in unused.items() if other not in fitting}
+        for key in unused:
+            raise (self._place / "bind" / key).error(
+                f"no socket matches {key!r}. {suggest(key, (node.socket for node in nodes))}"
+            )
+
+    def _hold(self, socket: int, attachment: Socket, reference: str | Path, place: Place) -> None:
+        part, first = self._part(attachment, reference, place), len(self._tree.nodes)
+        if first + len(part.model.nodes) > MAX_PLACED:
+            raise place.error("the character is over the limit of a million placed models.")
+        self._adopt(attachment, part, sockets.hold(self._tree, socket, attachment, part.model), first)
 
     def _each(self, kind: type, add: Callable[[Any, Place], None]) -> None:
         for attachment, place in self._attachments:
@@ -168,11 +177,8 @@ class _Assembly:
             self._faces.append(face)
             socket = face.node
         self._sockets[attachment.name] = joint, socket
-        if attachment.model is not None:
-            part, first = self._part(attachment, attachment.model, place), len(tree.nodes)
-            if first + len(part.model.nodes) > MAX_PLACED:
-                raise place.error("the character is over the limit of a million placed models.")
-            self._adopt(attachment, part, sockets.hold(tree, socket, attachment, part.model), first)
+        if attachment.model is not None and not any(matches(attachment.name, key) for key in self._definition.bind):
+            self._hold(socket, attachment, attachment.model, place)
 
     def _find_meshes(self, pattern: str | None, place: Place) -> list[int]:
         """The mesh nodes that fit a pattern, or else those of the attachments that do; for None, all but props."""
@@ -228,13 +234,7 @@ class _Assembly:
             hidden |= found
         if not hidden:
             return model, list(range(len(model.nodes)))
-        nodes = tuple(node.without_geometry() if i in hidden else node for i, node in enumerate(model.nodes))
-        clips = tuple(
-            dataclasses.replace(
-                clip, tracks=tuple(t for t in clip.tracks if t.path != "weights" or t.node not in hidden)
-            )
-            for clip in model.clips
-        )
+        bare = model.without_meshes(hidden)
         used = {
             *model.joints,
             *(item.node for item in setup.drivers + setup.lozenges),
@@ -244,13 +244,15 @@ class _Assembly:
         wanted = {getattr(attachment, "joint", "") for attachment, _ in self._attachments}
         kept = [
             i
-            for i, node in enumerate(nodes)
+            for i, node in enumerate(bare.nodes)
             if i not in hidden or i in used or model.children[i] or node.name in wanted or node.light or node.camera
         ]
-        return dataclasses.replace(model, nodes=nodes, clips=clips).keeping(kept), kept
+        return bare.keeping(kept), kept
 
     def _part(self, attachment: SkinAttachment | Socket, reference: str | Path, place: Place) -> Rig:
-        part = self._parts.read(reference, place / "model")
+        part = self._read(
+            reference, place / "model", "" if isinstance(attachment, SkinAttachment) else f"{attachment.name}/"
+        )
         if part.model.clips and reference != self._definition.base and reference not in self._definition.clips:
             self._left_out.append(f"{counted(len(part.model.clips), 'clip')} of the part {attachment.name!r}")
         return dataclasses.replace(part, model=self._painted(part.model, attachment.material, place))
@@ -292,7 +294,7 @@ class _Assembly:
         clips = list(model.clips)
         files = [(reference, self._place / "clips" / i) for i, reference in enumerate(self._definition.clips)]
         for reference, place in [*files, *((reference, Place.named(reference)) for reference in more)]:
-            source = self._parts.read(reference, place).model
+            source = self._parts.read(reference, place, self._definition.values).model
             borrowed = borrow(source, model, place, self._find_roles(Tree(source), "clip_roles"), self._roles)
             self._loose[str(reference)] = borrowed.matching.loose
             if borrowed.lost:

@@ -1,6 +1,6 @@
 """The result of assembly, and what assembly needs from its caller."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
@@ -22,6 +22,8 @@ class Reader(Protocol):
     def read(
         self, reference: str | Path, place: Place | None = None, values: Mapping[str, Any] | None = None
     ) -> Model | Definition: ...
+
+    def check_settings(self, names: Iterable[str], place: Place) -> None: ...
 
     def read_any(self, reference: str | Path, place: Place | None = None) -> Model | Definition | Image: ...
 

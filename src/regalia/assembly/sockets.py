@@ -1,7 +1,5 @@
 """Frames on joints: sockets, what they hold, and lozenges."""
 
-import dataclasses
-
 import numpy as np
 
 from regalia.assembly.skins import Graft
@@ -70,8 +68,7 @@ def hold(tree: Tree, socket: int, attachment: Socket, model: Model) -> Graft:
     if scale != 1 or any(offset) or any(turn[:3]):
         parent = tree.add(Node(tree.free_name(f"{attachment.name}_model", "_"), socket, offset, turn, (scale,) * 3))
     numbers = list(range(len(tree.nodes), len(tree.nodes) + len(model.nodes)))
-    for node in dataclasses.replace(model, clips=()).renumbered(numbers).nodes:
-        inner = f"{attachment.name}/{node.socket}" if node.socket else ""
-        tree.add(dataclasses.replace(node, parent=parent if node.parent < 0 else node.parent, socket=inner))
+    for node in model.nodes_below(parent, len(tree.nodes), attachment.name):
+        tree.add(node)
     tree.add_joints(numbers[joint] for joint in model.joints)
     return Graft(numbers, [1.0] * len(numbers), scale)

@@ -4,7 +4,7 @@ import dataclasses
 import shlex
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import App, Parameter
 
@@ -43,11 +43,55 @@ class Loading:
     """A file with more clips. Repeatable."""
     strict: bool = False
     """Fail on any warning."""
+    bind: list[str] | None = None
+    """SOCKET=FILE: put a model into the sockets that fit a name or pattern. Repeatable."""
+    set: list[str] | None = None
+    """NAME=VALUE: a cuboid model's control, or a Molang query. A rotation is X,Y,Z. Repeatable."""
+    mesh: list[str] | None = None
+    """Take only these meshes of the model, by name or pattern. Repeatable."""
+    texture_size: float | None = None
+    """The side in texels of .t3d textures whose images are not found: 128."""
+    raw_brushes: bool = False
+    """Keep a .t3d map's brushes as they are, rather than combine them."""
+
+    def options(self) -> dict[str, Any]:
+        """As `regalia.load` takes them."""
+        values: dict[str, Any] = {}
+        for name, text in _pairs("--set", "NAME=VALUE", self.set).items():
+            try:
+                values[name] = [float(part) for part in text.split(",")] if "," in text else float(text)
+            except ValueError:
+                raise RegaliaError(f"--set {name} needs a number, or numbers joined by commas; not {text!r}.") from None
+        return {
+            "clips": self.clips or (),
+            "roots": self.root or (),
+            "bind": _pairs("--bind", "SOCKET=FILE", self.bind),
+            "values": values,
+            "meshes": self.mesh or (),
+            "texture_size": self.texture_size,
+            "raw_brushes": self.raw_brushes,
+        }
+
+    def refuse_all_but(self, purpose: str, *fields: str) -> None:
+        if given := [name for name, value in vars(self).items() if value and name not in (*fields, "root", "strict")]:
+            raise RegaliaError(
+                f"--{given[0].replace('_', '-')} does not apply to {purpose}. Write it into the definition."
+            )
 
     def load(self, source: Path) -> "Character":
-        character = regalia.load(source, clips=self.clips or (), roots=self.root or ())
+        character = regalia.load(source, **self.options())
         refuse_warnings(self.strict)
         return character
+
+
+def _pairs(flag: str, form: str, given: list[str] | None) -> dict[str, str]:
+    pairs = [text.partition("=")[::2] for text in given or ()]
+    if not all(map(all, pairs)):
+        raise RegaliaError(
+            f"{flag} takes {form}, not "
+            f"{next(t for t, pair in zip(given or (), pairs, strict=True) if not all(pair))!r}."
+        )
+    return dict(pairs)
 
 
 @Parameter(name="*")
@@ -164,6 +208,7 @@ def init(model: Path, /, *parts: Path, output: Output, force: bool = False, load
     from regalia.formats.registry import check_definition_target
 
     loading = loading or Loading()
+    loading.refuse_all_but("`init`", "clips")
     check_definition_target(output, [model, *parts])
     if output.exists() and not force:
         raise RegaliaError(f"{shown(output)} is there already, and may hold your work. Replace it with --force.")
@@ -235,7 +280,7 @@ def convert(
     source
         A definition, or any readable model.
     output
-        The .glb, .gltf, .toml or .cdf file to write.
+        The .glb, .gltf, .toml or .cdf file to write; or a .png, for a template of the model's UVs.
     scale
         Multiplies the size of the whole model, such as 0.01 for one in centimetres.
     """
@@ -244,15 +289,20 @@ def convert(
     from regalia.pipeline.convert import scaled
 
     loading = loading or Loading()
+    if output.suffix.lower() == ".png":
+        from regalia.pipeline.template import write_template
+
+        write_template(loading.load(source).model, output)
+        say(f"Wrote {shown(output)}, a template to paint on.")
+        return
     if output.suffix.lower() not in DEFINITIONS:
         model = (finishing or Finishing()).apply(scaled(loading.load(source).model, scale))
         refuse_warnings(loading.strict)
         _write(model, output)
         return
-    if scale != 1 or loading.clips or finishing not in (None, Finishing()):
-        raise RegaliaError(
-            "--scale, --clips, --lods and --tangents are for glTF output. In a definition, set `scale` and `clips`."
-        )
+    if scale != 1 or finishing not in (None, Finishing()):
+        raise RegaliaError("--scale, --lods and --tangents are for glTF output. In a definition, set `scale`.")
+    loading.refuse_all_but("converting a definition")
     check_output(output, [source])
     definition = regalia.read_definition(source, roots=loading.root or ())
     refuse_warnings(loading.strict)
@@ -336,6 +386,8 @@ def render(
     sheet: int | None = None,
     fps: float = 30,
     debug: bool = False,
+    depth: int | None = None,
+    eye: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None,
     loading: Loading | None = None,
 ) -> None:
     """Draw a still, a contact sheet, a turntable or an animation.
@@ -360,6 +412,10 @@ def render(
         Frames a second of an animation.
     debug
         Show joints, sockets, lozenges, capsules, limits and links.
+    depth
+        With --debug, show the boxes of collision trees down to this depth.
+    eye
+        Stand at X,Y,Z, as inside a map, rather than frame the whole. --view turns the camera.
     """
     try:
         width, _, height = size.lower().partition("x")
@@ -371,6 +427,10 @@ def render(
         angles: str | tuple[float, float] = float(azimuth), float(elevation or 10)
     except ValueError:
         angles = view
+    try:
+        place = [float(part) for part in (eye or "0").split(",")]
+    except ValueError:
+        raise RegaliaError(f"--eye must be a position, such as 0,1.6,4, not {eye!r}.") from None
     character = (loading or Loading()).load(source)
     with progress_bar("Drawing") as progress:
         regalia.render(
@@ -383,6 +443,8 @@ def render(
             sheet=sheet,
             fps=fps,
             debug=debug,
+            depth=depth,
+            eye=None if eye is None else place,
             progress=progress,
         )
     say(f"Wrote {shown(output)}.")

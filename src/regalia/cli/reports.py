@@ -77,6 +77,11 @@ def show_contents(contents: dict[str, Any]) -> None:
         [[s["name"], s["joint"] or "", ", ".join(s["holds"])] for s in contents["sockets"]],
     )
     _section(
+        "Controls",
+        ["name", "value"],
+        [[name, ", ".join(f"{v:g}" for v in value)] for name, value in contents["controls"].items()],
+    )
+    _section(
         "Clips",
         ["name", "from", "to", "tracks"],
         [[c["name"], f"{c['start']:.2f}", f"{c['end']:.2f}", c["tracks"]] for c in contents["clips"]],

@@ -7,7 +7,20 @@ from pathlib import Path
 from typing import Any, get_args
 
 from regalia.definition.attachments import MATERIAL, MATERIAL_HELP, UNIT, Attachment, MaterialOverride
-from regalia.definition.kinds import File, Flag, Lookup, Many, Number, Table, Text, Typed, Vector, value
+from regalia.definition.kinds import (
+    File,
+    Flag,
+    ListOr,
+    Lookup,
+    Many,
+    Number,
+    Rotation,
+    Table,
+    Text,
+    Typed,
+    Vector,
+    value,
+)
 from regalia.definition.motion import OFFSET
 from regalia.definition.source import Place, Source
 
@@ -17,6 +30,7 @@ VERSION = 1
 GROUND = "ground"
 
 VELOCITY = Vector((3,), Number(-1000, 1000, "m/s"))
+SETTING = ListOr(Rotation(), Number(-1e9, 1e9))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,6 +72,12 @@ class Definition:
         Lookup(Text()), "The same for the rigs of clip files that have these joints.", {}
     )
     inherit: bool = value(Flag(), "Whether the simulations that the base brings apply, such as a VRM's.", True)
+    bind: Mapping[str, str | Path] = value(
+        Lookup(File()), "Models for any sockets, by name or pattern, in place of their own.", {}
+    )
+    values: Mapping[str, float | Sequence[float]] = value(
+        Lookup(SETTING), "Values for the controls of cuboid models, and for Molang's queries.", {}, key="set"
+    )
     lenient: bool = value(
         Flag(), "Goes on, with a warning, without parts and joints that are missing, as games do.", False
     )

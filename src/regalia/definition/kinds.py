@@ -228,6 +228,17 @@ class TextOr(Kind):
         return (self.text if isinstance(given, str | os.PathLike) else self.other).read(given, place)
 
 
+@dataclass(frozen=True)
+class ListOr(Kind):
+    """A list of one kind, or else a value of another."""
+
+    listed: Kind
+    other: Kind
+
+    def read(self, given: Any, place: Place) -> Any:
+        return (self.listed if _is_list(given) else self.other).read(given, place)
+
+
 def value(kind: Kind, help: str, default: Any = MISSING, key: str | None = None) -> Any:
     """Declare a field of a table. With no default it is required; `key` is its name in documents."""
     metadata = {"kind": kind, "help": help, "key": key}

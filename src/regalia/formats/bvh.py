@@ -87,7 +87,9 @@ class _Text:
                 raise self._error(f"{word[:40]!r} has no place here.")
         if open_joints[1:] or not names:
             raise self._error("the motion begins before the skeleton is complete.")
-        return [Node(*name, offset) for name, offset in zip(names, offsets, strict=True)], channels
+        return [
+            Node(*name, offset, is_joint=bool(own)) for name, offset, own in zip(names, offsets, channels, strict=True)
+        ], channels
 
     def motion(self, width: int) -> tuple[float, Floats]:
         """The time of one frame, and the values (frames, channels)."""

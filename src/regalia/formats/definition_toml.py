@@ -74,6 +74,8 @@ def _move_paths(document: dict[str, Any], old: Path, new: Path) -> None:
 
     if "clips" in document:
         document["clips"] = [moved(reference) for reference in document["clips"]]
+    if "bind" in document:
+        document["bind"] = {socket: moved(reference) for socket, reference in document["bind"].items()}
     holders = [document, *document.get("attachment", [])]
     for table in holders + [table["material"] for table in holders if isinstance(table.get("material"), dict)]:
         for key in ("base", "model", "material", "texture"):

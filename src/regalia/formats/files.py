@@ -2,6 +2,7 @@
 
 import codecs
 import contextlib
+import itertools
 import os
 import secrets
 import unicodedata
@@ -17,6 +18,8 @@ _MARKS = (
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
+#: A search under one root gives up after this many folders, as it would in a home folder.
+_MOST_FOLDERS = 20_000
 
 
 def decode_text(data: bytes) -> str:
@@ -85,6 +88,7 @@ class Files:
     def __init__(self, roots: Iterable[str | os.PathLike[str]] = ()) -> None:
         self.roots = [Path(root) for root in roots]
         self.opened: dict[Path, None] = {}
+        self._listings: dict[Path, dict[str, Path]] = {}
         for root in self.roots:
             if not os.path.isdir(root):  # noqa: PTH112
                 raise RegaliaError(f"the asset root {shown(root)!r} is not a folder.")
@@ -108,6 +112,16 @@ class Files:
                 self.roots += [] if self.allows(path) else [start]
                 return path
         return None
+
+    def search(self, names: Iterable[str]) -> Path | None:
+        """The first of these names that a file anywhere under a root has, in any letter case."""
+        for root in self.roots:
+            if root not in self._listings:
+                self._listings[root] = listed = dict[str, Path]()
+                for folder, _, files in itertools.islice(os.walk(root), _MOST_FOLDERS):
+                    listed |= {_folded(name): Path(folder, name) for name in files if _folded(name) not in listed}
+        found = (listed.get(_folded(name)) for name in names for listed in self._listings.values())
+        return next((path for path in found if path and self.allows(path)), None)
 
     def admit(self, path: Path) -> None:
         """Make a root of the folder of a file that the user named."""

@@ -57,3 +57,10 @@ def find_image(files: Files, folder: Path, reference: str, suffixes: Iterable[st
     names = [written, *(stem + suffix for suffix in suffixes)]
     found = (files.find_upward(folder, name) or locate(folder, name.rpartition("/")[2] or ".") for name in names)
     return next(filter(None, (load_image(files, path) for path in found)), None)
+
+
+def image_size(image: Image) -> tuple[int, int]:
+    """Its width and height, or 1 by 1 in an encoding that only a GPU reads."""
+    import PIL.Image
+
+    return (1, 1) if image.data.startswith(_KTX2) else PIL.Image.open(io.BytesIO(image.data)).size

@@ -8,21 +8,27 @@ import os
 import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 from regalia.definition import Definition, Place
-from regalia.errors import Missing, RegaliaError, shown
+from regalia.errors import Missing, RegaliaError, shown, suggest
 from regalia.formats import toml_text
 from regalia.formats.files import Files, check_output, decode_text, locate, not_found, write_bytes
 from regalia.formats.gltf import encode_glb, encode_gltf, read_gltf
+from regalia.formats.gltf.document import Document
 from regalia.formats.images import read_image
 from regalia.formats.options import Options, Value
+from regalia.maths.expressions import full_name
 from regalia.model import Image, Model
+from regalia.model.names import matches
+
+if TYPE_CHECKING:
+    from regalia.formats.cuboids.bones import Bones
 
 Content: TypeAlias = Model | Definition | Image
 
 _TOML_KEY = re.compile(r"^\s*(base\s*=|\[\[\s*(attachment|component)\s*\]\])", re.MULTILINE)
-_T3D = re.compile(r"\s*(;[^\n]*\s*)*begin\s+(map|polylist|staticmesh|actor|brush|level)\b", re.IGNORECASE)
+_T3D = re.compile(r"(;[^\n]*\n\s*)*begin\s+(map|polylist|staticmesh|actor|brush|level)\b", re.IGNORECASE)
 _MODEL_ENCODERS = {".glb": encode_glb, ".gltf": encode_gltf}
 DEFINITIONS = (".toml", ".cdf")
 #: The extensions of all that can be read, by what messages call it.
@@ -47,10 +53,22 @@ class Reader:
     def __init__(self, roots: Iterable[str | os.PathLike[str]] = (), options: Options | None = None) -> None:
         self.files, self._options = Files(roots), options or Options()
         self._loaded: dict[tuple[Path, str], Content] = {}
+        #: Those of the first Blockbench or Bedrock model, which a later file of Bedrock animations adds to.
+        self._bones: Bones | None = None
 
     @property
     def opened(self) -> tuple[Path, ...]:
         return tuple(self.files.opened)
+
+    def check_settings(self, names: Iterable[str], place: Place) -> None:
+        """Refuse a value that no model which has been read has any use for."""
+        known = {name for content in self._loaded.values() if isinstance(content, Model) for name in content.settings}
+        for name, where in [
+            *((name, place / name) for name in names),
+            *((name, Place(label="--set")) for name in self._options.values),
+        ]:
+            if full_name(name) not in known:
+                raise where.error(f"no model has a control or a query {name!r}. {suggest(name, sorted(known))}")
 
     def read(
         self, reference: str | os.PathLike[str], place: Place | None = None, values: Mapping[str, Value] | None = None
@@ -67,8 +85,22 @@ class Reader:
     ) -> Content:
         """As `read`, but the file may be an image too. `values` are a definition's, for controls and queries."""
         path, part = self._find(os.fspath(reference), place)
-        options = dataclasses.replace(self._options, values={**(values or {}), **self._options.values})
-        options = dataclasses.replace(options, meshes=(part,)) if part else options
+        # Only cuboid models take values, and other files should not be read again for the sake of them.
+        takes_values = path.suffix.lower() not in (
+            ".glb",
+            ".gltf",
+            ".vrm",
+            ".cdf",
+            ".chr",
+            ".skin",
+            ".cgf",
+            ".p3d",
+            ".upk",
+        )
+        options = dataclasses.replace(
+            self._options, values={**(values or {}), **self._options.values} if takes_values else {}
+        )
+        options = dataclasses.replace(options, meshes=tuple(part.split(","))) if part else options
         key = path.resolve(), repr(options)
         if key not in self._loaded:
             content = self._decode(path, self.files.read(path), options)
@@ -105,31 +137,59 @@ class Reader:
 
     def _binary(self, path: Path, data: bytes, options: Options) -> Model | None:
         if data.startswith(b"glTF"):
-            return read_gltf(path, data, self.files)
+            return self._json(Document(path, data), options)
         if data.startswith((b"CrCh", b"CryTek", b"#ivo")):
             from regalia.formats.cry.models import read_chunks
 
-            return read_chunks(path, data, self.files)
+            return _picked(read_chunks(path, data, self.files), options.meshes)
+        if data.startswith((b"MLOD", b"ODOL")):
+            from regalia.formats.arma.reader import read_p3d
+
+            return read_p3d(path, data, self.files, options.meshes)
+        if data.startswith((b"\xc1\x83\x2a\x9e", b"\x9e\x2a\x83\xc1")):
+            from regalia.formats.unreal.static_mesh import read_package
+
+            return read_package(path, data, options.meshes)
         return None
 
     def _text(self, path: Path, data: bytes, options: Options) -> Model | Definition | None:
         head, suffix = decode_text(data[:65536]).lstrip(), path.suffix.lower()
-        if head.startswith("{"):
-            return read_gltf(path, data, self.files)
+        if head.startswith(("{", "//", "/*")):
+            return self._json(Document(path, data), options)
         if head.startswith(("<", "CryXmlB", "pbxml")):
             return self._xml(path, data)
         if head[:9].upper() == "HIERARCHY":
             from regalia.formats.bvh import read_bvh
 
             return read_bvh(path, data)
+        if _T3D.match(head):
+            from regalia.formats.unreal.t3d import read_t3d
+
+            return _picked(read_t3d(path, data, self.files, options), options.meshes)
         if _TOML_KEY.search(head) or suffix == ".toml":
             document, source = toml_text.parse(path, data)
             if "component" not in document or "base" in document:
                 return Definition.from_document(document, source)
-            from regalia.formats.cuboids import read_cuboids
+            from regalia.formats.cuboids.reader import read_cuboids
 
-            return read_cuboids(document, source)
+            return read_cuboids(document, source, self.files, options.values)
         return None
+
+    def _json(self, document: Document, options: Options) -> Model:
+        if "asset" not in document.values:
+            from regalia.formats.cuboids import bedrock, blockbench
+
+            if "meta" in document.values or bedrock.is_geometry(document.values):
+                model, bones = (
+                    blockbench.read_blockbench(document, self.files, options.values)
+                    if "meta" in document.values
+                    else bedrock.read_geometry(document, self.files, options.values, options.meshes)
+                )
+                self._bones = self._bones or bones
+                return model
+            if isinstance(document.values.get("animations"), dict):
+                return bedrock.read_animations(document, self.files, options.values, self._bones)
+        return _picked(read_gltf(document, self.files), options.meshes)
 
     def _xml(self, path: Path, data: bytes) -> Model | Definition:
         from regalia.formats.cry import markup, materials, read_cdf
@@ -140,6 +200,17 @@ class Reader:
         if root.tag == "Material":
             return materials.read_materials(path, root, self.files)
         raise RegaliaError(f"{shown(path)} is XML, but neither a CDF nor a material: its root is <{root.tag!s}>.")
+
+
+def _picked(model: Model, patterns: tuple[str, ...]) -> Model:
+    """The model with only the meshes that fit some pattern, if any is given."""
+    names = {index: node.name for index, node in enumerate(model.nodes) if node.geometry}
+    for pattern in patterns:
+        if not any(matches(name, pattern) for name in names.values()):
+            raise RegaliaError(f"{model.name!r} has no mesh {pattern!r}. {suggest(pattern, names.values())}")
+    return model.without_meshes(
+        {i for i, name in names.items() if patterns and not any(matches(name, p) for p in patterns)}
+    )
 
 
 def check_model_target(path: Path, inputs: Iterable[Path] = ()) -> None:

@@ -13,6 +13,7 @@ from regalia.geometry import planar, topology
 from regalia.geometry.mapping import planar_uvs
 from regalia.maths.arrays import Bools, Floats, Ints
 from regalia.model import Geometry, Level, Material, Model, Segment
+from regalia.model.meshes import POINT
 
 if TYPE_CHECKING:
     from regalia.geometry.tree import CollisionTree
@@ -114,6 +115,23 @@ class Mesh:
     def silhouette(self, light: ArrayLike) -> Ints:
         """The edges (n, 2) between light and shadow, for a position, or a direction (x, y, z, 0)."""
         return planar.silhouette(self.edges, self.planes, light)
+
+    def selection(self, name: str) -> Floats:
+        """Each vertex's weight, from 0 to 1, in one of the named selections that an Arma model has."""
+        extras = self._geometry.extras
+        known = (
+            extras.get("selections", {})
+            if isinstance(extras, dict) and POINT in self.level.segments[0].attributes
+            else {}
+        )
+        if name not in known:
+            raise RegaliaError(
+                f"this level of {self._geometry.name!r} has no selection {name!r}. {suggest(name, known)}"
+            )
+        points = np.concatenate([segment.attributes[POINT][:, 0] for segment in self.level.segments])
+        members, weights = np.append(known[name]["points"], np.inf), np.append(known[name]["weights"], 0)
+        found = np.searchsorted(members, points)
+        return np.where(members[found] == points, weights[found], 0)
 
     def surface_of(self, triangle: ArrayLike) -> Ints:
         """The surface of a triangle, or of each of several, such as those that a ray has hit."""

@@ -6,13 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regalia.maths.arrays import ROTATION, SCALE, TRANSLATION, WIDTH, Array
+from regalia.maths.arrays import COLUMNS, WIDTH, Array
 from regalia.maths.jit import inline, kernel, routine
 from regalia.model import Clip, Model
 
 _STEP, _LINEAR, _CUBIC = range(3)
 _INTERPOLATIONS = {"STEP": _STEP, "LINEAR": _LINEAR, "CUBICSPLINE": _CUBIC}
-_COLUMNS = {"translation": TRANSLATION, "rotation": ROTATION, "scale": SCALE}
 
 _TRACK = np.dtype(
     [
@@ -59,7 +58,7 @@ def pack_clips(model: Model, clips: Sequence[Clip]) -> PackedClips:
 
     tracks = [
         (
-            offsets[track.node] if track.path == "weights" else track.node * WIDTH + _COLUMNS[track.path],
+            offsets[track.node] if track.path == "weights" else track.node * WIDTH + COLUMNS[track.path],
             start_of(track.times),
             start_of(track.values),
             len(track.times),

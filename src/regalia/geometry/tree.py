@@ -36,6 +36,15 @@ class CollisionTree:
         self._positions = as_rows("positions", positions, 3, len(self._positions)).copy()
         tree_build.fit(self._nodes, self._positions, self._triangles)
 
+    def boxes(self) -> tuple[Floats, Ints]:
+        """The lowest and highest corners (boxes, 2, 3) of every box, and each one's depth, from 0."""
+        children = self._nodes.children
+        depths, level = np.zeros(len(children), int), np.zeros(1, int)
+        while len(level := children[level][children[level] > 0]):
+            depths[level] = depths.max() + 1
+        nodes, lanes = np.nonzero(children != tree_build.NO_CHILD)
+        return self._nodes.boxes[nodes, :, :, lanes], depths[nodes]
+
     def raycast(self, origins: ArrayLike, directions: ArrayLike, reach: ArrayLike = np.inf) -> Hits:
         """The first triangle along each ray within `reach`, from either side. No ray slips through a shared edge.
 

@@ -16,6 +16,7 @@ WIDTH = 16
 
 #: A local transform is stored as one row of WIDTH values, so that it loads as one vector.
 TRANSLATION, ROTATION, SCALE = 0, 3, 7
+COLUMNS = {"translation": TRANSLATION, "rotation": ROTATION, "scale": SCALE}
 
 
 def aligned(shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> Array:

@@ -34,6 +34,8 @@ class Clip:
     name: str
     tracks: tuple[Track, ...] = field(repr=False)
     extras: Any = None
+    #: Whether its file says that it loops; None if that says nothing.
+    loops: bool | None = None
 
     @cached_property
     def start(self) -> float:

@@ -3,6 +3,7 @@
 import dataclasses
 from collections.abc import Collection
 
+from regalia.model.meshes import Geometry
 from regalia.model.scene import Model, Node
 
 
@@ -11,8 +12,16 @@ def at_level(node: Node, level: int) -> Node:
     if not node.geometry or len(node.geometry.levels) == 1:
         return node
     chosen = node.geometry.levels[min(level, len(node.geometry.levels) - 1)]
-    name = f"{node.geometry.name}_LOD{level}" if level else node.geometry.name
-    return dataclasses.replace(node, geometry=dataclasses.replace(node.geometry, name=name, levels=(chosen,)))
+    name = f"{node.geometry.name}_LOD{level}"
+    geometry = Geometry(
+        name,
+        (chosen,),
+        node.geometry.weights,
+        {"targetNames": names} if any(names := node.geometry.target_names) else None,
+    )
+    return dataclasses.replace(
+        node, geometry=geometry if level else dataclasses.replace(node.geometry, levels=(chosen,))
+    )
 
 
 def with_mesh_children(model: Model, nodes: Collection[int], *, one_for_each_level: bool) -> Model:

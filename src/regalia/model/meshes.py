@@ -11,6 +11,9 @@ from regalia.maths import transforms
 from regalia.maths.arrays import Array, Bools, Floats, Ints
 from regalia.model.materials import Material
 
+#: The attribute that gives each vertex's point in its source file, which `selections` in a mesh's extras refer to.
+POINT = "_POINT"
+
 
 @dataclass(frozen=True, eq=False)
 class Segment:
@@ -133,9 +136,13 @@ class Collision:
 
     positions: Floats = field(repr=False)  #: float32 (vertices, 3)
     triangles: Ints = field(repr=False)  #: uint32 (triangles, 3)
-    #: The file's own tree, if it has one: float32 (boxes, 2, 3), lowest and highest corners, and their depths.
+    #: The file's own list of edges, int32 (edges, 4): two vertices, then two drawn triangles or -1.
+    edges: Ints | None = field(default=None, repr=False)
+    #: The file's own tree: each box's lowest and highest corners (boxes, 2, 3), and its depth.
     boxes: Floats | None = field(default=None, repr=False)
     depths: Ints | None = field(default=None, repr=False)
+    #: (boxes, 2): a leaf's first triangle and its count of them; zero for other boxes.
+    ranges: Ints | None = field(default=None, repr=False)
 
 
 @dataclass(frozen=True, eq=False)

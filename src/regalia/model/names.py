@@ -29,3 +29,10 @@ def look_up(table: Mapping[str, Value], name: str) -> Value | None:
     if name in table:
         return table[name]
     return next((table[pattern] for pattern in reversed(list(table)) if matches(name, pattern)), None)
+
+
+def other_side(name: str) -> str:
+    """The name with left and right exchanged, as in `arm_l`, `Hand.R` or `LeftFoot`."""
+    swaps = {"l": "r", "L": "R", "left": "right", "Left": "Right", "LEFT": "RIGHT"}
+    swaps |= {right: left for left, right in swaps.items()}
+    return _WORD.sub(lambda word: re.sub(r"^\D+", lambda letters: swaps.get(letters[0], letters[0]), word[0]), name)

@@ -1,7 +1,7 @@
 """The node tree, and the model that holds it."""
 
 import dataclasses
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -13,6 +13,7 @@ from regalia.definition import Attachment
 from regalia.maths import transforms
 from regalia.maths.arrays import Floats, Ints
 from regalia.model.clips import Clip
+from regalia.model.controls import Control, Drive
 from regalia.model.materials import Material
 from regalia.model.meshes import Geometry, Segment
 
@@ -46,8 +47,14 @@ class Node:
     skin: Skin | None = None
     #: Morph weights that replace the geometry's own.
     weights: tuple[float, ...] = ()
+    #: Whether it is a joint even if no skin uses it, as in a skeleton that comes without a mesh.
+    is_joint: bool = False
     #: The name of the socket that this node is, if it is one.
     socket: str = ""
+    #: The file of a model that belongs below it, and has yet to be read.
+    reference: str = ""
+    #: How controls move it, if any do.
+    drive: Drive | None = None
     #: Its humanoid role, where its file gives one.
     role: str = ""
     #: glTF's description of a punctual light.
@@ -109,6 +116,8 @@ class Model:
     licence: Mapping[str, str] = field(default_factory=dict, repr=False)
     #: Simulations that its file describes, such as VRM's spring bones.
     attachments: tuple[Attachment, ...] = field(default=(), repr=False)
+    #: The names of the controls and queries that could be given a value when it was read.
+    settings: frozenset[str] = field(default=frozenset(), repr=False)
     #: Every file that it was made from. Writing refuses to replace one of them.
     sources: tuple[Path, ...] = field(default=(), repr=False)
 
@@ -137,8 +146,14 @@ class Model:
 
     @cached_property
     def joints(self) -> frozenset[int]:
-        """The nodes that some skin uses."""
-        return frozenset(joint for node in self.nodes if node.skin for joint in node.skin.joints)
+        """The nodes that some skin uses, or that their file calls joints."""
+        used = {joint for skin in {node.skin for node in self.nodes} if skin for joint in skin.joints}
+        return frozenset(used.union(index for index, node in enumerate(self.nodes) if node.is_joint))
+
+    @cached_property
+    def controls(self) -> dict[str, Control]:
+        """Those that move some node, with their values in the bind pose."""
+        return {name: control for node in self.nodes if node.drive for name, control in node.drive.controls.items()}
 
     def palette(self, node: int) -> Floats:
         """(joints, 4, 4), from a mesh's space to the model's in the bind pose. A rigid mesh has one joint."""
@@ -213,6 +228,17 @@ class Model:
         model = self.renumbered(numbers)
         return dataclasses.replace(model, nodes=tuple(model.nodes[old] for old in order))
 
+    def without_meshes(self, indices: Collection[int]) -> "Model":
+        """The model with these nodes emptied, and without the tracks of their morphs."""
+        nodes = tuple(node.without_geometry() if index in indices else node for index, node in enumerate(self.nodes))
+        clips = tuple(
+            dataclasses.replace(
+                clip, tracks=tuple(t for t in clip.tracks if t.path != "weights" or t.node not in indices)
+            )
+            for clip in self.clips
+        )
+        return dataclasses.replace(self, nodes=nodes, clips=clips) if indices else self
+
     def with_geometry(self, changed: Mapping[Geometry, Geometry]) -> "Model":
         """The model with some of its geometry exchanged for other. What was shared stays shared."""
         nodes = (
@@ -222,6 +248,20 @@ class Model:
             for node in self.nodes
         )
         return dataclasses.replace(self, nodes=tuple(nodes))
+
+    def nodes_below(self, parent: int, first: int, holder: str) -> list[Node]:
+        """Its nodes as they are in a larger model: numbered from `first`, below `parent`, with
+        sockets `holder/name`.
+        """
+        nodes = dataclasses.replace(self, clips=()).renumbered(range(first, first + len(self.nodes))).nodes
+        return [
+            dataclasses.replace(
+                node,
+                parent=parent if node.parent < 0 else node.parent,
+                socket=node.socket and f"{holder}/{node.socket}",
+            )
+            for node in nodes
+        ]
 
     def under(self, root: Node) -> "Model":
         """The model with one new root above its own, which becomes the first node."""

@@ -15,7 +15,7 @@ from regalia.geometry.sampling import sample_poses
 from regalia.pipeline.bake import Progress
 from regalia.pipeline.faults import Finding, excesses, setup_faults
 from regalia.pipeline.figures import Figures, figures
-from regalia.pipeline.read import PathLike
+from regalia.pipeline.paths import PathLike
 from regalia.raster.charts import Panel, chart
 from regalia.runtime.character import Character, check_timing, choose_clips, engine_of
 from regalia.runtime.takes import key_times, record

@@ -23,6 +23,7 @@ def describe(character: Character) -> dict[str, Any]:
         "copyright": model.copyright,
         "licence": dict(model.licence),
         "roles": {role: model.nodes[node].name for role, node in humanoid.roles.items()} if humanoid else {},
+        "controls": {name: list(control.value) for name, control in model.controls.items()},
         "joints": character.joints,
         "nodes": [
             {"name": node.name, "parent": node.parent, "roles": _roles(model, index)}

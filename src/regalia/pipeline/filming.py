@@ -1,12 +1,14 @@
 """A take, seen through a camera that frames the character and follows it."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from regalia.maths import transforms
 from regalia.maths.arrays import Array, Floats
 from regalia.model.names import look_up
 from regalia.pipeline.overlay import Overlay
-from regalia.raster.camera import framing, looking_from
+from regalia.raster.camera import framing, looking_from, standing
 from regalia.raster.lines import Lines
 from regalia.raster.picture import Ground, Posed, draw
 from regalia.raster.scene import gather
@@ -21,7 +23,15 @@ _SMOOTHING = 0.4
 class Film:
     """Draws frames of a take. `shots` are what will be asked for: a frame, an azimuth and an elevation each."""
 
-    def __init__(self, take: Take, shots: list[tuple[int, float, float]], size: tuple[int, int], debug: bool) -> None:
+    def __init__(
+        self,
+        take: Take,
+        shots: list[tuple[int, float, float]],
+        size: tuple[int, int],
+        debug: bool,
+        depth: int | None,
+        eye: Sequence[float] | None,
+    ) -> None:
         self._take, self._shots, engine = take, shots, take.engine
         nodes = [engine.model.nodes[node] for node in engine.mesh_nodes]
         self._segments = [painted for node in nodes for painted in node.painted()]
@@ -31,11 +41,15 @@ class Film:
         opening = self._points(0)
         self._size = max(float(np.ptp(opening, axis=0).max()), 1e-6) if len(opening) else 1.0
         self._followed = _follow(take, self._size)
-        self._overlay = Overlay(take, self._size) if debug or not nodes else None
+        self._overlay = Overlay(take, self._size, depth) if debug or depth is not None or not nodes else None
         frames = sorted({frame for frame, _, _ in shots})
         points = np.concatenate([self._extent(frame) for frame in frames[:: -(-len(frames) // _FRAMES)]])
         views = list(dict.fromkeys(shot[1:] for shot in shots))
         self._cameras = dict(zip(views, framing(points, [looking_from(*view) for view in views], *size), strict=True))
+        if eye is not None:
+            self._cameras = {
+                view: standing(eye - self._followed[0], looking_from(*view), *size, self._size) for view in views
+            }
         self._floor = engine.rig.definition.ground
         if self._floor is None:
             lowest = (

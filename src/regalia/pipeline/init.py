@@ -15,7 +15,7 @@ from regalia.formats.registry import Reader
 from regalia.model import Model
 from regalia.model.humanoid import find_humanoid, vocabulary
 from regalia.pipeline.load import Workbench
-from regalia.pipeline.read import PathLike, paths
+from regalia.pipeline.paths import PathLike, paths
 from regalia.pipeline.tuning import with_lozenges, with_travel
 
 _HEADER = """\

@@ -1,15 +1,20 @@
 """A file, or a definition built in code, to a `Character`."""
 
 import contextlib
-from collections.abc import Iterable
+import dataclasses
+import os
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from regalia.assembly import Rig, assemble
-from regalia.definition import Definition
+from regalia.definition import Definition, Place
+from regalia.definition.character import SETTING
+from regalia.definition.kinds import Lookup, Number
 from regalia.errors import muted
+from regalia.formats.options import Options, Value
 from regalia.formats.registry import Reader
 from regalia.model import Model
-from regalia.pipeline.read import PathLike, paths
+from regalia.pipeline.paths import PathLike, paths
 from regalia.runtime.character import Character
 
 
@@ -18,18 +23,55 @@ def load(
     *,
     clips: PathLike | Iterable[PathLike] = (),
     roots: PathLike | Iterable[PathLike] = (),
+    bind: Mapping[str, PathLike] | None = None,
+    values: Mapping[str, Value] | None = None,
+    meshes: str | Iterable[str] = (),
+    texture_size: float | None = None,
+    raw_brushes: bool = False,
 ) -> Character:
     """Assemble a character from a definition, or from any model by itself.
 
-    `clips` are files with more clips. `roots` are more folders in which references resolve.
+    `clips` are files with more clips. `roots` are more folders in which references resolve. `bind` and `values`
+    add to a definition's `bind` and `set`. `meshes` picks some of the base's, by name or pattern. The last two
+    are for `.t3d` files: the side of a texture whose image is missing, and whether brushes stay uncombined.
     """
-    reader = Reader(paths(roots))
-    if isinstance(source, Definition):
-        definition = Definition.from_document(source, source.source)
-    else:
-        content = reader.read(source)
-        definition = Definition(base=str(Path(source))) if isinstance(content, Model) else content
-    return Character(assemble(definition, reader, paths(clips)))
+    reader = make_reader(roots, values, texture_size, raw_brushes)
+    return Character(assemble(definition_of(reader, source, bind, meshes), reader, paths(clips)))
+
+
+def make_reader(
+    roots: PathLike | Iterable[PathLike],
+    values: Mapping[str, Value] | None = None,
+    texture_size: float | None = None,
+    raw_brushes: bool = False,
+) -> Reader:
+    place = Place(label="options")
+    if texture_size is not None:
+        texture_size = Number(1, 65536, "texels").read(texture_size, place / "texture_size")
+    checked = Lookup(SETTING).read(values or {}, place / "set")
+    return Reader(paths(roots), Options(values=checked, texture_size=texture_size, raw_brushes=raw_brushes))
+
+
+def definition_of(
+    reader: Reader,
+    source: PathLike | Definition,
+    bind: Mapping[str, PathLike] | None = None,
+    meshes: str | Iterable[str] = (),
+) -> Definition:
+    """The checked definition that a source is, or one that has it as its base."""
+    picked = f"#{names}" if (names := meshes if isinstance(meshes, str) else ",".join(meshes)) else ""
+    content = source if isinstance(source, Definition) else reader.read(f"{os.fspath(source)}{picked}")
+    if isinstance(content, Model):
+        content = Definition(base=str(Path(str(source))))
+    files = {socket: Path(file).absolute() for socket, file in (bind or {}).items()}
+    for file in files.values():
+        reader.files.admit(file)
+    content = (
+        dataclasses.replace(content, base=f"{os.fspath(content.base)}{picked}", bind={**content.bind, **files})
+        if picked or files
+        else content
+    )
+    return Definition.from_document(content, content.source)
 
 
 class Workbench:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from regalia.geometry.tree import CollisionTree
 from regalia.maths import transforms
 from regalia.maths.arrays import Floats, Ints
 from regalia.model import Material, Segment
@@ -10,18 +11,22 @@ from regalia.raster import shapes
 from regalia.raster.lines import Lines
 from regalia.raster.picture import Posed
 from regalia.raster.scene import gather
+from regalia.runtime.engine import Engine
 from regalia.runtime.measures import STUCK, measure
 from regalia.runtime.takes import Take
 
 LOZENGE, CAPSULE, STUCK_CAPSULE = "#7d7d7dc8", "#1f6fffd0", "#ff1010f8"
 BONE, LIMIT, LINK = "#ffd21f", "#14b850", "#ff7a1a"
+#: The boxes of a collision tree, by depth.
+BOXES = ("#e02fd0", "#00b8d9", "#ff7a1a", "#14b850")
 AXES = ("#ff3030", "#30d030", "#3060ff")
 
 
 class Overlay:
     """Joints, socket axes, lozenges, capsules, limits and links, for any frame of a take."""
 
-    def __init__(self, take: Take, size: float) -> None:
+    def __init__(self, take: Take, size: float, depth: int | None) -> None:
+        self._trees = {node: _boxes(take.engine, node, depth) for node in take.engine.mesh_nodes}
         self._take, self._size, self._setup = take, size, take.engine.setup
         model, drivers = take.engine.model, self._setup.drivers
         self._motion = measure(take) if drivers else None
@@ -80,6 +85,12 @@ class Overlay:
             outlines = self._outlines @ np.stack([axes, np.cross(normals, axes), normals], 1) + pivots[:, None]
             lines.append(Lines(outlines + offset, linear_color(LIMIT), 1.0))
             lines.append(Lines(self._motion.tips[frame, self._links] + offset, linear_color(LINK), 1.6))
+        for node, (edges, depths) in self._trees.items():
+            ends = transforms.transform_points(matrices[node], edges) + offset
+            lines += [
+                Lines(ends[depths == depth], linear_color(BOXES[depth % len(BOXES)]), 1.0)
+                for depth in np.unique(depths)
+            ]
         turns = transforms.orientation(matrices[self._sockets])
         for axis, color in enumerate(AXES):
             ends = origins[self._sockets] + turns[..., axis] * 0.07 * self._size
@@ -90,6 +101,22 @@ class Overlay:
         """Points (n, 3) that a picture of this frame must hold."""
         ends = [lines.ends.reshape(-1, 3) for lines in self.lines(frame, offset)]
         return np.concatenate([*(solid.positions[::7] for solid in self.solids(frame, offset)), *ends])
+
+
+def _boxes(engine: Engine, node: int, depth: int | None) -> tuple[Floats, Ints]:
+    """The edges of the boxes of a mesh's stored tree, or if a depth is asked for of one built
+    here; and their depths.
+    """
+    geometry = engine.model.nodes[node].geometry
+    boxes: Floats = np.zeros((0, 2, 3))
+    depths: Ints = np.zeros(0, int)
+    solid = geometry.collision if geometry else None
+    if solid and solid.boxes is not None and solid.depths is not None:
+        boxes, depths = solid.boxes.astype(float), solid.depths.astype(int)
+    elif depth is not None and not engine.model.nodes[node].skin:
+        boxes, depths = (CollisionTree(solid.positions, solid.triangles) if solid else engine.mesh(node).tree).boxes()
+    shown = (depths >= 0) & (depths <= (2 if depth is None else depth))
+    return shapes.box_edges(boxes[shown]), depths[shown].repeat(12)
 
 
 def _translucent(positions: Floats, normals: Floats, triangles: Ints, color: str) -> Posed:

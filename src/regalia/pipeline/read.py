@@ -1,33 +1,36 @@
 """Files in and out."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import TypeAlias
 
 from regalia.assembly import assemble
 from regalia.assembly.spelling import needs_spelling, spelt_out
 from regalia.definition import Definition
 from regalia.errors import RegaliaError
 from regalia.formats import registry
+from regalia.formats.options import Value
 from regalia.model import Model
-
-PathLike: TypeAlias = str | os.PathLike[str]
-
-
-def paths(given: PathLike | Iterable[PathLike]) -> list[Path]:
-    """One path, or several, as a list."""
-    return [Path(given)] if isinstance(given, str | os.PathLike) else [Path(path) for path in given]
+from regalia.pipeline.load import definition_of, make_reader
+from regalia.pipeline.paths import PathLike, paths
 
 
-def read(path: PathLike, *, roots: PathLike | Iterable[PathLike] = ()) -> Model:
-    """The model in a file of any readable format. A definition is assembled, but not simulated.
+def read(
+    path: PathLike,
+    *,
+    roots: PathLike | Iterable[PathLike] = (),
+    bind: Mapping[str, PathLike] | None = None,
+    values: Mapping[str, Value] | None = None,
+    meshes: str | Iterable[str] = (),
+    texture_size: float | None = None,
+    raw_brushes: bool = False,
+) -> Model:
+    """The model in a file of any readable format, with all that it refers to. The options are those of `load`.
 
-    `roots` are more folders in which references resolve.
+    A definition is assembled, but not simulated.
     """
-    reader = registry.Reader(paths(roots))
-    content = reader.read(path)
-    return content if isinstance(content, Model) else assemble(content, reader).model
+    reader = make_reader(roots, values, texture_size, raw_brushes)
+    return assemble(definition_of(reader, path, bind, meshes), reader).model
 
 
 def read_definition(path: PathLike, *, roots: PathLike | Iterable[PathLike] = ()) -> Definition:

@@ -1,20 +1,20 @@
 """Pictures of a character: a still, a contact sheet, a turntable or an animation."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from regalia.definition import Place
-from regalia.definition.kinds import Number
+from regalia.definition.kinds import Number, Vector
 from regalia.errors import RegaliaError, listing, suggest
 from regalia.formats.pictures import ANIMATED, check_picture_target, write_animation, write_still
 from regalia.maths.arrays import Array, Floats
 from regalia.model import Model
 from regalia.pipeline.bake import Progress
 from regalia.pipeline.filming import Film
-from regalia.pipeline.read import PathLike
+from regalia.pipeline.paths import PathLike
 from regalia.raster.charts import contact_sheet
 from regalia.runtime.character import Character, as_character, check_timing, choose_clips, engine_of
 from regalia.runtime.engine import Engine
@@ -49,6 +49,8 @@ def render(
     sheet: int | None = None,
     fps: float = 30,
     debug: bool = False,
+    depth: int | None = None,
+    eye: Sequence[float] | None = None,
     progress: Progress | None = None,
 ) -> Array:
     """Draw a character, with the motion that a bake has. Returns the first picture, uint8 (height, width, 3).
@@ -57,7 +59,8 @@ def render(
     `sheet`, it is that many frames in a grid, each of `size` pixels. `time` picks one moment of the clip.
 
     With no `clip`, a still shows the bind pose and anything else plays the first clip. `view` is a name from
-    `VIEWS`, or degrees (azimuth, elevation). `debug` adds joints, sockets, lozenges, capsules and limits.
+    `VIEWS`, or degrees (azimuth, elevation). `debug` adds joints, sockets, lozenges, capsules and limits,
+    and the boxes of collision trees down to `depth`. With `eye`, a wide camera stands there and `view` turns it.
     """
     character = as_character(subject)
     target = None if path is None else Path(path)
@@ -69,6 +72,8 @@ def render(
     )
     if sheet is not None:
         sheet = Number(1, 400, "frames", whole=True).read(sheet, _OPTIONS / "sheet")
+    depth = None if depth is None else Number(0, 64, whole=True).read(depth, _OPTIONS / "depth")
+    eye = None if eye is None else Vector((3,), Number(-1e9, 1e9)).read(eye, _OPTIONS / "eye")
     animated = bool(target and target.suffix.lower() in ANIMATED and not sheet)
     fps = min(fps, 50) if target and target.suffix.lower() == ".gif" else fps  # Browsers slow a faster GIF down.
     azimuth, elevation = _angles(view)
@@ -84,7 +89,7 @@ def render(
         (frame, turn, elevation)
         for frame, turn in zip(np.searchsorted(every, times).tolist(), azimuths.tolist(), strict=True)
     ]
-    film = Film(record(engine, number, every), shots, (width, height), debug)
+    film = Film(record(engine, number, every), shots, (width, height), debug, depth, eye)
     first = film.shot(0)
 
     def frames() -> Iterator[Array]:

@@ -10,6 +10,8 @@ from regalia.maths.arrays import Floats
 
 #: The vertical field of view, in degrees: long enough not to distort a figure.
 FIELD = 30.0
+#: The same for a camera that stands inside what it shows.
+WIDE = 70.0
 #: The share of the picture that the subject may fill.
 FILL = 0.88
 
@@ -56,6 +58,11 @@ def framing(points: Floats, views: list[Floats], width: int, height: int) -> lis
             upper = lower = (upper - lower) / 2
         distance = max(distance, float((np.maximum(upper, -lower) / slopes).max()), 1.1 * radius)
     return [Camera(centre - axes[2] * distance, axes, focal, width, height, near=distance / 100) for axes in views]
+
+
+def standing(eye: Floats, axes: Floats, width: int, height: int, extent: float) -> Camera:
+    """A wide camera at a given place in a scene of some size."""
+    return Camera(eye, axes, height / 2 / math.tan(math.radians(WIDE / 2)), width, height, near=extent / 5000)
 
 
 def sunlight(points: Floats, direction: Floats, size: int) -> Camera:

@@ -46,6 +46,12 @@ def capsules(starts: Floats, ends: Floats, radii: Floats) -> tuple[Floats, Float
     return lozenges(frames, transforms.length(ends - starts)[:, None] * [0, 0.5, 0], radii)
 
 
+def box_edges(boxes: Floats) -> Floats:
+    """The edges (12 n, 2, 3) of boxes (n, 2, 3) that are given by two opposite corners."""
+    ends = np.array([(corner, corner | bit) for corner in range(8) for bit in (1, 2, 4) if not corner & bit])
+    return boxes[:, ends[..., None] >> np.arange(3) & 1, np.arange(3)].reshape(-1, 2, 3)
+
+
 def polyline(points: Floats) -> Floats:
     """The segments (n - 1, 2, 3) through some points."""
     return np.stack([points[:-1], points[1:]], 1)

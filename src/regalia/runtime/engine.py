@@ -74,6 +74,8 @@ class Engine:
         if loop is None:
             loop = look_up(self.rig.definition.loop, self.model.clips[clip].name)
         if loop is None:
+            loop = self.model.clips[clip].loops
+        if loop is None:
             loop = self.loop(clip).seamless
         return self.loop(clip).period if loop else 0.0
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, overload
 import numpy as np
 from numpy.typing import ArrayLike
 
-from regalia.errors import MAX_PLACED, RegaliaError
+from regalia.errors import MAX_PLACED, RegaliaError, suggest
 from regalia.maths import transforms
 from regalia.maths.arrays import ROTATION, SCALE, TRANSLATION, WIDTH, Array, Floats, Ints, aligned
 from regalia.model import Model
@@ -180,6 +180,20 @@ class Instance:
             entries = self._engine.morph_entries(target, mesh)
             values = None if weight is None else arguments.spread("a morph's weight", weight, chosen.shape, -1e3, 1e3)
             self._supply(chosen, entries, None if values is None else values[:, None].repeat(len(entries), 1))
+
+    def control(self, name: str, value: ArrayLike | None, *, which: Which = None) -> None:
+        """Set a cuboid model's control, a number or a rotation, over whatever clips do. None leaves it to them."""
+        known, chosen, key = self._engine.model.controls, self._chosen(which), str(name).lower()
+        if key not in known:
+            raise RegaliaError(f"there is no control {name!r}. {suggest(key, known)}")
+        control = known[key]
+        held = self._controls.setdefault(key, np.full((self._count, len(control.value)), np.nan))
+        if value is None or control.is_rotation:
+            held[chosen] = np.nan if value is None else arguments.turns(name, value, chosen.shape)
+        else:
+            held[chosen, 0] = arguments.spread(name, value, chosen.shape, control.low, control.high)
+        self._playback.drive(chosen, key, {name: values[chosen] for name, values in self._controls.items()})
+        self._changed()
 
     def _supply(self, chosen: Ints, entries: Ints, values: Floats | None) -> None:
         self._playback.supply(

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from regalia.dynamics import layout
 from regalia.errors import RegaliaError, suggest
-from regalia.maths.arrays import WIDTH, Array, Floats, Ints, aligned
+from regalia.maths.arrays import COLUMNS, WIDTH, Array, Floats, Ints, aligned
 from regalia.runtime import arguments
 from regalia.runtime.engine import PATIENCE, Engine
 from regalia.runtime.state import GIVEN, LAST, MAIN, NEXT
@@ -149,6 +149,19 @@ class Playback:
         if values is not None:
             flat[LAST][at], flat[NEXT][at] = np.where(flat[GIVEN][at], flat[LAST][at], values), values
         flat[GIVEN][at] = values is not None
+
+    def drive(self, chosen: Ints, changed: str, held: Mapping[str, Floats]) -> None:
+        """Supply what follows from a control. `held` has the values of controls, NaN where one is not set."""
+        controls = self._engine.model.controls
+        values = {name: np.where(np.isnan(own), controls[name].value, own) for name, own in held.items()}
+        for index, node in enumerate(self._engine.model.nodes):
+            for path in node.drive.paths({changed}) if node.drive else ():
+                assert node.drive is not None
+                result = node.drive.transform(values)[path]
+                is_set = ~np.isnan([own[:, 0] for name, own in held.items() if path in node.drive.paths({name})]).all(0)
+                entries = index * WIDTH + COLUMNS[path] + np.arange(result.shape[-1])
+                self.supply(chosen[is_set], entries, result[is_set])
+                self.supply(chosen[~is_set], entries, None)
 
 
 def _speeds(given: ArrayLike, chosen: Ints) -> Floats:

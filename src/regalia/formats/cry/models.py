@@ -67,7 +67,10 @@ def _skeleton(chunk: Cursor) -> tuple[list[Node], Skin]:
         rotations.tolist(),
         scales.round(4).tolist(),
     )
-    joints = [Node(text_of(n), p + 1, tuple(t), tuple(r), tuple(s)) for n, p, t, r, s in zip(*columns, strict=True)]
+    joints = [
+        Node(text_of(n), p + 1, tuple(t), tuple(r), tuple(s), is_joint=True)
+        for n, p, t, r, s in zip(*columns, strict=True)
+    ]
     return [Node("upright", rotation=axes.TURN), *joints], Skin(
         tuple(range(1, len(joints) + 1)), inverses @ axes.MATRIX
     )
@@ -91,7 +94,7 @@ def _with_meshes(nodes: list[Node], skin: Skin | None, file: Chunks, files: File
             if material_id not in palettes:
                 palettes[material_id] = materials.of_mesh(file.by_id.get(material_id), files, tally)
             node = Node(name, geometry=Geometry(tally.path.stem, (level,)), skin=skin if raw.influences else None)
-            nodes.append(node.with_palette(palettes[material_id]))
+            nodes += [drawn] if (drawn := node.with_palette(palettes[material_id])).geometry else []
     return nodes
 
 

@@ -82,6 +82,8 @@ def _patch(element: Element, before: dict[str, str], wanted: dict[str, str]) -> 
 def _patch_attachments(root: Element, elements: list[Element], before: list[dict[str, str]], writer: "_Writer") -> None:
     """Match elements by name, or else by position. Those that Regalia does not understand stay where they are."""
     wanted = list(filter(None, map(writer.attributes, writer.definition.attachments)))
+    if wanted == before:
+        return
     positions, names = {old["AName"]: n for n, old in enumerate(before)}, {new["AName"] for new in wanted}
     holder = root.find("AttachmentList")
     holder = etree.SubElement(root, "AttachmentList") if holder is None else holder

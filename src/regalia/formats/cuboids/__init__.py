@@ -1,5 +1,1 @@
-"""Cuboid models: components, cuboids, sheets and keyframes, written in TOML."""
-
-from regalia.formats.cuboids.reader import read_cuboids
-
-__all__ = ["read_cuboids"]
+"""Cuboid models: Regalia's own, written in TOML, and those of Blockbench and Minecraft Bedrock."""

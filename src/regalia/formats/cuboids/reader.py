@@ -1,125 +1,149 @@
 """A cuboid model to a `Model`: each component is a joint, and all shapes form one skinned mesh."""
 
-import dataclasses
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from regalia.definition import Place, Source
-from regalia.definition.kinds import Color, Table
-from regalia.errors import MAX_JOINTS, suggest
-from regalia.formats.cuboids import shapes
+from regalia.definition.kinds import Table
+from regalia.errors import suggest
+from regalia.formats.cuboids import boxes, sheets
+from regalia.formats.cuboids.components import Components, Copy, read_controls
+from regalia.formats.cuboids.figure import Figure, polygons
 from regalia.formats.cuboids.keyframes import compile_clip
-from regalia.formats.cuboids.tables import Component, CuboidModel, Paint, Sheet
+from regalia.formats.cuboids.painting import Painting
+from regalia.formats.cuboids.tables import GREY, SIDES, Corner, Cuboid, CuboidModel, Face, Sheet
+from regalia.formats.files import Files
+from regalia.formats.options import Value
 from regalia.maths import transforms
 from regalia.maths.arrays import Floats
-from regalia.model import Geometry, Level, Material, Model, Node, Segment, Skin
-from regalia.model.materials import linear_color
-from regalia.model.meshes import tidy_influences
+from regalia.model import Model, Node
+
+#: Minecraft's faces belong to a model that faces -Z. This half turn is between that and ours.
+_ABOUT = np.array([-1, 1, -1])
 
 
-def read_cuboids(document: Mapping[str, Any], source: Source) -> Model:
-    """The model that a parsed TOML document describes."""
+def read_cuboids(document: Mapping[str, Any], source: Source, files: Files, values: Mapping[str, Value]) -> Model:
+    """The model that a parsed TOML document describes, with some of its controls set."""
     place = Place(source)
     written: CuboidModel = Table(CuboidModel).read(document, place)
-    parts = _Parts(written)
+    controls, figure = read_controls(written, values, place), Figure(source.path.stem, str(place))
+    components = Components(figure, controls, written.unit)
     for index, component in enumerate(written.components):
-        parts.add_component(component, place / "component" / index)
+        components.add(component, place / "component" / index)
+    shapes = _Shapes(written, figure, components, files, place)
+    for copy in components.copies:
+        shapes.add(copy)
     for index, sheet in enumerate(written.sheets):
-        parts.add_sheet(sheet, place / "sheet" / index)
+        shapes.add_sheet(sheet, place / "sheet" / index)
     clips = tuple(
-        compile_clip(keyframes, place / "clip" / index, parts.nodes, parts.indices, written.unit)
-        for index, keyframes in enumerate(written.clips)
+        compile_clip(each, place / "clip" / n, figure.nodes, controls, written.unit)
+        for n, each in enumerate(written.clips)
     )
-    return Model(parts.with_mesh(source.path.stem, animated=bool(clips)), clips, source.path.stem)
+    nodes = figure.finished(is_moving=bool(clips) or any(node.drive for node in figure.nodes))
+    return Model(nodes, clips, source.path.stem, settings=frozenset(controls))
 
 
-class _Parts:
-    def __init__(self, written: CuboidModel) -> None:
-        self._written = written
-        self.nodes: list[Node] = []
-        self.indices: dict[str, int] = {}
-        self._world: list[Floats] = []
-        #: By colour, and by whether both sides are drawn.
-        self._patches: dict[tuple[str, bool], list[shapes.Patch]] = {}
+class _Shapes:
+    def __init__(
+        self, written: CuboidModel, figure: Figure, components: Components, files: Files, place: Place
+    ) -> None:
+        self._written, self._figure, self._components = written, figure, components
+        self._sockets: set[str] = set()
+        # Every copy of a cuboid shares the texels of the first.
+        unplaced = {
+            (*copy.place.keys, index): self._texels(*self._extents(box, copy, copy.place / "cuboids" / index))
+            for copy in components.copies
+            for index, box in enumerate(copy.component.cuboids)
+            if written.texture and box.color is None and box.uv is None and copy.number == 1 and not copy.is_mirrored
+        }
+        self._unplaced, self._painting = unplaced, Painting(written, place, files, unplaced)
 
-    def _parent(self, name: str | None, place: Place) -> int:
-        if name is not None and name not in self.indices:
-            raise (place / "parent").error(f"no component above is named {name!r}. {suggest(name, self.indices)}")
-        return -1 if name is None else self.indices[name]
+    def _extents(self, box: Cuboid, copy: Copy, place: Place) -> tuple[Floats, Floats]:
+        low, high = np.sort([self._components.values(terms, copy, place) for terms in (box.low, box.high)], 0)
+        if len(flat := [axis for axis, size in zip("XYZ", high - low, strict=True) if not size]) > 1:
+            shape = "a point" if len(flat) == 3 else "a line"
+            raise place.error(
+                f"this cuboid is {shape}: it has no thickness along {' or '.join(flat)}. Move `from` and `to` apart."
+            )
+        return low, high
 
-    def _add_joint(self, name: str, parent: int, translation: Floats, rotation: Floats, place: Place) -> int:
-        if name in self.indices:
-            raise (place / "name").error(f"the name {name!r} is taken. Give each component its own.")
-        if len(self.nodes) >= MAX_JOINTS:
-            raise place.error("the model is over the limit of 65,535 joints.")
-        local = transforms.compose(translation, rotation)
-        self.indices[name] = len(self.nodes)
-        self.nodes.append(Node(name, parent, tuple(translation.tolist()), tuple(rotation.tolist())))
-        self._world.append(local if parent < 0 else self._world[parent] @ local)
-        return self.indices[name]
+    def _texels(self, low: Floats, high: Floats) -> Floats:
+        return np.ceil((high - low) * self._written.texels - 1e-6)
 
-    def _paint(self, color: str, place: Place, patch: shapes.Patch, two_sided: bool = False) -> None:
-        if color.startswith("#"):
-            Color().read(color, place)
-        elif color not in self._written.colors:
-            raise place.error(f"there is no colour {color!r}. {suggest(color, self._written.colors)}")
-        self._patches.setdefault((color, two_sided), []).append(patch)
-
-    def add_component(self, component: Component, place: Place) -> None:
-        unit = self._written.unit
-        offset, rotation = np.multiply(component.offset, unit), transforms.from_written(component.rotation)
-        joint = self._add_joint(component.name, self._parent(component.parent, place), offset, rotation, place)
+    def add(self, copy: Copy) -> None:
+        component = copy.component
         for index, box in enumerate(component.cuboids):
-            patch = shapes.cuboid(np.multiply(box.low, unit), np.multiply(box.high, unit), self._world[joint], joint)
-            self._paint(box.color, place / "cuboids" / index / "color", patch)
+            self._add_cuboid(box, copy, index)
+        for index, face in enumerate(component.faces):
+            self._add_face(face, copy, copy.place / "faces" / index)
+        for index, socket in enumerate(component.sockets):
+            name, place, side = copy.named(socket.name), copy.place / "sockets" / index, -1 if copy.is_mirrored else 1
+            if name in self._sockets:
+                raise place.error(f"the socket's name {name!r} is taken. Give each its own.")
+            self._sockets.add(name)
+            offset = self._components.offset(
+                copy.node, self._components.values(socket.offset, copy, place), is_mirrored=copy.is_mirrored
+            )
+            turn = transforms.from_written(socket.rotation) * [1, side, side, 1]
+            label = f"{name}_socket" if name in self._components.indices else name
+            self._figure.add_node(Node(label, copy.node, tuple(offset.tolist()), tuple(turn.tolist()), socket=name))
+
+    def _add_cuboid(self, box: Cuboid, copy: Copy, index: int) -> None:
+        place, key = copy.place / "cuboids" / index, (*copy.place.keys, index)
+        low, high = self._extents(box, copy, place)
+        corners, drawn = boxes.box_corners(*np.sort([low * _ABOUT, high * _ABOUT], 0)) * _ABOUT, np.ones(6, bool)
+        if isinstance(box.uv, Mapping):
+            for side in sorted(box.uv.keys() - set(SIDES)):
+                raise (place / "uv" / side).error(f"a cuboid has no side {side!r}. {suggest(side, SIDES)}")
+            rectangles, drawn = (
+                np.array([box.uv.get(side, (0, 0, 0, 0)) for side in SIDES]),
+                np.isin(SIDES, list(box.uv)),
+            )
+        else:
+            rectangles = boxes.unfolded(
+                self._unplaced.get(key, self._texels(low, high)), box.uv or self._painting.offsets.get(key, (0, 0))
+            )
+        if is_flat := bool((low == high).any()):  # Of its two broad sides one is kept, and is seen from both.
+            drawn &= (boxes.NORMALS * (low == high)).any(1)
+            drawn &= np.cumsum(drawn) == 1
+        material = self._painting.material(box.color, is_flat, place / "color")
+        order = slice(None, None, -1 if copy.is_mirrored else 1)
+        uvs = np.array([boxes.corner_uvs(each) for each in rectangles])[drawn, order] / self._painting.size
+        points = self._components.placed(copy.node, corners[drawn, order], is_mirrored=copy.is_mirrored)
+        self._figure.add_patch(material, polygons(points, copy.node, uvs if material.color_texture else None))
+
+    def _add_face(self, face: Face, copy: Copy, place: Place) -> None:
+        components, joints, points = self._components, [], []
+        for written in face.corners:
+            corner = Corner(component=written) if isinstance(written, str) else written
+            joints.append(
+                components.find(corner.component, place / "corners", copy) if isinstance(corner, Corner) else copy.node
+            )
+            at = components.values(corner.at if isinstance(corner, Corner) else corner, copy, place / "corners")
+            points.append(components.placed(joints[-1], at, is_mirrored=copy.is_mirrored))
+        material = self._painting.material(face.color or (None if face.uv else GREY), face.two_sided, place / "color")
+        order = slice(None, None, -1 if copy.is_mirrored else 1)
+        uvs = np.array(face.uv)[order] / self._painting.size if material.color_texture else None
+        self._figure.add_patch(material, polygons(np.array([points[order]]), np.array(joints[order]), uvs))
 
     def add_sheet(self, sheet: Sheet, place: Place) -> None:
-        parent = self._parent(sheet.parent, place)
-        top, bottom = np.multiply(sheet.top, self._written.unit), np.multiply(sheet.bottom, self._written.unit)
-        rotations = transforms.from_matrix(shapes.sheet_frames(top, bottom, sheet.closed))
-        steps = transforms.length(bottom - top)[:, None] * [1 / sheet.rows, 0, 0]
-        joints, unturned = np.zeros((sheet.rows, len(top)), int), np.array(transforms.IDENTITY)
+        components, parent = self._components, self._components.find(sheet.parent, place / "parent")
+        top, bottom = (
+            components.offset(parent, np.array(edge), is_mirrored=False) for edge in (sheet.top, sheet.bottom)
+        )
+        rotations = transforms.from_matrix(sheets.sheet_frames(top, bottom, sheet.closed))
+        steps, joints = transforms.length(bottom - top) / sheet.rows, np.zeros((sheet.rows, len(top)), int)
         for y, x in np.ndindex(joints.shape):
             name = f"{sheet.name}_x{x:02}_y{y + 1:02}"
-            if y:
-                joints[y, x] = self._add_joint(name, int(joints[y - 1, x]), steps[x], unturned, place)
-            else:
-                joints[y, x] = self._add_joint(name, parent, top[x], rotations[x], place)
-        top, bottom = (transforms.transform_points(self._world[parent], edge) for edge in (top, bottom))
-        edge = sheet.rows - shapes.HEM if sheet.hem else sheet.rows
-        depths = np.append(np.arange(0, edge, 0.5), edge)
-        self._paint(sheet.color, place / "color", shapes.sheet(top, bottom, joints, sheet.closed, depths), True)
-        if sheet.hem:
-            depths = np.array([edge, sheet.rows])
-            self._paint(sheet.hem, place / "hem", shapes.sheet(top, bottom, joints, sheet.closed, depths), True)
-
-    def _material(self, color: str, two_sided: bool) -> Material:
-        paint = self._written.colors.get(color, color)
-        paint = Paint(color=paint) if isinstance(paint, str) else paint
-        rgba = linear_color(paint.color)
-        alpha_mode = "OPAQUE" if rgba[3] == 1 else "BLEND"
-        return Material(color, rgba, paint.metallic, paint.roughness, alpha_mode=alpha_mode, double_sided=two_sided)
-
-    def with_mesh(self, name: str, animated: bool) -> tuple[Node, ...]:
-        """The joints and one mesh node. A model of one still component is a plain mesh, with no skin."""
-        if not self._patches:
-            return tuple(self.nodes)
-        segments = tuple(_joined(patches) for patches in self._patches.values())
-        materials = tuple(self._material(*key) for key in self._patches)
-        inverse_binds = np.linalg.inv(self._world)
-        if len(self.nodes) == 1 and not animated:
-            segments = tuple(dataclasses.replace(segment, joints=None, weights=None) for segment in segments)
-            return (Node(self.nodes[0].name, geometry=Geometry(name, (Level(segments),)), materials=materials),)
-        skin = Skin(tuple(range(len(self.nodes))), inverse_binds.astype(np.float32))
-        node_name = f"{name}_mesh" if name in self.indices else name
-        return *self.nodes, Node(node_name, geometry=Geometry(name, (Level(segments),)), materials=materials, skin=skin)
-
-
-def _joined(patches: list[shapes.Patch]) -> Segment:
-    firsts = np.cumsum([0] + [len(patch.positions) for patch in patches])
-    moved = [patch._replace(triangles=patch.triangles + first) for patch, first in zip(patches, firsts, strict=False)]
-    whole = shapes.Patch(*map(np.concatenate, zip(*moved, strict=True)))
-    attributes = {"POSITION": whole.positions.astype(np.float32), "NORMAL": whole.normals.astype(np.float32)}
-    return Segment(attributes, whole.triangles.astype(np.uint32), *tidy_influences(whole.joints, whole.weights))
+            first = Node(name, parent, tuple(top[x].tolist()), tuple(rotations[x].tolist()))
+            joints[y, x] = components.add_joint(
+                Node(name, int(joints[y - 1, x]), (float(steps[x]), 0.0, 0.0)) if y else first, place
+            )
+        top, bottom = (transforms.transform_points(self._figure.world[parent], edge) for edge in (top, bottom))
+        edge = sheet.rows - sheets.HEM if sheet.hem else sheet.rows
+        for key, depths in (("color", np.append(np.arange(0, edge, 0.5), edge)), ("hem", np.array([edge, sheet.rows]))):
+            if color := getattr(sheet, key):
+                material = self._painting.material(color, True, place / key)
+                self._figure.add_patch(material, sheets.sheet(top, bottom, joints, sheet.closed, depths))

@@ -11,7 +11,8 @@ import numpy as np
 from regalia.errors import MAX_BYTES, shown
 from regalia.formats.files import Files, not_found
 from regalia.formats.gltf import codes, compression
-from regalia.formats.gltf.document import Document, Entry
+from regalia.formats.gltf.document import Document
+from regalia.formats.json_text import Entry
 from regalia.maths.arrays import Array, Floats
 
 

@@ -26,6 +26,8 @@ MESHOPT = ("EXT_meshopt_compression", "KHR_meshopt_compression")
 
 #: The key under a node's `extras` that marks it as a socket.
 SOCKET = "regalia_socket"
+#: The key under a mesh's `extras` that gives the mesh, which no node uses, of its collision triangles.
+COLLISION = "regalia_collision"
 #: The key under the `extras` of the asset that holds licence terms.
 LICENCE = "regalia_licence"
 

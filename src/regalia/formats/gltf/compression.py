@@ -1,28 +1,16 @@
 """Draco and meshopt streams, through the optional packages that decode them."""
 
-import importlib
-from typing import Any
-
 import numpy as np
 
 from regalia.errors import MAX_BYTES
-from regalia.formats.gltf.document import Entry
+from regalia.formats.extras import load_extra
+from regalia.formats.json_text import Entry
 from regalia.maths.arrays import Array
-
-
-def _decoder(entry: Entry, module: str, extra: str) -> Any:
-    try:
-        return importlib.import_module(module)
-    except ImportError:
-        raise entry.document.error(
-            f"it is compressed with {extra}, which needs an extra. "
-            f'In your copy of Regalia, run: pip install ".[{extra}]"'
-        ) from None
 
 
 def unpack_meshopt(packed: Entry, data: memoryview) -> memoryview:
     """The plain bytes of a compressed buffer view."""
-    decoder = _decoder(packed, "meshopt", "meshopt")
+    decoder = load_extra("meshopt", "meshopt", packed.document.path, "it is compressed with meshopt")
     count, stride = packed.count("count"), packed.count("byteStride")
     mode = packed.choice("mode", ("ATTRIBUTES", "TRIANGLES", "INDICES"))
     transform = packed.choice("filter", ("NONE", "OCTAHEDRAL", "QUATERNION", "EXPONENTIAL", "COLOR"), "NONE")
@@ -37,7 +25,7 @@ def unpack_meshopt(packed: Entry, data: memoryview) -> memoryview:
 
 def unpack_draco(packed: Entry, data: memoryview) -> tuple[dict[str, Array], Array | None]:
     """The attributes of a compressed primitive by name, and its indices; a point cloud has none."""
-    decoder = _decoder(packed, "DracoPy", "draco")
+    decoder = load_extra("DracoPy", "draco", packed.document.path, "it is compressed with draco")
     names = packed.child("attributes")
     try:
         mesh = decoder.decode(bytes(data))

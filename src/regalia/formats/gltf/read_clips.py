@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from regalia.formats.gltf.accessors import Accessors
-from regalia.formats.gltf.document import Entry
+from regalia.formats.json_text import Entry
 from regalia.maths import transforms
 from regalia.maths.arrays import Floats
 from regalia.model import Clip, Node, Track

@@ -7,8 +7,8 @@ from urllib.parse import unquote
 
 from regalia.formats.gltf import codes
 from regalia.formats.gltf.accessors import Accessors, inline_data
-from regalia.formats.gltf.document import Entry
 from regalia.formats.images import load_image, read_image
+from regalia.formats.json_text import Entry
 from regalia.model import Image, Material, Texture
 
 #: Texture extensions that only offer the image in another encoding.

@@ -3,17 +3,18 @@
 import dataclasses
 import json
 import re
+from typing import Any
 
 import numpy as np
 
 from regalia.errors import MAX_TRIANGLES
 from regalia.formats.gltf import codes, compression
 from regalia.formats.gltf.accessors import Accessors, as_floats
-from regalia.formats.gltf.document import Entry
 from regalia.formats.gltf.read_materials import Materials
+from regalia.formats.json_text import Entry
 from regalia.maths import transforms
 from regalia.maths.arrays import Array, Floats, Ints
-from regalia.model import Geometry, Level, Material, Segment
+from regalia.model import Collision, Geometry, Level, Material, Segment
 from regalia.model.meshes import tidy_influences
 
 _WIDTHS = {
@@ -55,6 +56,8 @@ class Meshes:
         # Keyed by the identity of the arrays read, which the value holds on to so that no id is reused.
         self._influence_sets: dict[tuple[int, ...], tuple[tuple[Ints, Floats], object]] = {}
         self._triangles = 0
+        #: The meshes that hold collision triangles.
+        self.collisions: set[int] = set()
 
     def read(self, mesh: Entry) -> tuple[Geometry | None, tuple[Material | None, ...]]:
         """A mesh's geometry, or None if nothing of it can be drawn, and the material of each segment."""
@@ -68,12 +71,25 @@ class Meshes:
                 dataclasses.replace(segment, targets=(*segment.targets, *[{}] * count)[:count])
                 for segment in drawn.values()
             )
-            geometry = Geometry(mesh.name, (Level(segments),), weights, mesh.extras) if segments else None
+            geometry = Geometry(mesh.name, (Level(segments),), weights, *self._extras(mesh)) if segments else None
             # glTF needs a mesh for each set of materials, where one geometry serves them all.
             shape = {**mesh.values} | {"primitives": [{**entry.values} | {"material": None} for entry in primitives]}
             geometry = self._alike.setdefault(json.dumps(shape, sort_keys=True), geometry)
             self._meshes[mesh] = geometry, tuple(self._materials.read(entry) for entry in drawn)
         return self._meshes[mesh]
+
+    def _extras(self, mesh: Entry) -> tuple[Any, Collision | None]:
+        if not isinstance(mesh.extras, dict) or codes.COLLISION not in mesh.extras:
+            return mesh.extras, None
+        self.collisions.add(mesh.child("extras").index(codes.COLLISION, self._document.table("meshes")))
+        solid = next(
+            filter(
+                None, map(self._segment, mesh.child("extras").follow(codes.COLLISION, "meshes").children("primitives"))
+            ),
+            None,
+        )
+        extras = {key: item for key, item in mesh.extras.items() if key != codes.COLLISION} or None
+        return extras, Collision(solid.positions, solid.triangles) if solid else None
 
     def _segment(self, primitive: Entry) -> Segment | None:
         unpacked: dict[str, Array] = {}

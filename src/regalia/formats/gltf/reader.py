@@ -1,7 +1,6 @@
 """A glTF file to a `Model`: the node tree of its default scene, with skins, lights and cameras."""
 
 import dataclasses
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,11 +9,13 @@ from regalia.errors import MAX_JOINTS, MAX_PLACED, listing
 from regalia.formats.files import Files
 from regalia.formats.gltf import codes, vrm
 from regalia.formats.gltf.accessors import Accessors
-from regalia.formats.gltf.document import Document, Entry
+from regalia.formats.gltf.document import Document
 from regalia.formats.gltf.lods import gather_levels
+from regalia.formats.gltf.proxies import with_proxy_sockets
 from regalia.formats.gltf.read_clips import read_clips
 from regalia.formats.gltf.read_materials import IMAGE_EXTENSIONS, Materials
 from regalia.formats.gltf.read_meshes import Meshes
+from regalia.formats.json_text import Entry
 from regalia.maths import transforms
 from regalia.model import Model, Node, Skin
 
@@ -24,15 +25,16 @@ _UNDERSTOOD = {
 }
 
 
-def read_gltf(path: Path, data: bytes, files: Files) -> Model:
-    """The model in the bytes of a `.glb` or `.gltf` file."""
-    document = Document(path, data)
+def read_gltf(document: Document, files: Files) -> Model:
+    """The model in a `.glb` or `.gltf` file."""
+    document.check_version()
     required = map(str, document.get("extensionsRequired", list, []))
     if unknown := [name for name in required if name not in _UNDERSTOOD and "_materials_" not in name]:
         raise document.error(f"it needs the extension {listing(unknown)}. Export it without that.")
     accessors = Accessors(document, files)
     materials = Materials(accessors)
-    nodes = _Nodes(accessors, Meshes(accessors, materials)).read()
+    meshes = Meshes(accessors, materials)
+    nodes = _Nodes(accessors, meshes).read()
     stand_ins = gather_levels(document, nodes)
     scenes = document.table("scenes")
     scene = document.follow("scene", "scenes") if "scene" in document else next(iter(scenes), None)
@@ -44,7 +46,7 @@ def read_gltf(path: Path, data: bytes, files: Files) -> Model:
     model = Model(
         tuple(nodes),
         read_clips(accessors, nodes),
-        name=path.stem,
+        name=document.path.stem,
         copyright=asset.get("copyright", str, ""),
         extras=document.extras,
         asset_extras=asset_extras,
@@ -55,9 +57,10 @@ def read_gltf(path: Path, data: bytes, files: Files) -> Model:
     numbers = {old: new for new, old in enumerate(order)}
     if any(document.extension(name).values for name in vrm.EXTENSIONS):
         model = vrm.with_vrm(document, model, [numbers.get(old, -1) for old in range(len(document.table("nodes")))])
+    model = with_proxy_sockets(document, model)
     document.left_out["other scenes"] += max(len(scenes) - 1, 0)
     document.left_out["meshes that no node uses"] += len(document.table("meshes")) - len(
-        {entry.values["mesh"] for entry in document.table("nodes") if "mesh" in entry}
+        {entry.values["mesh"] for entry in document.table("nodes") if "mesh" in entry} | meshes.collisions
     )
     for name in map(str, document.get("extensionsUsed", list, [])):
         if name not in _UNDERSTOOD | materials.carried and "_materials_" not in name:

@@ -4,8 +4,9 @@ import dataclasses
 from collections.abc import Sequence
 
 from regalia.errors import shown, warn
-from regalia.formats.gltf.document import Document, Entry
+from regalia.formats.gltf.document import Document
 from regalia.formats.gltf.vrm_springs import COLLIDERS, SPRINGS, with_springs
+from regalia.formats.json_text import Entry
 from regalia.model import Model, Node
 from regalia.model.humanoid import ROLES
 

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from regalia.definition import Attachment, ChainAttachment, LozengeAttachment, Pendulum
-from regalia.formats.gltf.document import Document, Entry
+from regalia.formats.gltf.document import Document
+from regalia.formats.json_text import Entry
 from regalia.maths import transforms
 from regalia.maths.arrays import Floats
 from regalia.model import Model, Node

@@ -13,7 +13,7 @@ from regalia.formats.gltf.builder import Builder, pruned
 from regalia.formats.gltf.lods import with_stand_ins
 from regalia.formats.gltf.write_materials import add_material, uv_sets_needed
 from regalia.maths.arrays import Array
-from regalia.model import Clip, Material, Model, Node, Segment, Skin
+from regalia.model import Clip, Geometry, Material, Model, Node, Segment, Skin
 
 _MODES = {"points": codes.POINTS, "lines": codes.LINES, "triangles": None}
 _REST = Node()
@@ -105,7 +105,7 @@ def _node(builder: Builder, node: Node, children: list[int]) -> dict[str, Any]:
                     for segment, material in node.painted()
                 ],
                 weights=geometry.weights,
-                extras=geometry.extras,
+                extras=_mesh_extras(builder, geometry),
             ),
         )
     if node.skin:
@@ -115,6 +115,22 @@ def _node(builder: Builder, node: Node, children: list[int]) -> dict[str, Any]:
     if node.light:
         entry["extensions"] = {codes.LIGHTS: {"light": builder.add_equal("lights", dict(node.light))}}
     return entry
+
+
+def _mesh_extras(builder: Builder, geometry: Geometry) -> Any:
+    """Collision triangles travel in a mesh that no node uses, so that no viewer draws them."""
+    if not (solid := geometry.collision) or not isinstance(geometry.extras or {}, dict):
+        return geometry.extras
+    segment = Segment({"POSITION": solid.positions}, solid.triangles)
+    mesh = builder.add(
+        "meshes",
+        solid,
+        lambda: {
+            "name": f"{geometry.name}_collision",
+            "primitives": [_primitive(builder, segment, None, skinned=False)],
+        },
+    )
+    return {**(geometry.extras or {}), codes.COLLISION: mesh}
 
 
 def _skin(builder: Builder, skin: Skin) -> int:

@@ -1,40 +1,13 @@
-"""The triangles of cuboids and sheets."""
-
-from typing import NamedTuple
+"""The joints and triangles of a sheet of cloth."""
 
 import numpy as np
 
+from regalia.formats.cuboids.figure import Patch
 from regalia.maths import transforms
 from regalia.maths.arrays import Floats, Ints
 
 #: The share of a sheet's last row that takes the hem's colour.
 HEM = 0.3
-
-
-class Patch(NamedTuple):
-    """Triangles of one colour, in the model's space."""
-
-    positions: Floats  #: (vertices, 3)
-    normals: Floats  #: (vertices, 3)
-    triangles: Ints  #: (triangles, 3)
-    joints: Ints  #: (vertices, 2), node indices
-    weights: Floats  #: (vertices, 2)
-
-
-def cuboid(low: Floats, high: Floats, component_to_model: Floats, joint: int) -> Patch:
-    """Six faces, each with its own four vertices."""
-    normals = np.concatenate([np.eye(3), -np.eye(3)])
-    across = np.roll(normals, 1, axis=1)
-    corners = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]) @ np.stack([across, np.cross(normals, across)], 1)
-    signs = (normals[:, None] + corners).reshape(-1, 3)
-    points = np.where(signs > 0, np.maximum(low, high), np.minimum(low, high))
-    return Patch(
-        transforms.transform_points(component_to_model, points),
-        normals.repeat(4, 0) @ component_to_model[:3, :3].T,
-        np.arange(24).reshape(6, 4)[:, [0, 1, 2, 0, 2, 3]].reshape(-1, 3),
-        np.full((24, 2), joint),
-        np.tile([1.0, 0.0], (24, 1)),
-    )
 
 
 def sheet_frames(top: Floats, bottom: Floats, closed: bool) -> Floats:
