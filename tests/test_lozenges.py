@@ -13,6 +13,7 @@ SHAPES = {
     "sphere": ((0, 0, 0), 0.15),
     "segment": ((0, 0.3, 0), 0),
     "capsule": ((0.3, 0, 0), 0.1),
+    "upright capsule": ((0, 0.3, 0), 0.1),
     "rectangle": ((0.2, 0, 0.3), 0),
     "rounded rectangle": ((0, 0.2, 0.1), 0.08),
     "box": ((0.2, 0.1, 0.15), 0),
@@ -32,9 +33,10 @@ def _solve(starts, ways, hinges, reaches, radii, size, directed, out):
             load(radii[block]),
         )
         box, every = load_vec(size), from_bits(-1)
-        store(out[0, block], lozenges.closest(start, way, splat(0.0), reach, box)[1])
+        t, gap = lozenges.closest(start, way, splat(0.0), reach, box)
+        store(out[0, block], gap)
         turned, _ = lozenges.turn_out(
-            start, way, splat(0.0), reach, box, radius, every, load_vec(hinges[block]), from_bits(directed)
+            start, way, t, gap, splat(0.0), reach, box, radius, every, load_vec(hinges[block]), from_bits(directed)
         )
         store(out[1, block], turned)
         store(out[2, block], lozenges.push_out(start, box, radius))

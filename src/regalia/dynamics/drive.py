@@ -10,22 +10,22 @@ from regalia.maths.lanes import (
     dot,
     from_bits,
     load,
-    load_columns,
+    load_quad,
     load_vec,
     select,
     splat,
     store,
-    store_columns,
+    store_quad,
     vec,
 )
 from regalia.maths.vectors import (
-    child_frame,
     direction_through,
     frame_of,
+    load_columns,
     load_frame,
-    matrix_of,
     multiply,
     normalised,
+    own_frame,
     point_through,
     rotate,
     store_frame,
@@ -36,27 +36,51 @@ from regalia.maths.vectors import (
 
 
 @routine
-def read_frames(kind: int, block: Record, work: Record, local: Array, world: Array) -> None:
-    """Find the pivot, the limit and the target from the parent's final pose and the node's animated one."""
-    parent = frame_of(load_columns(world, block.parent))
+def _pose_nodes(block: Record, work: Record, local: Array) -> None:
+    """Put the animated transforms in `work`."""
     translation, turn, scale = transform_of(load_columns(local, block.node))
-    frame = child_frame(parent, translation, turn, scale)
-    store_frame(work.parent, parent)
-    store_frame(work.frame, frame)
-    store(work.translation, translation)
-    store(work.turn, turn[0])
-    store(work.turn_w, turn[1])
     store(work.scale, scale)
-    axis = unit(direction_through(frame, load_vec(block.axis)), splat(vec(0.0, -1.0, 0.0)))
-    normal = unit_across(direction_through(frame, load_vec(block.normal)), axis)
-    if block.directed:  # In a mirror, a right-handed turn about the normal is one about its opposite.
-        mirrored = dot(frame[0], cross(frame[1], frame[2])) < 0.0
-        normal = select(mirrored & from_bits(block.directed), -normal, normal)
-    target = direction_through(frame, load_vec(block.target))
-    store(work.pivot, point_through(frame, load_vec(block.pivot)))
+    store_frame(work.own, own_frame(translation, turn, vec(1.0, 1.0, 1.0)))
+
+
+@routine
+def read_frames(
+    kind: int, block: Record, work: Record, local: Array, world: Array, is_supplied: bool, is_recorded: bool
+) -> None:
+    """Find the pivot, the limit and the target from the parent's final pose and the node's animated one."""
+    own = block.rest
+    if block.is_animated or is_supplied:
+        _pose_nodes(block, work, local)
+        own = work.own
+    else:
+        store(work.scale, load_vec(block.rest_scale))
+    for row in range(3):  # One row at a time fits in the registers.
+        x, y, z, origin = load_quad(world, block.parent, row)
+        for column in range(3):
+            store(work.frame[column, row], dot(vec(x, y, z), load_vec(own[column])))
+        store(work.frame[3, row], origin + dot(vec(x, y, z), load_vec(own[3])))
+    axis = unit(from_node(work, load_vec(block.axis)), splat(vec(0.0, -1.0, 0.0)))
     store(work.axis, axis)
-    store(work.normal, normal)
-    store(work.target, unit(target, axis) if kind == layout.PENDULA else target)
+    store(work.target, axis)
+    store(work.pivot, load_vec(work.frame[3]))
+    if block.has_pivot:
+        store(work.pivot, load_vec(work.pivot) + from_node(work, load_vec(block.pivot)))
+    if block.has_target:
+        target = from_node(work, load_vec(block.target))
+        store(work.target, unit(target, axis) if kind == layout.PENDULA else target)
+    if block.has_normal or is_recorded:
+        normal = unit_across(from_node(work, load_vec(block.normal)), axis)
+        if block.directed:  # In a mirror, a right-handed turn about the normal is one about its opposite.
+            frame, scale = load_frame(work.frame), load_vec(work.scale)
+            mirrored = dot(frame[0], cross(frame[1], frame[2])) * scale.x * scale.y * scale.z < 0.0
+            normal = select(mirrored & from_bits(block.directed), -normal, normal)
+        store(work.normal, normal)
+
+
+@inline
+def from_node(work: Record, direction: Vec) -> Vec:
+    """A direction in the animated node's coordinates, in the solver's."""
+    return direction_through(load_frame(work.frame), direction * load_vec(work.scale))
 
 
 @routine
@@ -77,24 +101,28 @@ def aim(block: Record, work: Record, parents: Array, local: Array, world: Array)
 
 
 @routine
-def write_frames(kind: int, block: Record, work: Record, offset: Vec, local: Array, world: Array) -> None:
-    """Apply the simulated value, given in the animated node's coordinates, to the node's local and world pose."""
-    scale, shift = load_vec(work.scale), load_vec(block.shift)
-    animated = load_vec(work.turn), load(work.turn_w)
-    extra = load_vec(block.turn), load(block.turn_w)
+def write_frames(
+    kind: int, block: Record, work: Record, offset: Vec, local: Array, world: Array, is_recorded: bool
+) -> None:
+    """Apply the simulated value, given in the axes of `work.frame`, to the node's pose."""
+    shift, turn = offset, (splat(vec(0.0, 0.0, 0.0)), splat(1.0))
     if kind == layout.PENDULA:
-        extra = multiply(_arc(load_vec(block.rod) * scale, offset * scale), extra)
-    else:
-        shift += offset
-    translation = load_vec(work.translation) + rotate(animated, shift * scale)
-    turn = normalised(multiply(animated, extra))
-    v = turn[0]
-    store_columns(
-        local,
-        block.node,
-        (translation.x, translation.y, translation.z, v.x, v.y, v.z, turn[1], scale.x, scale.y, scale.z),
-    )
-    store_columns(world, block.node, matrix_of(child_frame(load_frame(work.parent), translation, turn, scale)))
+        shift, turn = turn[0], _arc(load_vec(block.rod) * load_vec(work.scale), offset)
+    if block.has_extra:
+        shift += load_vec(block.shift) * load_vec(work.scale)
+        turn = multiply(turn, (load_vec(block.turn), load(block.turn_w)))
+    turn = normalised(turn)
+    store_frame(work.own, own_frame(shift, turn, load_vec(work.scale)))
+    for row in range(3):
+        across = vec(load(work.frame[0, row]), load(work.frame[1, row]), load(work.frame[2, row]))
+        x, y, z, origin = load_frame(work.own)
+        entries = dot(across, x), dot(across, y), dot(across, z), load(work.frame[3, row]) + dot(across, origin)
+        store_quad(world, block.node, row, entries)
+    if is_recorded or block.shares_node:
+        translation, animated, scale = transform_of(load_columns(local, block.node))
+        moved, (v, w) = translation + rotate(animated, shift), normalised(multiply(animated, turn))
+        store_quad(local, block.node, 0, (moved.x, moved.y, moved.z, v.x))
+        store_quad(local, block.node, 1, (v.y, v.z, w, scale.x))
 
 
 @inline

@@ -63,6 +63,8 @@ BLOCK = _record(
     turn=_VEC,
     turn_w=_LANES,
     shift=_VEC,
+    rest=(np.float32, (4, 3, WIDTH)),  # Its frame in its parent, without its scale.
+    rest_scale=_VEC,
     # Forces, for each unit of mass.
     gravity=_LANES,
     damping=_LANES,
@@ -102,6 +104,12 @@ BLOCK = _record(
     directed=np.int32,
     has_right=np.int32,
     toward_below=np.int32,  # The joint pointed at hangs from the driven one.
+    is_animated=np.int32,  # A clip, a face or another driver moves the node from its rest.
+    shares_node=np.int32,  # A later driver goes on from the pose that this one leaves.
+    has_normal=np.int32,  # Its limit has a plane.
+    has_pivot=np.int32,  # It is not at the node's origin.
+    has_target=np.int32,  # It is not the axis.
+    has_extra=np.int32,  # A turn or a shift.
     # A range of `Plan.contacts`.
     first_contact=np.int32,
     end_contact=np.int32,
@@ -117,6 +125,8 @@ SHAPE = np.dtype(
     [
         ("node", np.int32),
         ("frame", *_FRAME),  # Lozenge to node: three axes and an origin.
+        # Its axes are then rolled by this many places, so that the core of any capsule lies along Y.
+        ("roll", np.int32),
         ("size", np.float32, (3,)),
         ("radius", np.float32),
         ("thickness", np.float32),  # Half of the shortest way through it.
@@ -143,6 +153,7 @@ PLACEMENT = np.dtype(
         ("before", *_FRAME),
         ("after", *_FRAME),
         ("now", *_FRAME),
+        ("extent", np.float32, (3,)),  # Half the size of an upright box around `now`.
         ("moment", np.float32),  # Of `now`, from 0 for `before` to 1 for `after`.
         ("travel", np.float32),  # No point of it moved further than this in the tick.
     ]
@@ -157,17 +168,14 @@ STATE = _record(
     axis=_VEC,
     normal=_VEC,
     target=_VEC,
-    offset=_VEC,  # The value in the coordinates of the animated node, at the last tick.
+    offset=_VEC,  # The value in the axes of the animated node, at the last tick.
     offset_before=_VEC,
 )
 
 #: A block while it is being solved. Nothing here outlives a stage.
 WORK = _record(
-    parent=(np.float32, (4, 3, WIDTH)),
-    frame=(np.float32, (4, 3, WIDTH)),  # Of the animated node.
-    translation=_VEC,
-    turn=_VEC,
-    turn_w=_LANES,
+    own=(np.float32, (4, 3, WIDTH)),  # The node's frame in its parent, and later in `frame`.
+    frame=(np.float32, (4, 3, WIDTH)),  # Of the animated node, without its own scale.
     scale=_VEC,
     # As the animation has them at the end of the tick.
     pivot=_VEC,
@@ -182,6 +190,7 @@ WORK = _record(
     free=_VEC,  # Where the substep would take the value if nothing were in the way.
     course=_VEC,  # The same, for the moment that is being solved.
     value=_VEC,
+    at_limit=_VEC,  # The value before the latest round of contacts.
     # Rows.
     tip=_VEC,
     push=_VEC,
@@ -211,3 +220,7 @@ class Body(NamedTuple):
     states: Array
     placements: Array
     work: Array  #: As many records as the widest stage has blocks; or one for every block, to keep them all.
+    #: Whether the simulated motion is wanted in `local` too, and all of the frames in `work`.
+    is_recorded: bool
+    #: Whether any node may differ from its rest, and not just those that clips move.
+    is_supplied: bool

@@ -54,9 +54,28 @@ def signed_distance(point: Vec, size: Vec) -> tuple[Lanes, Vec]:
     return select(outside, distance, inner), select(outside, gap / maximum(distance, _TINY), copysign(face, point))
 
 
-@routine
+@inline
 def closest(start: Vec, direction: Vec, near: Lanes, far: Lanes, size: Vec) -> tuple[Lanes, Vec]:
-    """Where `start + t * direction` comes nearest to the box, for t from `near` to `far`: t, and the gap there.
+    """Where `start + t * direction` comes nearest to the box, for t from `near` to `far`: t, and the gap there."""
+    if size.x > 0 or size.z > 0:
+        t = _nearest(start, direction, near, far, size)
+        return t, gap_to(start + direction * t, size)
+    # The box is a segment along Y: go to the nearest point of its line, from there onto it, and back.
+    level, approach = (
+        direction.x * direction.x + direction.z * direction.z,
+        start.x * direction.x + start.z * direction.z,
+    )
+    t = clamp(-approach / maximum(level, _TINY), near, far)
+    height = clamp(start.y + direction.y * t, -size.y, size.y)
+    square = maximum(level + direction.y * direction.y, _TINY)
+    t = clamp(((height - start.y) * direction.y - approach) * (1.0 / square), near, far)
+    point = start + direction * t
+    return t, vec(point.x, point.y - clamp(point.y, -size.y, size.y), point.z)
+
+
+@routine
+def _nearest(start: Vec, direction: Vec, near: Lanes, far: Lanes, size: Vec) -> Lanes:
+    """The t of `closest`, for any box.
 
     The squared distance is convex in t, and its slope is linear between the values of t at which a coordinate
     crosses a face's plane. So narrow the interval to those, and one interpolation is exact.
@@ -77,8 +96,7 @@ def closest(start: Vec, direction: Vec, near: Lanes, far: Lanes, size: Vec) -> t
                 rises, falls = (slope >= 0.0) & (t < high), (slope < 0.0) & (t > low)
                 low, low_slope = select(falls, t, low), select(falls, slope, low_slope)
                 high, high_slope = select(rises, t, high), select(rises, slope, high_slope)
-    t = low + (high - low) * clamp(low_slope / minimum(low_slope - high_slope, -1e-30), 0.0, 1.0)
-    return t, gap_to(start + direction * t, size)
+    return low + (high - low) * clamp(low_slope / minimum(low_slope - high_slope, -1e-30), 0.0, 1.0)
 
 
 @inline
@@ -119,23 +137,29 @@ def _search(
     return found, best < 1.0
 
 
-@routine
+@inline
 def turn_out(
-    pivot: Vec, wish: Vec, near: Lanes, far: Lanes, size: Vec, radius: Lanes, lanes: Mask, hinge: Vec, directed: Mask
+    pivot: Vec,
+    wish: Vec,
+    t: Lanes,
+    gap: Vec,
+    near: Lanes,
+    far: Lanes,
+    size: Vec,
+    radius: Lanes,
+    lanes: Mask,
+    hinge: Vec,
+    directed: Mask,
 ) -> tuple[Vec, Mask]:
     """The direction nearest to `wish` in which a capsule about `pivot` is clear, and the lanes that turned.
 
-    `hinge` is the normal of a hinge's plane, or zero. No turn can free a capsule whose pivot is buried, so it
-    is only kept from going deeper than its pivot, which is calm on the way in and on the way out.
+    `t` and `gap` are what `closest` gives for the wish. `hinge` is the normal of a hinge's plane, or zero.
+    No turn can free a capsule whose pivot is buried, so it is only kept from going deeper than its pivot,
+    which is calm on the way in and on the way out.
     """
-    radius = maximum(radius, SKIN)
-    t, gap = closest(pivot, wish, near, far, size)
-    distance = length(gap)
-    hit = lanes & (distance < radius - SLACK)
-    if not any_lane(hit):
-        return wish, hit
+    radius, distance = maximum(radius, SKIN), length(gap)
     radius = select(near > 0.0, radius, minimum(radius, length(gap_to(pivot, size)) - SKIN))
-    hit &= (distance < radius - SLACK) & (radius > SKIN / 2) & (far > 0.0)
+    hit = lanes & (distance < radius - SLACK) & (radius > SKIN / 2) & (far > 0.0)
     hinged = dot(hinge, hinge) > 0.5
     direction = wish
     searching = hit & (hinged | (distance < radius * _DEEP))
@@ -149,12 +173,12 @@ def turn_out(
     for _ in range(10):
         if not any_lane(refining):
             break
-        normal = gap / maximum(distance, _TINY)
+        normal = gap * (1.0 / maximum(distance, _TINY))
         # A contact along the side is with the sphere about the nearest point, whose tangent has a closed form.
         span = t * t + distance * distance
         tangent = (radius * t - distance * sqrt(maximum(span - radius * radius, 0.0))) / maximum(span, _TINY)
-        at_tip = dot(direction, normal) + (radius - distance) / maximum(far, _TINY)
         at_pivot = (radius - distance) / maximum(far, _TINY)
+        at_tip = dot(direction, normal) + at_pivot
         bound = clamp(select(t >= far * 0.9999, at_tip, select(t > 0.0, tangent, at_pivot)), -1.0, 1.0)
         turned = normal * bound + unit_across(wish, normal) * sqrt(1.0 - bound * bound)
         turned = select(dot(wish, normal) >= bound, wish, turned)

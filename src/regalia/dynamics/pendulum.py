@@ -57,15 +57,17 @@ def flattened(block: Record, work: Record, direction: Vec, lanes: int) -> Vec:
 def limited(block: Record, work: Record, direction: Vec) -> Vec:
     """The nearest direction within a cone, a half-cone or a hinge."""
     axis, normal = load_vec(work.now_axis), load_vec(work.now_normal)
-    if block.hinges | block.half_cones:
+    if block.has_normal:
         forbidden = from_bits(block.half_cones) & (dot(direction, normal) > 0.0)
         direction = select(forbidden | from_bits(block.hinges), flattened(block, work, direction, -1), direction)
     cosine, sine = load(block.limit_cos), load(block.limit_sin)
-    sideways = across(direction, axis)
-    # The sine of the angle past the limit, which stays exact for a narrow cone where a cosine would not.
     along = dot(direction, axis)
-    beyond = (length(sideways) * cosine > along * sine) | (along < cosine - 0.5)
-    if not any_lane(beyond):
+    if not any_lane(along < cosine + 1e-4):
         return direction
-    sideways = unit_across(sideways + cross(normal, axis) * 1e-7, axis)
+    # The sine of the angle past the limit, which stays exact for a narrow cone where a cosine would not.
+    sideways = across(direction, axis)
+    beyond = (length(sideways) * cosine > along * sine) | (along < cosine - 0.5)
+    if block.has_normal:  # Opposite its axis, a rod still has to come back within its plane.
+        sideways += cross(normal, axis) * 1e-7
+    sideways = unit_across(sideways, axis)
     return select(beyond, axis * cosine + sideways * sine, direction)

@@ -1,6 +1,7 @@
 """From a set-up to the arrays that the solver runs."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -10,7 +11,9 @@ from regalia.dynamics import layout
 from regalia.dynamics.drivers import Driver, Setup
 from regalia.dynamics.layout import Plan
 from regalia.dynamics.schedule import hangs_from, schedule
+from regalia.maths import transforms
 from regalia.maths.arrays import WIDTH, Array, Floats, Ints, aligned
+from regalia.model import Model
 
 _KINDS = {"pendulum": layout.PENDULA, "spring": layout.SPRINGS, "projection": layout.PROJECTIONS}
 #: Keeps a flat or thin bounding volume from dividing by zero, in metres.
@@ -28,13 +31,12 @@ class Compiled(NamedTuple):
     widest: int
 
 
-def compile_plan(
-    parents: Sequence[int], setup: Setup, posed: Sequence[int], rate: float, morphs: Sequence[int]
-) -> Compiled:
+def compile_plan(model: Model, setup: Setup, posed: Sequence[int], rate: float, morphs: Sequence[int]) -> Compiled:
     """Arrange a skeleton and its simulation in stages. The caller poses the `posed` nodes beforehand.
 
     `morphs` says where each node's morph weights start in a flattened pose.
     """
+    parents = model.parents.tolist()
     setup, waves, ready, face_waves = schedule(parents, setup)
     driven = {driver.node for driver in setup.drivers} | {face.node for face in setup.faces}
     done = {node for node in posed if not ready[node]} | driven
@@ -65,6 +67,7 @@ def compile_plan(
     table = np.array([parent if parent >= 0 else len(parents) for parent in parents], np.int32)
     blocks, contacts = _blocks(parents, setup, lanes, slots)
     blocks["parent"] = table[blocks["node"]]
+    _fill_rest(blocks, model, setup)
     fine_blocks = aligned(blocks.shape, layout.BLOCK)
     fine_blocks[:] = blocks
     for block, (members, step) in zip(fine_blocks, lanes, strict=True):
@@ -105,7 +108,8 @@ def _shapes(setup: Setup) -> Array:
     shapes = np.zeros(len(setup.lozenges), layout.SHAPE)
     for shape, lozenge in zip(shapes, setup.lozenges, strict=True):
         shape["node"], shape["frame"] = lozenge.node, lozenge.lozenge_to_node[:3].T
-        shape["size"], shape["radius"] = lozenge.size, lozenge.radius
+        shape["roll"] = np.argmax(lozenge.size) - 1 if np.count_nonzero(lozenge.size) == 1 else 0
+        shape["size"], shape["radius"] = np.roll(lozenge.size, -shape["roll"]), lozenge.radius
         shape["thickness"] = lozenge.radius + lozenge.size.min()
     return shapes
 
@@ -127,7 +131,7 @@ def _blocks(
 ) -> tuple[Array, Array]:
     blocks = aligned((len(lanes),), layout.BLOCK)
     contacts: list[tuple[int, int]] = []
-    links = _links(setup, slots)
+    links, counts = _links(setup, slots), Counter(driver.node for driver in setup.drivers)
     for block, (members, step) in zip(blocks, lanes, strict=True):
         _fill(block, [_lane(setup.drivers[i]) | _timing(setup.drivers[i], step) | links[i] for i in members])
         drivers = [setup.drivers[member] for member in members + members[:1] * (WIDTH - len(members))]
@@ -135,6 +139,11 @@ def _blocks(
             ("hinges", [driver.limit == "hinge" for driver in drivers]),
             ("half_cones", [driver.limit == "half-cone" for driver in drivers]),
             ("directed", [driver.response == "directed" for driver in drivers]),
+            ("shares_node", [counts[driver.node] > 1 for driver in drivers]),
+            ("has_normal", [driver.limit != "cone" for driver in drivers]),
+            ("has_pivot", block["pivot"].any(0)),
+            ("has_target", (block["target"] != block["axis"]).any(0) | (drivers[0].kind != "pendulum")),
+            ("has_extra", block["turn"].any(0) | block["shift"].any(0)),
             ("has_right", block["right_span"][1] < _UNLINKED[1]),
             ("toward_below", [d.toward >= 0 and hangs_from(parents, d.toward, d.node) for d in drivers]),
         ):
@@ -146,6 +155,15 @@ def _blocks(
         if drivers[0].response == "vrm":
             block["end_contact"], block["end_push"] = block["first_contact"], len(contacts)
     return blocks, np.array(contacts, layout.CONTACT)
+
+
+def _fill_rest(blocks: Array, model: Model, setup: Setup) -> None:
+    """Hair and cloth are seldom keyed, and then need not be read from the pose in each tick."""
+    moved = {track.node for clip in model.clips for track in clip.tracks} | {face.node for face in setup.faces}
+    rest = model.rest[blocks["node"]]
+    blocks["rest"] = transforms.compose(rest[..., :3], rest[..., 3:7])[..., :3, :].transpose(0, 3, 2, 1)
+    blocks["rest_scale"] = rest[..., 7:].swapaxes(1, 2)
+    blocks["is_animated"] = np.isin(blocks["node"], list(moved)) @ (1 << np.arange(WIDTH)) | blocks["shares_node"]
 
 
 def _fill(block: Array, lanes: list[dict[str, Any]]) -> None:

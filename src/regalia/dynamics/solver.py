@@ -40,24 +40,26 @@ def _between(before: Array, after: Array, moment: float) -> Vec:
 
 
 @routine
-def _set_moment(state: Record, work: Record, moment: float) -> None:
+def _set_moment(block: Record, state: Record, work: Record, moment: float) -> None:
     """Put the pivot and the limit where they are at a moment of the tick, from 0 to 1."""
-    pivot, axis, normal = load_vec(work.pivot), load_vec(work.axis), load_vec(work.normal)
+    pivot, axis = load_vec(work.pivot), load_vec(work.axis)
     if moment < 1.0:
         pivot = _between(state.pivot, work.pivot, moment)
         axis = unit(_between(state.axis, work.axis, moment), axis)
-        normal = unit_across(_between(state.normal, work.normal, moment), axis)
     store(work.now_pivot, pivot)
     store(work.now_axis, axis)
-    store(work.now_normal, normal)
+    if block.has_normal:
+        normal = _between(state.normal, work.normal, moment)
+        store(work.now_normal, unit_across(normal, axis) if moment < 1.0 else normal)
 
 
 @inline
-def _remember_frames(state: Record, work: Record) -> None:
+def _remember_frames(block: Record, state: Record, work: Record) -> None:
     store(state.pivot, load_vec(work.pivot))
     store(state.axis, load_vec(work.axis))
-    store(state.normal, load_vec(work.normal))
     store(state.target, load_vec(work.target))
+    if block.has_normal:
+        store(state.normal, load_vec(work.normal))
 
 
 @inline
@@ -86,7 +88,7 @@ def _keep_motion(kind: int, state: Record, work: Record, step: float) -> None:
     store(state.velocity, velocity)
 
 
-@routine
+@inline
 def _constrain(stage: Record, blocks: Array, works: Array, listed: Array, shapes: Array, placements: Array) -> None:
     for done in range(LINK_PASSES):
         moved = stage.linked and rows.collide_links(blocks, works, listed, shapes, placements)
@@ -115,7 +117,7 @@ def _tick(
                 spring.bounce(blocks[index], states[index], works[index], around, substep * share, share)
         if stage.relax:
             for index in range(len(blocks)):
-                _set_moment(states[index], works[index], (substep + 1) / stage.substeps)
+                _set_moment(blocks[index], states[index], works[index], (substep + 1) / stage.substeps)
             rows.relax(blocks, works, stage.relax)
         slices = 1
         for index in range(len(blocks)):
@@ -124,11 +126,15 @@ def _tick(
             )
             slices = max(slices, needed)
         for part in range(1, slices + 1):
-            moment = (substep + part / slices) / stage.substeps
+            moment = 1.0 if slices * stage.substeps == 1 else (substep + part / slices) / stage.substeps
             for index in range(len(blocks)):
                 block, state, work = blocks[index], states[index], works[index]
-                _set_moment(state, work, moment)
-                contacts.move_lozenges(block, plan.contacts, placements, moment)
+                _set_moment(block, state, work, moment)
+                if slices * stage.substeps == 1 and not block.hinges:  # Each stage leaves the lozenges at 1.
+                    free = load_vec(work.free)
+                    store(work.value, free * (1.5 - 0.5 * dot(free, free)) if kind == layout.PENDULA else free)
+                    continue
+                contacts.move_lozenges(block, plan.contacts, plan.shapes, placements, moment)
                 course = value = _as_value(kind, block, work, _between(state.value, work.free, part / slices))
                 if part > 1:  # What earlier slices pushed aside stays pushed aside.
                     value = _as_value(kind, block, work, course + load_vec(work.value) - load_vec(work.course))
@@ -140,11 +146,11 @@ def _tick(
 
 
 @inline
-def _feel_pivot(state: Record, work: Record, around: Surroundings, mode: int) -> None:
+def _feel_pivot(block: Record, state: Record, work: Record, around: Surroundings, mode: int) -> None:
     """Find the pivot's velocity and acceleration. Across a cut it keeps the velocity that it had."""
     velocity = before = load_vec(state.pivot_velocity)
     if mode == layout.REJOIN:
-        _remember_frames(state, work)
+        _remember_frames(block, state, work)
     else:
         velocity = (load_vec(work.pivot) - load_vec(state.pivot)) * (1.0 / around.tick) + around.velocity
     store(work.jolt, (velocity - before) * (1.0 / around.tick))
@@ -159,9 +165,9 @@ def _run_group(stage: Record, plan: Plan, body: Body, around: Surroundings, mode
     ticking = kind != layout.PROJECTIONS and layout.TICK <= mode <= layout.REJOIN
     for index in range(len(blocks)):
         block, state, work = blocks[index], states[index], works[index]
-        drive.read_frames(kind, block, work, body.local, body.world)
+        drive.read_frames(kind, block, work, body.local, body.world, body.is_supplied, body.is_recorded)
         if ticking:
-            _feel_pivot(state, work, around, mode)
+            _feel_pivot(block, state, work, around, mode)
             continue
         offset = splat(vec(0.0, 0.0, 0.0))
         if kind == layout.PROJECTIONS:
@@ -169,8 +175,8 @@ def _run_group(stage: Record, plan: Plan, body: Body, around: Surroundings, mode
         elif mode == layout.SHOW:
             offset = _between(state.offset_before, state.offset, blend)
         elif kind == layout.PENDULA:
-            offset = load_vec(block.rod)
-        _set_moment(state, work, 1.0)
+            offset = load_vec(block.rod) * load_vec(work.scale)
+        _set_moment(block, state, work, 1.0)
         store(work.value, _as_value(kind, block, work, direction_through(load_frame(work.frame), offset)))
     if ticking:
         _tick(stage, plan, blocks, states, works, body.placements, around)
@@ -181,7 +187,7 @@ def _run_group(stage: Record, plan: Plan, body: Body, around: Surroundings, mode
         block, state, work = blocks[index], states[index], works[index]
         offset = solve(load_frame(work.frame), load_vec(work.value))
         if mode != layout.SHOW:
-            _remember_frames(state, work)
+            _remember_frames(block, state, work)
             if mode != layout.CONTINUE:
                 store(state.offset_before, offset if mode == layout.START else load_vec(state.offset))
             store(state.offset, offset)
@@ -189,7 +195,7 @@ def _run_group(stage: Record, plan: Plan, body: Body, around: Surroundings, mode
             store(state.value, load_vec(work.value))
             store(state.velocity, vec(0.0, 0.0, 0.0))
             store(state.pivot_velocity, vec(0.0, 0.0, 0.0))
-        drive.write_frames(kind, block, work, offset, body.local, body.world)
+        drive.write_frames(kind, block, work, offset, body.local, body.world, body.is_recorded)
 
 
 @routine
@@ -200,8 +206,10 @@ def _place_lozenge(shape: Record, placement: Record, world: Array, mode: int) ->
     if shape.node < 0:
         centre = vec(0.0, centre.y, 0.0)
     frame = contacts.rigid((own[0], direction_through(node, own[1]), direction_through(node, own[2]), centre))
-    store_frame(placement.now, frame)
-    placement.moment = 1.0
+    if shape.roll:
+        x, y, z, _ = frame
+        frame = (y, z, x, centre) if shape.roll > 0 else (z, x, y, centre)
+    contacts.put(shape, placement, frame, 1.0)
     if mode != layout.SHOW:
         before, size = (
             load_frame(placement.after) if layout.TICK <= mode <= layout.CONTINUE else frame,
@@ -215,18 +223,8 @@ def _place_lozenge(shape: Record, placement: Record, world: Array, mode: int) ->
 
 @inline
 def _is_rushed(plan: Plan, body: Body, around: Surroundings, first_block: int) -> bool:
-    for index in range(first_block, len(plan.blocks)):
-        if contacts.is_rushed(
-            plan.blocks[index],
-            body.states[index],
-            plan.contacts,
-            plan.shapes,
-            body.placements,
-            around.velocity,
-            around.tick,
-        ):
-            return True
-    return False
+    blocks, states = plan.blocks[first_block:], body.states[first_block:]
+    return contacts.is_rushed(blocks, states, plan.contacts, plan.shapes, body.placements, around.velocity, around.tick)
 
 
 @routine

@@ -11,8 +11,17 @@ import numpy as np
 from regalia.geometry.mesh import normals_of
 from regalia.maths.arrays import WIDTH, Array, aligned, padded
 from regalia.maths.jit import inline, kernel
-from regalia.maths.lanes import Vec, cross, dot, load_columns, load_points, load_row, splat, store, store_points, vec
-from regalia.maths.vectors import Frame, direction_through, frame_of, point_through, store_matrix, unit
+from regalia.maths.lanes import Vec, cross, dot, load_points, load_row, splat, store, store_points, vec
+from regalia.maths.vectors import (
+    Frame,
+    direction_through,
+    frame_of,
+    frame_through,
+    load_columns,
+    point_through,
+    store_matrix,
+    unit,
+)
 from regalia.model import Node
 
 _LANES = np.arange(WIDTH, dtype=np.int32)
@@ -73,17 +82,13 @@ def prepare(node: Node, index: int, morphs: int) -> SkinnedMesh:
 
 
 @inline
-def _product(outer: Frame, inner: Frame) -> Frame:
-    x, y, z = direction_through(outer, inner[0]), direction_through(outer, inner[1]), direction_through(outer, inner[2])
-    return x, y, z, point_through(outer, inner[3])
-
-
-@inline
 def _fill_palettes(mesh: SkinnedMesh, world: Array, place: Frame, palettes: Array) -> bool:
     """Each joint's mesh-to-world matrix, and its inverse transpose. True if normals need the latter."""
     uneven, first = False, 0.0
     for joint in range(len(mesh.nodes)):
-        frame = _product(place, _product(frame_of(world[mesh.nodes[joint]]), frame_of(mesh.inverse_binds[joint])))
+        frame = frame_through(
+            place, frame_through(frame_of(world[mesh.nodes[joint]]), frame_of(mesh.inverse_binds[joint]))
+        )
         x, y, z, _ = frame
         size = dot(x, x)
         first = first if joint else size

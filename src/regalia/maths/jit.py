@@ -35,21 +35,13 @@ def kernel(function: Function) -> Function:
 
 
 def routine(function: Function) -> Function:
-    """Compile a function that only other compiled code calls."""
-    return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+    """Compile a function that only other compiled code calls. Left unsaid, `forceinline` would be its caller's."""
+    return cast(Function, numba.njit(no_cpython_wrapper=True, forceinline=False, **_OPTIONS)(function))
 
 
 def inline(function: Function) -> Function:
     """Compile a small function into each of its callers."""
     return cast(Function, numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function))
-
-
-def specialised(compiled: Function, *arguments: object) -> Function:
-    """A kernel's code for arguments of exactly these types, to be called without working them out again.
-
-    For tuples of many arrays, working them out takes as long as a small kernel does.
-    """
-    return cast(Function, cast(Any, compiled).compile(tuple(map(numba.typeof, arguments))))
 
 
 def cache_folder() -> Path:

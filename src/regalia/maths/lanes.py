@@ -246,21 +246,6 @@ def load_row(typing: Ir, table: Ir, row: Ir) -> Ir:
 
 
 @_primitive
-def prefetch_row(typing: Ir, table: Ir, row: Ir) -> Ir:
-    """Start to bring the row that `load_row` would load into the cache. Any row is safe."""
-
-    def generate(context: Ir, builder: Ir, signature: Ir, values: Sequence[Ir]) -> Ir:
-        pointer = builder.bitcast(_data(context, builder, table, values[0]), cgutils.voidptr_t)
-        address = builder.gep(pointer, [builder.mul(values[1], values[1].type(4 * WIDTH))])
-        prototype = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, INDEX, INDEX, INDEX])
-        function = cgutils.get_or_insert_function(builder.module, prototype, "llvm.prefetch.p0")
-        builder.call(function, [address, INDEX(0), INDEX(3), INDEX(1)])
-        return context.get_dummy_value()
-
-    return types.none(table, types.intp), generate
-
-
-@_primitive
 def load_vec(typing: Ir, array: Ir) -> Ir:
     """A Vec of lanes from a float32 array (3, WIDTH), or of scalars from the start of a flat array."""
 
@@ -316,50 +301,53 @@ def gather_vec(typing: Ir, array: Ir, offsets: Ir) -> Ir:
     return LANE_VEC(array, offsets), generate
 
 
-def _transposed(builder: Ir, rows: list[Ir]) -> list[Ir]:
-    """Swap the off-diagonal quarters of ever smaller squares: 64 shuffles in all."""
-    rows = list(rows)
-    for step in (8, 4, 2, 1):
-        upper = [WIDTH + lane - step if lane & step else lane for lane in range(WIDTH)]
-        lower = [WIDTH + lane if lane & step else lane + step for lane in range(WIDTH)]
-        for i in range(WIDTH):
-            if not i & step:
-                pair = rows[i], rows[i + step]
-                rows[i], rows[i + step] = shuffle(builder, *pair, upper), shuffle(builder, *pair, lower)
-    return rows
+_QUAD = ir.VectorType(ir.FloatType(), 4)
 
 
-def _chosen_rows(context: Ir, builder: Ir, signature: Ir, values: Sequence[Ir]) -> list[Ir]:
-    data = _data(context, builder, signature.args[0], values[0])
+def _transposed(builder: Ir, four: Sequence[Ir]) -> list[Ir]:
+    """Four vectors, with each 4x4 square transposed. No value leaves its 128 bits, which is cheap on any CPU."""
+
+    def mixed(pair: Sequence[Ir], order: Sequence[int]) -> Ir:
+        a, b = pair
+        return shuffle(builder, a, b, [first + i % 4 + i // 4 * WIDTH for first in range(0, WIDTH, 4) for i in order])
+
+    halves = [[mixed(pair, order) for pair in (four[:2], four[2:])] for order in ((0, 4, 1, 5), (2, 6, 3, 7))]
+    return [mixed(pair, order) for pair in halves for order in ((0, 1, 4, 5), (2, 3, 6, 7))]
+
+
+def _chosen_quads(context: Ir, builder: Ir, signature: Ir, values: Sequence[Ir]) -> list[Ir]:
+    data = builder.gep(
+        _data(context, builder, signature.args[0], values[0]), [builder.mul(values[2], values[2].type(4))]
+    )
     rows = _indexed(context, builder, signature.args[1], values[1])
-    return [_vector_at(builder, data, builder.mul(row, row.type(WIDTH))) for row in rows]
+    return [builder.bitcast(builder.gep(data, [builder.mul(row, row.type(WIDTH))]), _QUAD.as_pointer()) for row in rows]
 
 
 @_primitive
-def load_columns(typing: Ir, table: Ir, rows: Ir) -> Ir:
-    """Sixteen chosen rows of a (rows, WIDTH) table, as a tuple of its columns: one row to a lane."""
+def load_quad(typing: Ir, table: Ir, rows: Ir, quad: Ir) -> Ir:
+    """Four columns, from column 4 × `quad` on, of sixteen chosen rows of a (rows, WIDTH) table: a row to a lane."""
 
     def generate(context: Ir, builder: Ir, *call: Ir) -> Ir:
-        loaded = [builder.load(pointer, align=4) for pointer in _chosen_rows(context, builder, *call)]
-        return cgutils.pack_array(builder, _transposed(builder, loaded))
+        parts = [builder.load(pointer, align=4) for pointer in _chosen_quads(context, builder, *call)]
+        pairs = [shuffle(builder, parts[i], parts[i + 4], range(8)) for i in (0, 1, 2, 3, 8, 9, 10, 11)]
+        four = [shuffle(builder, pairs[i], pairs[i + 4], range(WIDTH)) for i in range(4)]
+        return cgutils.pack_array(builder, _transposed(builder, four))
 
-    return types.UniTuple(LANES, WIDTH)(table, rows), generate
+    return types.UniTuple(LANES, 4)(table, rows, types.intp), generate
 
 
 @_primitive
-def store_columns(typing: Ir, table: Ir, rows: Ir, columns: Ir) -> Ir:
-    """The reverse of `load_columns`. Columns beyond the end of the tuple become zero."""
+def store_quad(typing: Ir, table: Ir, rows: Ir, quad: Ir, columns: Ir) -> Ir:
+    """The reverse of `load_quad`."""
 
     def generate(context: Ir, builder: Ir, signature: Ir, values: Sequence[Ir]) -> Ir:
-        given = cgutils.unpack_tuple(builder, values[2])
-        vectors = [component(context, builder, *pair, LANES) for pair in zip(given, columns, strict=True)]
-        vectors += [ir.Constant(VECTOR, None)] * (WIDTH - len(vectors))
-        pointers = _chosen_rows(context, builder, signature, values)
-        for vector, pointer in zip(_transposed(builder, vectors), pointers, strict=True):
-            builder.store(vector, pointer, align=4)
+        pointers = _chosen_quads(context, builder, signature, values)
+        for i, vector in enumerate(_transposed(builder, cgutils.unpack_tuple(builder, values[3]))):
+            for first in range(0, WIDTH, 4):
+                builder.store(shuffle(builder, vector, vector, range(first, first + 4)), pointers[first + i], align=4)
         return context.get_dummy_value()
 
-    return types.none(table, rows, columns), generate
+    return types.none(table, rows, types.intp, columns), generate
 
 
 def _pick(builder: Ir, three: list[Ir], order: Sequence[int]) -> Ir:

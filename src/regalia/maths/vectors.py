@@ -6,7 +6,7 @@ A `Quat` is a pair (vector part, w). A `Frame` is a tuple of Vecs: the X, Y and 
 from typing import Any, TypeAlias
 
 from regalia.maths.jit import inline
-from regalia.maths.lanes import Lanes, Vec, cross, dot, load_vec, maximum, minimum, select, sqrt, store, vec
+from regalia.maths.lanes import Lanes, Vec, cross, dot, load_quad, load_vec, maximum, minimum, select, sqrt, store, vec
 
 Quat: TypeAlias = tuple[Vec, Lanes]
 Frame: TypeAlias = tuple[Vec, Vec, Vec, Vec]
@@ -101,19 +101,33 @@ def solve(frame: Frame, a: Vec) -> Vec:
 
 
 @inline
-def child_frame(parent: Frame, translation: Vec, turn: Quat, scale: Vec) -> Frame:
-    """The frame of a node, from its parent's frame and its own transform."""
+def own_frame(translation: Vec, turn: Quat, scale: Vec) -> Frame:
+    """The frame of a node in its parent's coordinates."""
     v, w = turn
-    square, mixed, spin = v * v * 2.0, vec(v.y * v.z, v.z * v.x, v.x * v.y) * 2.0, v * (w * 2.0)
+    twice = v * 2.0
+    square, mixed, spin = v * twice, vec(v.y * twice.z, v.z * twice.x, v.x * twice.y), twice * w
     x = vec(1.0 - square.y - square.z, mixed.z + spin.z, mixed.y - spin.y) * scale.x
     y = vec(mixed.z - spin.z, 1.0 - square.x - square.z, mixed.x + spin.x) * scale.y
     z = vec(mixed.y + spin.y, mixed.x - spin.x, 1.0 - square.x - square.y) * scale.z
-    return (
-        direction_through(parent, x),
-        direction_through(parent, y),
-        direction_through(parent, z),
-        point_through(parent, translation),
-    )
+    return x, y, z, translation
+
+
+@inline
+def frame_through(outer: Frame, inner: Frame) -> Frame:
+    x, y, z = direction_through(outer, inner[0]), direction_through(outer, inner[1]), direction_through(outer, inner[2])
+    return x, y, z, point_through(outer, inner[3])
+
+
+@inline
+def child_frame(parent: Frame, translation: Vec, turn: Quat, scale: Vec) -> Frame:
+    """The frame of a node, from its parent's frame and its own transform."""
+    return frame_through(parent, own_frame(translation, turn, scale))
+
+
+@inline
+def load_columns(table: Row, rows: Row) -> Row:
+    """The first twelve columns of sixteen chosen rows, which hold all of a transform or a frame."""
+    return load_quad(table, rows, 0) + load_quad(table, rows, 1) + load_quad(table, rows, 2)
 
 
 @inline

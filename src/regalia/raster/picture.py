@@ -56,7 +56,10 @@ def draw(
         subject.positions, transforms.unit(np.array([0, 1.25, 0]) - 0.65 * camera.axes[0] - 0.8 * level), _SHADOW_MAP
     )
     shadows = _seen(subject, sun, 1, cull=False).depths
-    if ((subject.positions.min(0, initial=np.inf) < camera.eye) & (camera.eye < subject.positions.max(0, initial=-np.inf))).all():
+    if (
+        (subject.positions.min(0, initial=np.inf) < camera.eye)
+        & (camera.eye < subject.positions.max(0, initial=-np.inf))
+    ).all():
         shadows[:] = np.inf  # Indoors, the roof would put everything in one flat shade.
     outline = (
         PIL.Image.fromarray(np.isfinite(shadows) * np.uint8(255)).reduce(4).filter(PIL.ImageFilter.GaussianBlur(1.6))

@@ -10,11 +10,12 @@ from regalia.dynamics import layout, solver
 from regalia.dynamics.forces import Surroundings
 from regalia.dynamics.layout import Body, Plan
 from regalia.maths.arrays import Array
+from regalia.maths.bundles import Bundle, opened
 from regalia.maths.jit import inline, kernel, routine
 from regalia.maths.lanes import Record, Vec, dot, load_row, load_vec, store, vec
 from regalia.maths.vectors import Quat, child_frame, conjugate, length, multiply, normalised, rotate, store_matrix
 from regalia.runtime.animation import Sources, animate, copy_rows
-from regalia.runtime.state import EARLIER, LAST, MAIN, NEXT, NOW, SAME_TIME, TICKED, Crowd, Desk, Machine, Tape
+from regalia.runtime.state import EARLIER, LAST, MAIN, NEXT, NOW, SAME_TIME, TICKED, Desk, Machine, Tape
 
 #: A change of velocity (m/s), or a turn (as the cosine of half of it), that within one tick is a jump.
 JUMP_SPEED, JUMP_TURN = 30.0, math.cos(math.radians(90) / 2)
@@ -226,12 +227,14 @@ def _record(tape: Tape, frame: int, player: Record, body: Body, place: Array, ti
 
 
 @kernel
-def advance(machine: Machine, crowd: Crowd, desk: Desk, first: int, end: int, steps: Array, tape: Tape) -> None:
-    """Take a run of instances through the same steps of time."""
+def advance(job: Bundle) -> None:
+    """Do a `Job`."""
+    machine, crowd, desk, first, end, steps, tape = opened(job)
     for index in range(first, end):
         player, place, weights = crowd.players[index], crowd.places[NOW, index], crowd.weights[NOW, index]
         sources = Sources(crowd.cues[index], crowd.masks, crowd.supplied[index])
-        body = Body(desk.poses[0], crowd.worlds[NOW, index], crowd.states[index], crowd.placements[index], desk.work)
+        world, states, placements = crowd.worlds[NOW, index], crowd.states[index], crowd.placements[index]
+        body = Body(desk.poses[0], world, states, placements, desk.work, len(tape.poses) > 0, sources.supplied.size > 0)
         if player.stepped:
             copy_rows(body.world, crowd.worlds[EARLIER, index])
             copy_rows(weights, crowd.weights[EARLIER, index])

@@ -49,9 +49,7 @@ class Engine:
         rate = rig.definition.rate
         #: Where each node's morph weights start in a flattened pose.
         self.morphs = morph_offsets(self.model)
-        plan, self.setup, self.slots, self._widest = compile_plan(
-            self.model.parents.tolist(), rig.setup, self.trunk, rate, self.morphs
-        )
+        plan, self.setup, self.slots, self._widest = compile_plan(self.model, rig.setup, self.trunk, rate, self.morphs)
         self.machine = Machine(plan, pack_clips(self.model, self.model.clips), np.array(self.trunk, np.int32), 1 / rate)
         self.mesh_nodes = [index for index, node in enumerate(self.model.nodes) if node.geometry]
         self.sockets = {node.socket: index for index, node in enumerate(self.model.nodes) if node.socket}
@@ -87,12 +85,14 @@ class Engine:
         players["wind"], players["settle"] = self.rig.definition.wind, PATIENCE
         cues[:] = self.cue(-1, None)
         cues["weights"][:, MAIN + 1 :] = 0
+        worlds = aligned((2, count, nodes + 1, WIDTH))
+        worlds[..., -1] = 1  # The solver writes only the upper three rows of a matrix.
         return Crowd(
             players,
             cues,
             aligned((count, len(plan.blocks)), layout.STATE),
             np.zeros((count, len(plan.shapes)), layout.PLACEMENT),
-            aligned((2, count, nodes + 1, WIDTH)),
+            worlds,
             np.zeros((2, count, 16)),
             aligned((2, count, rows - nodes, WIDTH)),
             aligned((count, 3, 0, WIDTH)),

@@ -1,5 +1,6 @@
 """Living copies of a character."""
 
+import array
 import copy
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -18,7 +19,7 @@ from regalia.runtime.character import Character, as_character, engine_of
 from regalia.runtime.outfit import Guest, Outfit, Piece, matrices
 from regalia.runtime.playback import Clips, Mask, Playback
 from regalia.runtime.state import EARLIER, LAYERS, MAIN, NEXT, NOW, Crowd
-from regalia.runtime.stepping import Stepper
+from regalia.runtime.stepping import stepper
 
 if TYPE_CHECKING:
     from regalia.runtime.queries import Contacts, Overlaps, Target
@@ -46,7 +47,8 @@ class Instance:
         self._threads = None if threads is None else arguments.whole("threads", threads, 1, 1024)
         self._playback, self._outfit = Playback(self._engine, self._count), Outfit(self._engine)
         self._crowd = self._playback.crowd
-        self._stepper = Stepper(self._engine, self._crowd, self._threads)
+        self._seconds = array.array("d", [0])  # Quicker to set than a NumPy array.
+        self._advance = stepper(self._engine, self._crowd, np.frombuffer(self._seconds), self._threads)
         self._targets: dict[str, Target] = {}
         self._controls: dict[str, Floats] = {}
         self._is_posed = self._has_begun = False
@@ -128,7 +130,8 @@ class Instance:
             self.step(0.0)
             for results in (self._crowd.worlds, self._crowd.places, self._crowd.weights):
                 results[EARLIER] = results[NOW]
-        self._stepper.step(seconds)
+        self._seconds[0] = seconds
+        self._advance()
         self._is_posed = True
         self._version += 1
         if self._outfit.guests:
@@ -398,7 +401,7 @@ class Instance:
         self._is_posed = False
         if self._crowd is not self._playback.crowd:
             self._crowd = self._playback.crowd
-            self._stepper = Stepper(self._engine, self._crowd, self._threads)
+            self._advance = stepper(self._engine, self._crowd, np.frombuffer(self._seconds), self._threads)
 
     def _posed(self) -> Crowd:
         if not self._is_posed:

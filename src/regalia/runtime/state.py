@@ -115,3 +115,15 @@ class Tape(NamedTuple):
     frames: Array  #: float32 (steps, blocks, 4, 3, 16): pivot, axis, normal and value; made with `worlds`
     #: Plays `offsets` back, in place of simulating and recording them.
     playing: bool
+
+
+class Job(NamedTuple):
+    """A run of a crowd's instances, to be taken through the same steps of time."""
+
+    machine: Machine
+    crowd: Crowd
+    desk: Desk
+    first: int
+    end: int
+    steps: Array  #: float64, in seconds
+    tape: Tape

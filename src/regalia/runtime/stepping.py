@@ -1,15 +1,16 @@
 """Running a crowd's step, shared out among threads."""
 
 import functools
+import itertools
 import os
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 
-import numpy as np
-
-from regalia.maths.jit import specialised
+from regalia.maths.arrays import Array
+from regalia.maths.bundles import bound
 from regalia.runtime.clock import advance
 from regalia.runtime.engine import BLANK_TAPE, Engine
-from regalia.runtime.state import Crowd
+from regalia.runtime.state import Crowd, Job
 
 #: A thread is worth waking for this many nodes.
 _NODES_A_THREAD = 4000
@@ -26,34 +27,23 @@ def _pool(process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(max(cores(), 4), "regalia")
 
 
-class Stepper:
-    """Steps one crowd. Each thread has its own desk and its own run of instances, so none sees another."""
+def stepper(engine: Engine, crowd: Crowd, seconds: Array, threads: int | None) -> Callable[[], None]:
+    """A call that steps a crowd by what `seconds` then holds.
 
-    def __init__(self, engine: Engine, crowd: Crowd, threads: int | None) -> None:
-        count = len(crowd.players)
-        threads = min(threads or min(cores(), count * len(engine.model.nodes) // _NODES_A_THREAD + 1), count)
-        self._seconds = np.zeros(1)
-        self._calls = [
-            (
-                engine.machine,
-                crowd,
-                engine.new_desk(),
-                count * n // threads,
-                count * (n + 1) // threads,
-                self._seconds,
-                BLANK_TAPE,
-            )
-            for n in range(threads)
-        ]
-        self._advance = specialised(advance, *self._calls[0])
+    Each thread has its own desk and its own run of instances, so none sees another.
+    """
+    count = len(crowd.players)
+    threads = min(threads or min(cores(), count * len(engine.model.nodes) // _NODES_A_THREAD + 1), count)
+    own, *others = (
+        bound(advance, Job(engine.machine, crowd, engine.new_desk(), first, end, seconds, BLANK_TAPE))
+        for first, end in itertools.pairwise(count * number // threads for number in range(threads + 1))
+    )
 
-    def step(self, seconds: float) -> None:
-        self._seconds[0] = seconds
-        if len(self._calls) == 1:
-            self._advance(*self._calls[0])
-            return
-        others = [_pool(os.getpid()).submit(self._advance, *call) for call in self._calls[1:]]
+    def together() -> None:
+        running = [_pool(os.getpid()).submit(other) for other in others]
         try:
-            self._advance(*self._calls[0])
+            own()
         finally:
-            wait(others)
+            wait(running)
+
+    return together if others else own

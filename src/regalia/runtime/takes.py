@@ -9,9 +9,10 @@ import numpy as np
 from regalia.errors import MAX_TICKS, RegaliaError
 from regalia.maths import transforms
 from regalia.maths.arrays import WIDTH, Array, Floats, Ints, aligned
+from regalia.maths.bundles import bound
 from regalia.runtime.clock import advance
 from regalia.runtime.engine import BLANK_TAPE, PATIENCE, Engine
-from regalia.runtime.state import MAIN, Crowd, Desk
+from regalia.runtime.state import MAIN, Crowd, Desk, Job
 
 #: Two cycles whose offsets differ by less than this share are the same.
 _REPEATS = 2e-5
@@ -110,7 +111,7 @@ def record(
     crowd.players["time"] = 0.0
     if times[-1] <= cue["end"]:  # The last key shows the clip's end, not the next cycle's start.
         cue["period"] = 0.0
-    advance(engine.machine, crowd, desk, 0, 1, np.diff(times, prepend=0.0), tape)
+    bound(advance, Job(engine.machine, crowd, desk, 0, 1, np.diff(times, prepend=0.0), tape))()
     return Take(engine, clip, period, times, tape.poses, tape.worlds, tape.places, tape.frames)
 
 
@@ -125,7 +126,7 @@ def _one_cycle(engine: Engine, crowd: Crowd, desk: Desk, times: Floats, period: 
     for cycle in range(min(max(math.ceil(PATIENCE / period), 3), _MOST_CYCLES)):
         steps = np.diff(times + cycle * period, prepend=crowd.players["time"][0]).clip(0)
         offsets = aligned(shape)
-        advance(engine.machine, crowd, desk, 0, 1, steps, BLANK_TAPE._replace(offsets=offsets))
+        bound(advance, Job(engine.machine, crowd, desk, 0, 1, steps, BLANK_TAPE._replace(offsets=offsets)))()
         if previous is not None:
             sizes = np.maximum(np.abs(offsets).max((0, 2), keepdims=True), 0.1)
             if (difference := float(np.max(np.abs(offsets - previous) / sizes))) <= best:
