@@ -148,14 +148,18 @@ def _rushes(block: Record, pivot: Vec, drift: Vec, lanes: int, shape: Record, pl
 
 
 @inline
-def _within_reach(block: Record, work: Record, contacts: Array, placements: Array) -> int:
-    """A bit for each contact that some rod could touch, whichever way it points. Contacts 64 apart share one."""
-    pivot, reach, found = load_vec(work.now_pivot), load(block.reach) + load(block.radius), 0
-    for index in range(np.uint32(block.first_contact), np.uint32(block.end_contact)):
-        placement = placements[np.uint32(contacts[index].lozenge)]
-        beyond = abs(pivot - load_vec(placement.now[3])) - load_vec(placement.extent)
-        found |= any_lane(maximum(maximum(beyond.x, beyond.y), beyond.z) < reach) << (index & 63)
-    return found
+def _box_rods(block: Record, work: Record) -> None:
+    """Put an upright box around each rod."""
+    half = load_vec(work.value) * (load(block.reach) * 0.5)
+    store(work.middle, load_vec(work.now_pivot) + half)
+    store(work.extent, abs(half) + load(block.radius))
+
+
+@inline
+def _may_touch(work: Record, placement: Record) -> bool:
+    beyond = abs(load_vec(work.middle) - load_vec(placement.now[3])) - load_vec(work.extent)
+    beyond -= load_vec(placement.extent)
+    return bool(any_lane(maximum(maximum(beyond.x, beyond.y), beyond.z) < 0.0))
 
 
 @routine
@@ -202,21 +206,21 @@ def constrain(kind: int, block: Record, work: Record, contacts: Array, shapes: A
     It ends when every constraint has been met since the value last moved, or when a whole round changes
     nothing. Either way the limit holds.
     """
-    nearby = _within_reach(block, work, contacts, placements) if kind == layout.PENDULA else -1
     last_mover = end = block.end_contact
     for _ in range(ROUNDS):
         store(work.at_limit, load_vec(work.value))
+        _box_rods(block, work)
         mover = -1
         for index in range(block.first_contact, end):
             if index == last_mover and mover < 0:
                 return
-            if nearby >> (index & 63) & 1:
-                contact = contacts[index]
-                shape, placement = shapes[contact.lozenge], placements[contact.lozenge]
-                if kind == layout.PENDULA:
-                    mover = index if _turn_out_of(block, work, contact.lanes, shape, placement) else mover
-                else:
-                    mover = index if _push_out_of(block, work, contact.lanes, shape, placement) else mover
+            contact = contacts[np.uint32(index)]
+            shape, placement = shapes[np.uint32(contact.lozenge)], placements[np.uint32(contact.lozenge)]
+            if kind != layout.PENDULA:
+                mover = index if _push_out_of(block, work, contact.lanes, shape, placement) else mover
+            elif _may_touch(work, placement) and _turn_out_of(block, work, contact.lanes, shape, placement):
+                mover = index
+                _box_rods(block, work)
         if kind == layout.PENDULA:
             mover = end if _changed(work, pendulum.limited(block, work, load_vec(work.value))) else mover
         elif kind == layout.SPRINGS:

@@ -111,8 +111,7 @@ def write_frames(
     if block.has_extra:
         shift += load_vec(block.shift) * load_vec(work.scale)
         turn = multiply(turn, (load_vec(block.turn), load(block.turn_w)))
-    turn = normalised(turn)
-    store_frame(work.own, own_frame(shift, turn, load_vec(work.scale)))
+    store_frame(work.own, own_frame(shift, normalised(turn), load_vec(work.scale)))
     for row in range(3):
         across = vec(load(work.frame[0, row]), load(work.frame[1, row]), load(work.frame[2, row]))
         x, y, z, origin = load_frame(work.own)

@@ -191,6 +191,8 @@ WORK = _record(
     course=_VEC,  # The same, for the moment that is being solved.
     value=_VEC,
     at_limit=_VEC,  # The value before the latest round of contacts.
+    middle=_VEC,  # Of an upright box around a rod, and half its size.
+    extent=_VEC,
     # Rows.
     tip=_VEC,
     push=_VEC,

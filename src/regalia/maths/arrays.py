@@ -1,5 +1,6 @@
 """Array aliases, and allocation that suits the vector kernels."""
 
+import ctypes
 import math
 from typing import Any, TypeAlias
 
@@ -19,11 +20,11 @@ TRANSLATION, ROTATION, SCALE = 0, 3, 7
 COLUMNS = {"translation": TRANSLATION, "rotation": ROTATION, "scale": SCALE}
 
 
-def aligned(shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> Array:
-    """Zeros that start on a 64-byte boundary, so that no vector load straddles two cache lines."""
+def aligned(shape: tuple[int, ...], dtype: DTypeLike = np.float32, *, zeros: bool = True) -> Array:
+    """An array that starts on a 64-byte boundary, so that no vector load straddles two cache lines."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
-    raw = np.zeros(size + 64, np.uint8)
-    start = -raw.ctypes.data % 64
+    raw = (np.zeros if zeros else np.empty)(size + 64, np.uint8)
+    start = -ctypes.addressof(ctypes.c_char.from_buffer(raw.data)) % 64  # Quicker than `raw.ctypes`.
     return np.ndarray(shape, dtype, raw, start)
 
 

@@ -304,15 +304,18 @@ def gather_vec(typing: Ir, array: Ir, offsets: Ir) -> Ir:
 _QUAD = ir.VectorType(ir.FloatType(), 4)
 
 
+def _mixed(builder: Ir, pair: Sequence[Ir], order: Sequence[int]) -> Ir:
+    """In each quad, lanes from the same quad of two vectors. No value leaves its 128 bits, which
+    is cheap on any CPU.
+    """
+    lanes = [first + i % 4 + i // 4 * WIDTH for first in range(0, WIDTH, 4) for i in order]
+    return shuffle(builder, pair[0], pair[1], lanes)
+
+
 def _transposed(builder: Ir, four: Sequence[Ir]) -> list[Ir]:
-    """Four vectors, with each 4x4 square transposed. No value leaves its 128 bits, which is cheap on any CPU."""
-
-    def mixed(pair: Sequence[Ir], order: Sequence[int]) -> Ir:
-        a, b = pair
-        return shuffle(builder, a, b, [first + i % 4 + i // 4 * WIDTH for first in range(0, WIDTH, 4) for i in order])
-
-    halves = [[mixed(pair, order) for pair in (four[:2], four[2:])] for order in ((0, 4, 1, 5), (2, 6, 3, 7))]
-    return [mixed(pair, order) for pair in halves for order in ((0, 1, 4, 5), (2, 3, 6, 7))]
+    """Four vectors, with each 4x4 square transposed."""
+    halves = [[_mixed(builder, pair, order) for pair in (four[:2], four[2:])] for order in ((0, 4, 1, 5), (2, 6, 3, 7))]
+    return [_mixed(builder, pair, order) for pair in halves for order in ((0, 1, 4, 5), (2, 3, 6, 7))]
 
 
 def _chosen_quads(context: Ir, builder: Ir, signature: Ir, values: Sequence[Ir]) -> list[Ir]:
@@ -350,37 +353,27 @@ def store_quad(typing: Ir, table: Ir, rows: Ir, quad: Ir, columns: Ir) -> Ir:
     return types.none(table, rows, types.intp, columns), generate
 
 
-def _pick(builder: Ir, three: list[Ir], order: Sequence[int]) -> Ir:
-    """Lanes picked from three vectors, numbered through all of them."""
-    head = shuffle(builder, three[0], three[1], [i % (2 * WIDTH) for i in order])
-    return shuffle(builder, head, three[2], [n if i < 2 * WIDTH else i - WIDTH for n, i in enumerate(order)])
-
-
-def _point_pointers(context: Ir, builder: Ir, signature: Ir, values: Sequence[Ir]) -> list[Ir]:
-    data = _data(context, builder, signature.args[0], values[0])
-    return _row_pointers(builder, builder.gep(data, [builder.mul(values[1], values[1].type(3))]), 3)
-
-
-@_primitive
-def load_points(typing: Ir, points: Ir, first: Ir) -> Ir:
-    """Sixteen consecutive rows of a float32 array of shape (n, 3), one to a lane."""
-
-    def generate(context: Ir, builder: Ir, *call: Ir) -> Ir:
-        stored = [builder.load(pointer, align=4) for pointer in _point_pointers(context, builder, *call)]
-        return cgutils.pack_array(builder, [_pick(builder, stored, range(i, 3 * WIDTH, 3)) for i in range(3)])
-
-    return LANE_VEC(points, types.intp), generate
-
-
 @_primitive
 def store_points(typing: Ir, points: Ir, first: Ir, value: Ir) -> Ir:
-    """The reverse of `load_points`."""
+    """Write a Vec's lanes as sixteen consecutive rows of a float32 array of shape (n, 3)."""
 
     def generate(context: Ir, builder: Ir, signature: Ir, values: Sequence[Ir]) -> Ir:
-        parts = [builder.extract_value(values[2], axis) for axis in range(3)]
-        order = [axis * WIDTH + lane for lane in range(WIDTH) for axis in range(3)]
-        for row, pointer in enumerate(_point_pointers(context, builder, signature, values)):
-            builder.store(_pick(builder, parts, order[row * WIDTH : (row + 1) * WIDTH]), pointer, align=4)
+        data = builder.gep(_data(context, builder, points, values[0]), [builder.mul(values[1], values[1].type(3))])
+        x, y, z = (builder.extract_value(values[2], axis) for axis in range(3))
+        xy, yz, zx = (
+            _mixed(builder, (x, y), (0, 2, 4, 6)),
+            _mixed(builder, (y, z), (1, 3, 5, 7)),
+            _mixed(builder, (z, x), (0, 2, 5, 7)),
+        )
+        # Each four points make three quads: x y z x, y z x y and z x y z.
+        quads = [
+            _mixed(builder, (xy, zx), (0, 2, 4, 6)),
+            _mixed(builder, (yz, xy), (0, 2, 5, 7)),
+            _mixed(builder, (zx, yz), (1, 3, 5, 7)),
+        ]
+        for number in range(12):
+            quad = shuffle(builder, quads[number % 3], x, range(number // 3 * 4, number // 3 * 4 + 4))
+            builder.store(quad, builder.bitcast(builder.gep(data, [INDEX(4 * number)]), _QUAD.as_pointer()), align=4)
         return context.get_dummy_value()
 
     return types.none(points, types.intp, value), generate

@@ -186,10 +186,10 @@ class Engine:
         if node not in self._skinned:
             self._skinned[node] = skinning.prepare(self.model.nodes[node], node, self.morphs[node] - self.morphs[0])
         mesh, count = self._skinned[node], len(worlds)
-        results = [np.empty((number, *mesh.positions.shape), np.float32) for number in (count, count * normals)]
+        both = aligned((count * (1 + normals), len(mesh.joints), 3), zeros=False)
         flat = np.ascontiguousarray(weights).reshape(count, weights.size // count)
-        skinning.deform(mesh, flat, worlds, places, skinning.make_scratch(mesh), *results)
-        return results[0][:, : mesh.size], results[1][:, : mesh.size]
+        skinning.deform(mesh, flat, worlds, places, skinning.make_scratch(mesh), both[:count], both[count:])
+        return both[:count, : mesh.size], both[count:, : mesh.size]
 
     def tangents(self, node: int, positions: Floats, normals: Floats) -> Floats:
         """A deformed mesh's tangents (poses, triangles, 3, 4)."""

@@ -68,8 +68,8 @@ class Outfit:
         engines = [self._engine, *(guest.instance._engine for _, guest in self._present())]
         if any(name in engine.rig.parts or name in engine.sockets for engine in engines):
             return True
-        names = [each for engine in engines for each in engine.mesh_names]
-        if name not in names:
+        if not any(name in engine.mesh_names for engine in engines):
+            names = [each for engine in engines for each in engine.mesh_names]
             raise RegaliaError(f"there is no attachment, socket or mesh named {name!r}. {suggest(str(name), names)}")
         return False
 
