@@ -136,6 +136,15 @@ def apart(a, b):
     return max(gaps.min(0).max(), gaps.min(1).max())
 
 
+def origins_counted_once(export, clip):
+    """An export as a skin has a group's origin in its position keys, and again in the mesh node above the joint."""
+    for (node, path), (_, values, _) in export.tracks(clip).items():
+        if path == "translation" and node in export.parents and "skin" in export.nodes[export.parents[node]]:
+            above = export.worlds()[export.parents[node]]
+            values[:] = (values - above[:3, 3]) @ above[:3, :3]
+    return export
+
+
 @lenient
 def test_real_models_match_their_exports():
     compared = 0
@@ -145,14 +154,24 @@ def test_real_models_match_their_exports():
             tolerances = [1e-4, 1e-4, 1e-4, 1e-3, 1e-3]
             assert apart(corners(regalia.read(path)) / tolerances, theirs / tolerances) < 1, path
             regalia.write(regalia.read(path), "a.glb")
-            ours, export = Gltf("a.glb"), Gltf(twin) if twin.suffix in (".glb", ".gltf") else None
-            for clip in export.clips if export else ():
+            ours = Gltf("a.glb")
+            for clip in Gltf(twin).clips if twin.suffix in (".glb", ".gltf") else ():
+                export = origins_counted_once(Gltf(twin), clip)
                 for time in np.unique(np.concatenate([times for times, _, _ in export.tracks(clip).values()]))[::3]:
-                    shared = [t for t, _, _ in export.tracks(clip).values() if np.isclose(t, time).any() or len(t) == 1]
-                    tolerance = 1e-3 if len(shared) == len(export.tracks(clip)) else 0.01
-                    assert apart(ours.vertices(clip, time), export.vertices(clip, time)) < tolerance, (path, clip, time)
-                    compared += 1
-    assert compared > 5
+                    # Between its keys an export turns the short way, where Blockbench blends each angle.
+                    between = {
+                        export.names[below]
+                        for (node, what), (times, _, _) in export.tracks(clip).items()
+                        if what == "rotation" and times[0] < time < times[-1] and not np.isclose(times, time).any()
+                        for below in export.in_order([node])
+                    }
+                    posed = ours.vertices(clip, time)
+                    assert between or apart(posed, export.vertices(clip, time)) < 1e-3, (path, clip, time)
+                    for name in {export.names[mesh] for mesh in export.meshes()} - between:
+                        gaps = np.abs(export.vertices(clip, time, name)[:, None] - posed).max(-1)
+                        assert gaps.min(1).max() < 1e-3, (path, clip, time, name)
+                        compared += 1
+    assert compared > 100
 
 
 @lenient

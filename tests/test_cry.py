@@ -167,9 +167,7 @@ def test_every_real_definition_is_saved_as_written_and_survives_toml():
         for path in ("a.toml", "b.cdf"):
             again = regalia.load(path, roots=judges.corpus("cry/gamesdk"), clips=judges.corpus("gltf/viverse/run.glb"))
             for key, (_, values, _) in rigs.baked(again).named_tracks(0).items():
-                assert_allclose(
-                    values, expected[key][1], atol=1e-6 if path == "a.toml" else 2e-3, err_msg=f"{start} {key}"
-                )
+                assert_allclose(values, expected[key][1], atol=1e-6, err_msg=f"{start} {path} {key}")
 
 
 @lenient
@@ -262,13 +260,14 @@ def test_the_pumpkin_stays_in_its_volume_the_head_bounces_and_the_zombies_arm_ha
     assert np.ptp(rigs.baked(rig).named_tracks(0)[neck, "translation"][1], axis=0).max() > 0.02
 
     def raised(start):
-        """How far from hanging the right arm is, in a clip that holds it out sideways."""
-        definition = tutorial(start).definition
-        clip = humans.saved(humans.with_clip(humans.human(droop=10), {}), "reach.glb")
-        hero = rigs.started(regalia.load(definition, clips=clip), "Move")
+        """How far from hanging the right arm is, when the character leans forward until its back is level."""
+        clip = humans.saved(humans.with_clip(humans.human(droop=85), {}), "stand.glb")
+        hero = regalia.load(tutorial(start).definition, clips=clip).spawn()
+        hero.teleport(rotation=(90, 0, 0))
+        hero.play("Move")
         return rigs.angles((hero.joint("Bip01 R Hand") - hero.joint("Bip01 R UpperArm"))[:3, 3], [0, -1, 0])
 
-    assert raised("attachment_01") > 75
+    assert raised("attachment_01") > 80
     assert raised("pendulum_ZombieArm1") < 35
 
 

@@ -173,6 +173,8 @@ def turn_out(
     for _ in range(10):
         if not any_lane(refining):
             break
+        # A gap along the side is square to the rod, but for rounding, which is as large as the turn of a bare rod.
+        gap -= direction * select((t > near) & (t < far), dot(gap, direction), 0.0)
         normal = gap * (1.0 / maximum(distance, _TINY))
         # A contact along the side is with the sphere about the nearest point, whose tangent has a closed form.
         span = t * t + distance * distance

@@ -8,6 +8,8 @@ import math
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from regalia.definition import Definition, Source
 from regalia.definition.source import KeyPath
 from regalia.errors import RegaliaError, shown
@@ -132,7 +134,9 @@ class _Attachment:
             table |= {"position": (0.0 - x, z, y)} | ({"position_space": "character"} if table else {})
         is_relative = kind != "face" and any(values.numbers("RelRotation", (0, 0, 0, 0)))
         w, x, y, z = values.numbers("RelRotation" if is_relative else "Rotation", (1, 0, 0, 0))
-        turn = transforms.unit((x, y, z, w), transforms.IDENTITY)
+        turn = np.array([x, y, z, w])
+        if not abs(transforms.length(turn) - 1) < 1e-8:  # What was rounded here once must come back the same.
+            turn = transforms.unit(turn, transforms.IDENTITY)
         if not is_relative:
             turn = transforms.multiply(axes.TURN, turn)
             table |= {} if kind == "face" else {"rotation_space": "character"}

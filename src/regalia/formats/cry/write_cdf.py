@@ -107,7 +107,7 @@ def _patch_attachments(root: Element, elements: list[Element], before: list[dict
 
 
 def _text(value: Any) -> str:
-    return value if isinstance(value, str) else ",".join(f"{float(part) + 0.0:.9g}" for part in np.ravel(value))
+    return value if isinstance(value, str) else ",".join(f"{float(part) + 0.0:.12g}" for part in np.ravel(value))
 
 
 class _Writer:
@@ -179,6 +179,8 @@ class _Writer:
 
     def _placement(self, item: JointAttachment | FaceAttachment | LozengeAttachment) -> dict[str, Any]:
         turn, (x, y, z) = transforms.from_written(item.rotation), item.position
+        if len(item.rotation) == 4 and np.allclose(item.rotation, turn, rtol=0, atol=1e-8):
+            turn = np.array(item.rotation)
         if not isinstance(item, LozengeAttachment) and item.model:
             # The engine turns every model the same way, so any other turn goes into a still socket's own.
             rest = transforms.multiply(transforms.from_written(item.model_rotation), axes.TURN)
@@ -189,7 +191,7 @@ class _Writer:
         if getattr(item, "rotation_space", "") == "joint":
             values["RelRotation"] = np.roll(turn, 1)
         else:
-            values["Rotation"] = np.roll(transforms.multiply(transforms.conjugate(axes.TURN), turn), 1).round(9)
+            values["Rotation"] = np.roll(transforms.multiply(transforms.conjugate(axes.TURN), turn), 1).round(12)
         return values | (
             {"RelPosition": (x, y, z)} if getattr(item, "position_space", "") == "joint" else {"Position": (-x, z, y)}
         )
