@@ -32,6 +32,7 @@ def test_the_demo_writes_a_bake_and_a_gif_and_its_suggestions_work(run):
     with PIL.Image.open("here/knight.gif") as film:
         assert film.n_frames == 24
     suggestions = [line.removeprefix("  regalia ") for line in out.splitlines() if line.startswith("  regalia ")]
+    suggestions.remove("edit here/knight.toml")
     assert [run(line + " --size 32" * line.startswith("render"))[0] for line in suggestions] == [0, 0, 0]
 
 

@@ -1,7 +1,7 @@
 // The `dynamics` workload on three-vrm's spring bones. Prints one line of JSON.
 import { readFileSync } from "node:fs";
-import { Object3D, Vector3 } from "three";
 import * as vrm from "@pixiv/three-vrm-springbone";
+import { Object3D, Vector3 } from "three";
 
 const job = JSON.parse(readFileSync(process.argv[2], "utf8"));
 const step = 1 / job.rate;
@@ -53,5 +53,8 @@ for (let run = 0; run <= job.runs; run++) {
   job.keys.forEach(advance);
   seconds = Math.min(seconds, (performance.now() - start) / 1000 / job.keys.length);
 }
-const moving = job.keys.map((key) => (advance(key), tipPlaces()));
+const moving = job.keys.map((key) => {
+  advance(key);
+  return tipPlaces();
+});
 console.log(JSON.stringify({ seconds, rest, moving }));

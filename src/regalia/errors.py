@@ -6,6 +6,7 @@ import difflib
 import warnings
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 MAX_BYTES = 2 * 1024**3
 MAX_TRIANGLES = 50_000_000
@@ -17,6 +18,9 @@ MAX_TICKS = 1_000_000
 
 class RegaliaError(Exception):
     """Bad input or usage. The message says where, what, and how to mend it."""
+
+    #: The `Place` of the value that is at fault, if that is known.
+    place: Any = None
 
 
 class Missing(RegaliaError):

@@ -10,7 +10,10 @@ loader.register(() => ({ name: "no textures", loadTexture: () => Promise.resolve
 const gltf = await loader.parseAsync(new Uint8Array(readFileSync(path)).buffer, "");
 if (name) {
   const mixer = new AnimationMixer(gltf.scene);
-  mixer.clipAction(gltf.animations.find((clip) => clip.name === name)).setLoop(LoopOnce).play();
+  mixer
+    .clipAction(gltf.animations.find((clip) => clip.name === name))
+    .setLoop(LoopOnce)
+    .play();
   mixer.setTime(Number(time));
 }
 gltf.scene.updateMatrixWorld(true);

@@ -1,8 +1,8 @@
 // Reads a job from standard input, and prints the spring bones of three-vrm at rest and while the hips sway.
 import { readFileSync } from "node:fs";
+import { VRMSpringBoneLoaderPlugin } from "@pixiv/three-vrm";
 import { Texture, Vector3 } from "three";
 import { GLTFLoader } from "three/addons/loaders/GLTFLoader.js";
-import { VRMSpringBoneLoaderPlugin } from "@pixiv/three-vrm";
 
 const job = JSON.parse(readFileSync(0, "utf8"));
 const loader = new GLTFLoader()
@@ -22,7 +22,11 @@ for (let frame = -600; frame < job.sway.length; frame++) {
   gltf.scene.updateMatrixWorld(true);
   manager.update(1 / 60);
   if (frame >= 0) {
-    frames.push(joints.map((joint) => new Vector3().copy(joint.initialLocalChildPosition).transformDirection(joint.bone.matrixWorld).toArray()));
+    frames.push(
+      joints.map((joint) =>
+        new Vector3().copy(joint.initialLocalChildPosition).transformDirection(joint.bone.matrixWorld).toArray(),
+      ),
+    );
   }
 }
 const bones = joints.map((joint) => joint.initialLocalChildPosition.toArray());

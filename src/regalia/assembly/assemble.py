@@ -1,18 +1,19 @@
 """The order of assembly: base, skins, clips, cloth, sockets, lozenges, and last the simulations."""
 
 import contextlib
+import copy
 import dataclasses
 import functools
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from regalia.assembly import materials, sockets
+from regalia.assembly import sockets
 from regalia.assembly.clips import borrow
 from regalia.assembly.cloth import rig_cloth
 from regalia.assembly.faces import add_face_socket
 from regalia.assembly.motion import Motions
-from regalia.assembly.parts import Parts, vacated
+from regalia.assembly.parts import Painted, Parts, vacated
 from regalia.assembly.rig import MARKS, Reader, Rig
 from regalia.assembly.skins import Graft, Skins
 from regalia.assembly.tree import Tree
@@ -29,19 +30,36 @@ from regalia.definition import (
     RowAttachment,
     SkinAttachment,
 )
-from regalia.definition.attachments import Socket
+from regalia.definition.attachments import Linked, Socket
 from regalia.definition.character import GROUND
 from regalia.dynamics.drivers import Driver, Face, Lozenge, Row, Setup
 from regalia.dynamics.schedule import schedule
-from regalia.errors import MAX_PLACED, Missing, counted, listing, suggest, warn
+from regalia.errors import MAX_PLACED, Missing, counted, listing, muted, suggest, warn
 from regalia.model import Model
 from regalia.model.humanoid import ROLES
 from regalia.model.names import matches
 
 
-def assemble(definition: Definition, reader: Reader, clips: Sequence[str | Path] = ()) -> Rig:
+class Memo:
+    """The slow part of the last assembly, which the next version of that definition may be able to start from."""
+
+    def __init__(self) -> None:
+        self.key: object = None
+        self.dressed: _Assembly | None = None
+        self.warnings: list[str] = []
+        self.painted: Painted = {}
+
+
+def assemble(definition: Definition, reader: Reader, clips: Sequence[str | Path] = (), memo: Memo | None = None) -> Rig:
     """Put a character together. `clips` are more clip files, named by the user rather than by the definition."""
-    rig = _Assembly(definition, Parts(reader, _build)).build(clips)
+    memo, key = memo or Memo(), (_what_dresses(definition), reader, tuple(clips))
+    if memo.dressed is None or memo.key != key:
+        with muted() as heard:
+            dressed = _Assembly(definition, Parts(reader, _build, memo.painted)).dress(clips)
+        memo.dressed, memo.key, memo.warnings = dressed, key, heard
+    for message in memo.warnings:
+        warn(message)
+    rig = memo.dressed.continued(definition, Parts(reader, _build, memo.painted)).finish()
     reader.check_settings(definition.values, Place(definition.source) / "set")
     # Scheduling finds attachments that wait for each other, which the user should hear of now.
     setup = schedule(rig.model.parents.tolist(), rig.setup).setup
@@ -49,13 +67,26 @@ def assemble(definition: Definition, reader: Reader, clips: Sequence[str | Path]
 
 
 def _build(definition: Definition, parts: Parts, base: Rig | None) -> Rig:
-    return _Assembly(definition, parts, base).build()
+    return _Assembly(definition, parts, base).dress().finish()
+
+
+def _what_dresses(definition: Definition) -> object:
+    """All of a definition that `dress` depends on."""
+    skins = [item for item in definition.attachments if isinstance(item, SkinAttachment)]
+    cloth = [
+        (c.name, c.mesh, c.joint, c.grid, c.pin, c.cycle)
+        for c in definition.attachments
+        if isinstance(c, ClothAttachment)
+    ]
+    # A mesh that is hidden keeps its node if an attachment is on it.
+    joints = {getattr(item, "joint", "") for item in definition.attachments} if definition.hide else None
+    motion: dict[str, Any] = {"rate": 60, "loop": {}, "travel": {}, "wind": (), "ground": None, "thresholds": None}
+    return dataclasses.replace(definition, attachments=(), **motion), skins, cloth, joints
 
 
 class _Assembly:
     def __init__(self, definition: Definition, parts: Parts, base: Rig | None = None) -> None:
-        self._definition, self._parts, self._place = definition, parts, Place(definition.source)
-        self._attachments = [(item, self._place / "attachment" / i) for i, item in enumerate(definition.attachments)]
+        self._take_up(definition, parts)
         self._drivers: list[Driver] = []
         self._rows: list[Row] = []
         self._lozenges: list[Lozenge] = []
@@ -65,18 +96,36 @@ class _Assembly:
         self._meshes: dict[str, tuple[int, ...]] = {}
         self._loose: dict[str, dict[str, str]] = {}
         self._left_out: list[str] = []
-        self._cloth: dict[str, RowAttachment] = {}
+        #: For each cloth, the pattern of its rows, and whether they are closed.
+        self._cloth: dict[str, tuple[str, bool]] = {}
         self._tree = self._base(base or self._read(definition.base, self._place / "base", ""))
         #: How many drivers and lozenges the base has brought.
         self._inherited = len(self._drivers), len(self._lozenges)
         self._roles = self._find_roles(self._tree, "roles")
 
-    def build(self, more_clips: Sequence[str | Path] = ()) -> Rig:
-        tree, definition = self._tree, self._definition
-        skins = Skins(tree, definition.scale)
-        self._each(SkinAttachment, functools.partial(self._add_skin, skins))
-        model = self._with_clips(tree.model(), more_clips)
+    def _take_up(self, definition: Definition, parts: Parts) -> None:
+        self._definition, self._parts, self._place = definition, parts, Place(definition.source)
+        self._attachments = [(item, self._place / "attachment" / i) for i, item in enumerate(definition.attachments)]
+
+    def dress(self, more_clips: Sequence[str | Path] = ()) -> "_Assembly":
+        """The first half: skins, clips and cloth."""
+        self._each(SkinAttachment, functools.partial(self._add_skin, Skins(self._tree, self._definition.scale)))
+        self._animated = self._with_clips(self._tree.model(), more_clips)
         self._each(ClothAttachment, self._add_cloth)
+        return self
+
+    def continued(self, definition: Definition, parts: Parts) -> "_Assembly":
+        """A copy, to be finished by a definition that dresses the same."""
+        other = copy.copy(self)
+        vars(other).update(
+            {key: held.copy() for key, held in vars(self).items() if isinstance(held, list | dict | Tree)}
+        )
+        other._take_up(definition, parts)
+        return other
+
+    def finish(self) -> Rig:
+        """The second half: sockets, lozenges and simulations."""
+        tree, definition, model = self._tree, self._definition, self._animated
         self._each(Socket, self._add_socket)
         self._bind()
         self._add_simulations()
@@ -164,7 +213,7 @@ class _Assembly:
 
     def _painted(self, model: Model, material: str | Path | MaterialOverride | None, place: Place) -> Model:
         with self._leniently():
-            return materials.override(model, material, self._parts.reader, place / "material")
+            return self._parts.painted(model, material, place / "material")
         return model
 
     def _add_socket(self, attachment: JointAttachment | FaceAttachment, place: Place) -> None:
@@ -322,11 +371,17 @@ class _Assembly:
         self._each(object, functools.partial(self._add_motion, motions))
 
     def _add_motion(self, motions: Motions, attachment: Attachment, place: Place) -> None:
+        if not getattr(attachment, "simulate", False):
+            return
+        if isinstance(attachment, ClothAttachment) and attachment.name in self._cloth:
+            values = {item.name: getattr(attachment, item.name) for item in dataclasses.fields(Linked)}
+            joint, cycle = self._cloth[attachment.name]
+            attachment = RowAttachment(joint=joint, cycle=cycle, **values)
         if isinstance(attachment, Socket) and attachment.name in self._sockets:
             self._drivers += motions.socket(attachment, *self._sockets[attachment.name], place)
         elif isinstance(attachment, ChainAttachment):
             self._drivers += motions.chain(attachment, place)
-        elif grid := (attachment if isinstance(attachment, RowAttachment) else self._cloth.get(attachment.name)):
-            drivers, rows = motions.rows(grid, len(self._drivers), place)
+        elif isinstance(attachment, RowAttachment):
+            drivers, rows = motions.rows(attachment, len(self._drivers), place)
             self._drivers += drivers
             self._rows += rows

@@ -7,8 +7,7 @@ import numpy as np
 
 from regalia.assembly.drape import Drape
 from regalia.assembly.tree import Tree
-from regalia.definition import ClothAttachment, Place, RowAttachment
-from regalia.definition.attachments import Linked
+from regalia.definition import ClothAttachment, Place
 from regalia.geometry.mesh import Mesh
 from regalia.geometry.refinement import subdivided, surface_samples
 from regalia.geometry.topology import components, first_equal
@@ -45,8 +44,10 @@ def heaviest_joints(model: Model, mesh: int) -> Ints:
     )
 
 
-def rig_cloth(tree: Tree, attachment: ClothAttachment, meshes: list[int], place: Place) -> RowAttachment:
-    """Add the grid's joints and bind the meshes to them. Returns the rows that simulate it."""
+def rig_cloth(tree: Tree, attachment: ClothAttachment, meshes: list[int], place: Place) -> tuple[str, bool]:
+    """Add the grid's joints and bind the meshes to them. Returns the pattern of its rows, and
+    whether they are closed.
+    """
     model = tree.model()
     anchor = anchor_of(model, meshes[0]) if attachment.joint is None else tree.find(attachment.joint, place / "joint")
     parts = [(model.rest_vertices(mesh), Mesh(model, mesh).triangles) for mesh in meshes]
@@ -62,8 +63,7 @@ def rig_cloth(tree: Tree, attachment: ClothAttachment, meshes: list[int], place:
     grid = _add_joints(tree, tag, anchor, drape, place)
     for mesh in meshes:
         tree.nodes[mesh] = _bound(tree, model, mesh, drape, grid, collar)
-    values = {item.name: getattr(attachment, item.name) for item in dataclasses.fields(Linked)}
-    return RowAttachment(joint=f"{glob.escape(tag)}_x00_y*", cycle=drape.closed, **values)
+    return f"{glob.escape(tag)}_x00_y*", drape.closed
 
 
 def _hangs(positions: Floats, triangles: Ints, collar: float) -> Bools:

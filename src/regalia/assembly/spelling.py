@@ -6,7 +6,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from regalia.assembly.rig import Rig
+from regalia.assembly.assemble import assemble
+from regalia.assembly.rig import Reader, Rig
 from regalia.definition import Attachment, ChainAttachment, Definition, JointAttachment, Pendulum, Ramp, RowAttachment
 from regalia.definition.kinds import along
 from regalia.dynamics.drivers import Driver
@@ -28,13 +29,18 @@ def needs_spelling(attachment: Attachment) -> bool:
     return is_open or is_pattern(attachment.joint) or any(isinstance(value, Ramp) for value in values)
 
 
-def spelt_out(rig: Rig) -> Definition:
-    """The rig's definition with no chain, pattern, ramp or default that depends on the skeleton."""
+def spelt_out(definition: Definition, reader: Reader) -> Definition:
+    """The definition with no chain, pattern, ramp or default that depends on the skeleton."""
+    off = {each.name for each in definition.attachments if needs_spelling(each) and not getattr(each, "simulate", True)}
+    on: list[Any] = list(definition.attachments)
+    on = [dataclasses.replace(each, simulate=True) if each.name in off else each for each in on]
+    rig = assemble(dataclasses.replace(definition, attachments=tuple(on)), reader)
     attachments: list[Attachment] = []
     taken = {attachment.name for attachment in rig.definition.attachments}
     for attachment in rig.definition.attachments:
         parts = list(_parts(rig, attachment)) if needs_spelling(attachment) else [attachment]
         for number, part in enumerate(parts, 1):
+            part = _at(part, 0, simulate=False) if attachment.name in off else part
             name = f"{attachment.name}_{number:02}"
             while name in taken:
                 name += "_"

@@ -1,5 +1,6 @@
 """The node tree of a character while it is being assembled."""
 
+import copy
 import dataclasses
 import re
 from collections.abc import Iterable
@@ -29,6 +30,13 @@ class Tree:
         self._named: dict[str, list[int]] = {}
         for index in range(len(self.nodes)):
             self._register(index)
+
+    def copy(self) -> "Tree":
+        other = copy.copy(self)
+        other.nodes, other.world = self.nodes.copy(), self.world.copy()
+        other.joints, other.held, other.helpers = self.joints.copy(), self.held.copy(), self.helpers.copy()
+        other._named = {name: nodes.copy() for name, nodes in self._named.items()}
+        return other
 
     def _register(self, index: int) -> None:
         node = self.nodes[index]
@@ -95,7 +103,7 @@ class Tree:
             found = found[:1]
         if not found:
             names = [self.nodes[node].name for node in sorted(self.joints)] + list(self._named)
-            raise Missing(f"{place}: there is no joint {name!r}. {suggest(name, names)}")
+            raise place.error(f"there is no joint {name!r}. {suggest(name, names)}", Missing)
         if len(found) > 1:
             choices = " or ".join(
                 f'"{name}#{self._named[name].index(node) + 1}" ({self._whereabouts(node)})' for node in found[:8]

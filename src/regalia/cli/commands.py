@@ -2,19 +2,20 @@
 
 import dataclasses
 import shlex
-from dataclasses import dataclass
+import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import App, Parameter
 
 import regalia
 from regalia.cli import reports
+from regalia.cli.options import Finishing, Limits, Loading, Output, Playing
 from regalia.cli.terminal import complain, progress_bar, refuse_warnings, say, say_json
-from regalia.errors import RegaliaError, counted, shown
+from regalia.errors import RegaliaError, counted, shown, warn
 
 if TYPE_CHECKING:
-    from regalia import Character, Model
+    from regalia import Model
 
 
 def _version() -> str:
@@ -30,124 +31,6 @@ app = App(
     help_format="plaintext",
     default_parameter=Parameter(negative=(), consume_multiple=False),
 )
-
-Output = Annotated[Path, Parameter(name=["--output", "-o"])]
-
-
-@Parameter(name="*")
-@dataclass
-class Loading:
-    root: list[Path] | None = None
-    """A folder in which references resolve. Repeatable."""
-    clips: list[Path] | None = None
-    """A file with more clips. Repeatable."""
-    strict: bool = False
-    """Fail on any warning."""
-    bind: list[str] | None = None
-    """SOCKET=FILE: put a model into the sockets that fit a name or pattern. Repeatable."""
-    set: list[str] | None = None
-    """NAME=VALUE: a cuboid model's control, or a Molang query. A rotation is X,Y,Z. Repeatable."""
-    mesh: list[str] | None = None
-    """Take only these meshes of the model, by name or pattern. Repeatable."""
-    texture_size: float | None = None
-    """The side in texels of .t3d textures whose images are not found: 128."""
-    raw_brushes: bool = False
-    """Keep a .t3d map's brushes as they are, rather than combine them."""
-
-    def options(self) -> dict[str, Any]:
-        """As `regalia.load` takes them."""
-        values: dict[str, Any] = {}
-        for name, text in _pairs("--set", "NAME=VALUE", self.set).items():
-            try:
-                values[name] = [float(part) for part in text.split(",")] if "," in text else float(text)
-            except ValueError:
-                raise RegaliaError(f"--set {name} needs a number, or numbers joined by commas; not {text!r}.") from None
-        return {
-            "clips": self.clips or (),
-            "roots": self.root or (),
-            "bind": _pairs("--bind", "SOCKET=FILE", self.bind),
-            "values": values,
-            "meshes": self.mesh or (),
-            "texture_size": self.texture_size,
-            "raw_brushes": self.raw_brushes,
-        }
-
-    def refuse_all_but(self, purpose: str, *fields: str) -> None:
-        if given := [name for name, value in vars(self).items() if value and name not in (*fields, "root", "strict")]:
-            raise RegaliaError(
-                f"--{given[0].replace('_', '-')} does not apply to {purpose}. Write it into the definition."
-            )
-
-    def load(self, source: Path) -> "Character":
-        character = regalia.load(source, **self.options())
-        refuse_warnings(self.strict)
-        return character
-
-
-def _pairs(flag: str, form: str, given: list[str] | None) -> dict[str, str]:
-    pairs = [text.partition("=")[::2] for text in given or ()]
-    if not all(map(all, pairs)):
-        raise RegaliaError(
-            f"{flag} takes {form}, not "
-            f"{next(t for t, pair in zip(given or (), pairs, strict=True) if not all(pair))!r}."
-        )
-    return dict(pairs)
-
-
-@Parameter(name="*")
-@dataclass
-class Playing:
-    clip: list[str] | None = None
-    """A clip to use, or a pattern such as "Run*". Repeatable; all of them if not given."""
-    fps: float = 30
-    """Keys a second on simulated tracks."""
-    loop: Literal["auto", "yes", "no"] = "auto"
-    """Whether clips loop. With auto the definition decides, or else the clip's own ends."""
-    settle: float = 30
-    """The most seconds that a clip's opening pose is held for the simulation to come to rest."""
-
-    @property
-    def looping(self) -> bool | None:
-        return None if self.loop == "auto" else self.loop == "yes"
-
-
-@Parameter(name="*")
-@dataclass
-class Finishing:
-    lods: str | None = None
-    """Add levels of detail with these shares of the triangles, such as 0.5,0.25."""
-    lod_nodes: bool = False
-    """Write levels as nodes named _LOD0, _LOD1 and so on, rather than with MSFT_lod."""
-    tangents: bool = False
-    """Add MikkTSpace tangents to the meshes that have none."""
-
-    def apply(self, model: "Model") -> "Model":
-        from regalia.pipeline.convert import finished
-
-        try:
-            ratios = [float(ratio) for ratio in self.lods.split(",")] if self.lods else []
-        except ValueError:
-            raise RegaliaError(
-                f"--lods must be shares of the triangles, such as 0.5,0.25, not {self.lods!r}."
-            ) from None
-        return finished(model, ratios, self.lod_nodes, self.tangents)
-
-
-@Parameter(name="*", group="Thresholds")
-@dataclass
-class Limits:
-    max_overlap: float | None = None
-    """The deepest overlap with a lozenge, in mm."""
-    max_limit: float | None = None
-    """The largest angle past a limit, in degrees."""
-    max_pinned: float | None = None
-    """The share of a clip spent at a limit, from 0 to 1."""
-    max_jitter: float | None = None
-    """How far a tip moves in a tick at rest, in mm."""
-    max_seam: float | None = None
-    """The jump across a loop's seam, in degrees."""
-    max_seam_speed: float | None = None
-    """The change of velocity across a loop's seam, over the largest elsewhere."""
 
 
 def _write(model: "Model", output: Path) -> None:
@@ -187,6 +70,7 @@ def demo(folder: Path = Path("regalia-demo"), /) -> None:
     say(f"Open the .glb in any glTF viewer. Then change a number in {shown(definition)}, and try:")
     say(f"  regalia render {quoted} --clip Jump --debug -o jump.gif")
     say(f"  regalia check {quoted}")
+    say(f"  regalia edit {quoted}")
     say(f"  regalia bake {quoted} -o knight.glb")
 
 
@@ -245,20 +129,14 @@ def bake(
         The .glb or .gltf file to write.
     """
     from regalia.formats.registry import check_model_target
+    from regalia.pipeline.convert import finished
 
     playing, loading = playing or Playing(), loading or Loading()
     character = loading.load(source)
     check_model_target(output, character.model.sources)
     with progress_bar("Baking") as progress:
-        baked = regalia.bake(
-            character,
-            clips=playing.clip,
-            fps=playing.fps,
-            loop=playing.looping,
-            settle=playing.settle,
-            progress=progress,
-        )
-    baked = (finishing or Finishing()).apply(baked)
+        baked = regalia.bake(character, **playing.options(), progress=progress)
+    baked = finished(baked, **(finishing or Finishing()).options())
     refuse_warnings(loading.strict)
     _write(baked, output)
 
@@ -286,7 +164,7 @@ def convert(
     """
     from regalia.formats.files import check_output
     from regalia.formats.registry import DEFINITIONS
-    from regalia.pipeline.convert import scaled
+    from regalia.pipeline.convert import finished, scaled
 
     loading = loading or Loading()
     if output.suffix.lower() == ".png":
@@ -296,7 +174,7 @@ def convert(
         say(f"Wrote {shown(output)}, a template to paint on.")
         return
     if output.suffix.lower() not in DEFINITIONS:
-        model = (finishing or Finishing()).apply(scaled(loading.load(source).model, scale))
+        model = finished(scaled(loading.load(source).model, scale), **(finishing or Finishing()).options())
         refuse_warnings(loading.strict)
         _write(model, output)
         return
@@ -354,18 +232,9 @@ def check(
     character = loading.load(source)
     if plot:
         check_picture_target(plot, character.model.sources, (".png",))
-    given = {key.removeprefix("max_"): value for key, value in vars(limits or Limits()).items() if value is not None}
-    thresholds = dataclasses.replace(character.definition.thresholds, **given)
+    thresholds = dataclasses.replace(character.definition.thresholds, **(limits or Limits()).options())
     with progress_bar("Checking") as progress:
-        report = regalia.check(
-            character,
-            clips=playing.clip,
-            fps=playing.fps,
-            loop=playing.looping,
-            settle=playing.settle,
-            thresholds=thresholds,
-            progress=progress,
-        )
+        report = regalia.check(character, **playing.options(), thresholds=thresholds, progress=progress)
     if plot:
         report.plot(plot)
     result = report.as_dict() | {"passed": not report.findings if loading.strict else report.passed}
@@ -448,3 +317,102 @@ def render(
             progress=progress,
         )
     say(f"Wrote {shown(output)}.")
+
+
+@app.command(sort_key=6)
+def edit(
+    source: Path,
+    /,
+    *,
+    output: Annotated[Path | None, Parameter(name=["--output", "-o"])] = None,
+    port: int = 0,
+    no_browser: bool = False,
+    loading: Loading | None = None,
+) -> None:
+    """Open the character editor in the browser, until Ctrl-C.
+
+    Parameters
+    ----------
+    source
+        A definition; or any readable model, to start a new one.
+    output
+        The .toml or .cdf file that a new definition is saved to. It goes beside the model if not given.
+    port
+        The port on 127.0.0.1; 0 takes any that is free.
+    no_browser
+        Only print the address.
+    """
+    import webbrowser
+
+    from regalia.editor import Server, Session, has_three
+
+    loading = loading or Loading()
+    loading.refuse_all_but("`edit`", "clips")
+    session = Session(source, output=output, roots=loading.root or (), clips=loading.clips or ())
+    for message in session.warnings:
+        warn(message)
+    refuse_warnings(loading.strict)
+    server = Server(session, port)
+    if not has_three():
+        complain("note", "Regalia was installed without npm, so the page loads three.js from the internet.")
+    say(f"The editor is at {server.address}")
+    sys.stdout.flush()
+    server.run(ready=None if no_browser else lambda: webbrowser.open(server.address))
+    if session.is_unsaved:
+        complain("note", "the edits since the last save were not kept.")
+
+
+@app.command(sort_key=7)
+def batch(
+    *sources: str,
+    output: Output,
+    part: list[str] | None = None,
+    check: bool = False,
+    force: bool = False,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    json: bool = False,
+    playing: Playing | None = None,
+    finishing: Finishing | None = None,
+    loading: Loading | None = None,
+    limits: Limits | None = None,
+) -> bool:
+    """Bake many characters. The exit status is 1 if any job fails.
+
+    Parameters
+    ----------
+    sources
+        Definitions and models, or patterns such as "heroes/**/*.toml".
+    output
+        The folder for the .glb files and the report.
+    part
+        NAME=FILE: an alternative model for an attachment, a socket or "base"; a pattern for many, or
+        nothing for none. Repeatable. Every combination is baked.
+    check
+        Check each character too.
+    force
+        Bake even what is up to date.
+    jobs
+        How many processes to use; one for each processor if not given.
+    scheduler
+        Run on the Dask cluster at this address, such as tcp://build:8786.
+    json
+        Print the report as JSON.
+    """
+    from regalia.pipeline.batch import Settings, plan, run_batch
+
+    loading, thresholds = loading or Loading(), (limits or Limits()).options()
+    if thresholds and not check:
+        raise RegaliaError("thresholds apply only with --check.")
+    settings = Settings(
+        loading.options(),
+        (playing or Playing()).options(),
+        (finishing or Finishing()).options(),
+        thresholds if check else None,
+        loading.strict,
+    )
+    planned = plan(sources, part or (), output, settings)
+    with progress_bar("Baking") as progress:
+        report = run_batch(planned, output, force=force, processes=jobs, scheduler=scheduler, progress=progress)
+    (say_json if json else reports.show_batch)(report)
+    return bool(report["passed"])

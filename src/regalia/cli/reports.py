@@ -1,8 +1,8 @@
-"""The results of `inspect` and `check`, for people. Each takes what --json would print."""
+"""The results of `inspect`, `check` and `batch`, for people. Each takes what --json would print."""
 
 from typing import Any
 
-from regalia.cli.terminal import say, table
+from regalia.cli.terminal import complain, say, table
 from regalia.errors import counted, listing
 
 #: Deeper nodes are indented no further, so that a long rope stays readable.
@@ -141,3 +141,15 @@ def show_check(report: dict[str, Any]) -> None:
     errors = sum(finding["severity"] == "error" for finding in report["findings"])
     tally = f"{counted(errors, 'error')}, {counted(len(report['findings']) - errors, 'warning')}"
     say(f"{'Passed' if report['passed'] else 'Failed'}: {tally}.")
+
+
+def show_batch(report: dict[str, Any]) -> None:
+    for job in report["jobs"]:
+        for warning in job["warnings"]:
+            complain("warning", f"{job['name']}: {warning}")
+        for error in job["errors"]:
+            complain("error", f"{job['name']}: {error}")
+    table(["output", "result", "seconds"], ([j["name"], j["status"], f"{j['seconds']:.1f}"] for j in report["jobs"]))
+    say()
+    tally = ", ".join(f"{report[status]:,} {status}" for status in ("baked", "skipped", "failed"))
+    say(f"{'Done' if report['passed'] else 'Failed'}: {tally}. The report is {report['report']}.")

@@ -12,6 +12,7 @@ from regalia.definition.kinds import (
     Flag,
     Lookup,
     Many,
+    Name,
     Number,
     Ramp,
     Ramped,
@@ -51,6 +52,13 @@ class _Named:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Simulated(_Named):
+    """An attachment that can have a simulation."""
+
+    simulate: bool = value(Flag(), "False switches its simulation off, and keeps its values.", True)
+
+
+@dataclass(frozen=True, kw_only=True)
 class _Holder(_Named):
     scale: float | None = value(UNIT, "The model's unit.", None)
     material: str | Path | MaterialOverride | None = value(MATERIAL, MATERIAL_HELP, None)
@@ -69,7 +77,7 @@ class _Framed(_Named):
 
 @dataclass(frozen=True, kw_only=True)
 class _OnJoint(_Named):
-    joint: str = value(Text(), "The joint that it moves with.")
+    joint: str = value(Name("joint"), "The joint that it moves with.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -88,7 +96,7 @@ class SkinAttachment(_Holder):
 
     model: str | Path = value(File(), "The file that holds the skinned mesh.")
     joints: Mapping[str, str] = value(
-        Lookup(Text()), "The part's joint names to the base's, where matching needs help.", {}
+        Lookup(Name("joint")), "The part's joint names to the base's, where matching needs help.", {}
     )
     match: str = value(
         Choice(("loose", "name")),
@@ -98,7 +106,7 @@ class SkinAttachment(_Holder):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Socket(_Framed, _Holder):
+class Socket(Simulated, _Framed, _Holder):
     """What joint sockets and face sockets have in common."""
 
     model: str | Path | None = value(File(), "A model or another definition; none for an empty socket.", None)
@@ -148,7 +156,9 @@ class FaceAttachment(Socket):
 
     TYPE: ClassVar[str] = "face"
 
-    mesh: str | None = value(Text(), "The skin attachment or mesh to look in, or a pattern; all if not given.", None)
+    mesh: str | None = value(
+        Name("mesh"), "The skin attachment or mesh to look in, or a pattern; all if not given.", None
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -167,14 +177,16 @@ def _refuse_axis(pendulum: Pendulum | None, place: Place) -> None:
 
 
 @dataclass(frozen=True, kw_only=True)
-class ChainAttachment(_Named):
+class ChainAttachment(Simulated):
     """A pendulum on each matching joint and on all joints below it."""
 
     TYPE: ClassVar[str] = "chain"
 
-    joint: str = value(Text(), "The first joint of the chain, or a pattern for many chains.")
+    joint: str = value(Name("joint"), "The first joint of the chain, or a pattern for many chains.")
     path: Sequence[str] = value(
-        Many(Text()), "The joints that follow the first, in place of all below it. The last only marks the tip.", ()
+        Many(Name("joint")),
+        "The joints that follow the first, in place of all below it. The last only marks the tip.",
+        (),
     )
     pendulum: Pendulum = value(Table(Pendulum), "How each link swings.", Pendulum())
 
@@ -183,7 +195,7 @@ class ChainAttachment(_Named):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Linked(_Named):
+class Linked(Simulated):
     """What rows and cloth have in common."""
 
     pendulum: Pendulum | None = value(Table(Pendulum), "How each joint swings.", None)
@@ -217,7 +229,7 @@ class Linked(_Named):
 
 @dataclass(frozen=True, kw_only=True)
 class _OnGrid(_Named):
-    joint: str = value(Text(), "The first joint of a row, such as cape_x00_y01, or a pattern for many rows.")
+    joint: str = value(Name("joint"), "The first joint of a row, such as cape_x00_y01, or a pattern for many rows.")
     cycle: bool = value(Flag(), "Links the last joint to the first, as in a skirt.", False)
 
 
@@ -230,8 +242,8 @@ class RowAttachment(Linked, _OnGrid):
 
 @dataclass(frozen=True, kw_only=True)
 class _OnMesh(_Named):
-    mesh: str = value(Text(), "A mesh or a skin attachment, or a pattern for several that hang as one.")
-    joint: str | None = value(Text(), "The joint that it hangs from; that of its top if not given.", None)
+    mesh: str = value(Name("mesh"), "A mesh or a skin attachment, or a pattern for several that hang as one.")
+    joint: str | None = value(Name("joint"), "The joint that it hangs from; that of its top if not given.", None)
     grid: Sequence[int] | None = value(
         Vector((2,), Number(1, 32, whole=True)), "Columns and rows of joints; chosen by its shape if not given.", None
     )

@@ -13,10 +13,10 @@ from regalia.definition.kinds import (
     ListOr,
     Lookup,
     Many,
+    Name,
     Number,
     Rotation,
     Table,
-    Text,
     Typed,
     Vector,
     value,
@@ -57,23 +57,23 @@ class Definition:
     version: int = value(Number(1, VERSION, whole=True), "The version of this format.", VERSION)
     base: str | Path = value(File(), "The model that gives the skeleton, meshes and clips.")
     clips: Sequence[str | Path] = value(Many(File()), "Files with more clips.", ())
-    hide: Sequence[str] = value(Many(Text()), "Meshes of the base to leave out; patterns too.", ())
+    hide: Sequence[str] = value(Many(Name("mesh")), "Meshes of the base to leave out; patterns too.", ())
     scale: float = value(UNIT, "The base's unit.", 1.0)
     material: str | Path | MaterialOverride | None = value(MATERIAL, MATERIAL_HELP, None)
     rate: float = value(Number(10, 1000, "ticks a second"), "The rate of the simulation's clock.", 60.0)
-    loop: Mapping[str, bool] = value(Lookup(Flag()), "Whether clips loop, by name or pattern.", {})
+    loop: Mapping[str, bool] = value(Lookup(Flag(), Name("clip")), "Whether clips loop, by name or pattern.", {})
     travel: Mapping[str, Sequence[float]] = value(
-        Lookup(VELOCITY), "The velocity that in-place clips stand for, by name or pattern.", {}
+        Lookup(VELOCITY, Name("clip")), "The velocity that in-place clips stand for, by name or pattern.", {}
     )
     roles: Mapping[str, str] = value(
-        Lookup(Text()), "Humanoid roles to the base's joints, where they are not found.", {}
+        Lookup(Name("joint")), "Humanoid roles to the base's joints, where they are not found.", {}
     )
     clip_roles: Mapping[str, str] = value(
-        Lookup(Text()), "The same for the rigs of clip files that have these joints.", {}
+        Lookup(Name("joint")), "The same for the rigs of clip files that have these joints.", {}
     )
     inherit: bool = value(Flag(), "Whether the simulations that the base brings apply, such as a VRM's.", True)
     bind: Mapping[str, str | Path] = value(
-        Lookup(File()), "Models for any sockets, by name or pattern, in place of their own.", {}
+        Lookup(File(), Name("socket")), "Models for any sockets, by name or pattern, in place of their own.", {}
     )
     values: Mapping[str, float | Sequence[float]] = value(
         Lookup(SETTING), "Values for the controls of cuboid models, and for Molang's queries.", {}, key="set"

@@ -98,8 +98,10 @@ class Vector(Kind):
 class Rotation(Kind):
     """Three angles in degrees, or a quaternion."""
 
+    NUMBERS = Vector((3, 4), Number(-1e6, 1e6, "degrees"))
+
     def read(self, given: Any, place: Place) -> Any:
-        rotation = Vector((3, 4), Number(-1e6, 1e6, "degrees")).read(given, place)
+        rotation = self.NUMBERS.read(given, place)
         if len(rotation) == 4 and not 0.5 < math.hypot(*rotation) < 2:
             raise _wrong(place, "three angles in degrees, or a quaternion x, y, z, w of length 1", given)
         return rotation
@@ -119,6 +121,13 @@ class Text(Kind):
         return given
 
 
+@dataclass(frozen=True)
+class Name(Text):
+    """Names a "joint", "mesh", "lozenge", "clip" or "socket" of the character."""
+
+    of: str
+
+
 class File(Text):
     """A path, relative to the document."""
 
@@ -129,8 +138,10 @@ class File(Text):
 class Color(Kind):
     """An sRGB colour, `#rrggbb` or `#rrggbbaa`."""
 
+    PATTERN = "#([0-9a-fA-F]{2}){3,4}"
+
     def read(self, given: Any, place: Place) -> Any:
-        if not isinstance(given, str) or not re.fullmatch(r"#([0-9a-fA-F]{2}){3,4}", given):
+        if not isinstance(given, str) or not re.fullmatch(self.PATTERN, given):
             raise _wrong(place, 'a colour such as "#b03030"', given)
         return given
 
@@ -165,11 +176,12 @@ class Lookup(Kind):
     """A table whose keys are the user's own names."""
 
     item: Kind
+    key: Text = field(default_factory=Text)
 
     def read(self, given: Any, place: Place) -> Any:
         if not isinstance(given, Mapping):
             raise _wrong(place, "a table", given)
-        return {Text().read(key, place): self.item.read(item, place / key) for key, item in given.items()}
+        return {self.key.read(key, place): self.item.read(item, place / key) for key, item in given.items()}
 
 
 @dataclass(frozen=True)

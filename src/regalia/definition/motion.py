@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from regalia.definition.kinds import Choice, Many, Number, Ramp, Ramped, Text, TextOr, Vector, value
+from regalia.definition.kinds import Choice, Many, Name, Number, Ramp, Ramped, TextOr, Vector, value
 from regalia.definition.source import Place
 
 SIZE = Number(0, 100, "m")
@@ -16,7 +16,9 @@ _AXIS = Vector((3,), Number(-100, 100, "m"), shortest=0.001)
 @dataclass(frozen=True, kw_only=True)
 class _Collider:
     radius: float | Ramp = value(Ramped(SIZE), "The radius of the capsule or sphere that collides.", 0.0)
-    collide: Sequence[str] = value(Many(Text()), "The lozenges to stay out of, in order; patterns too.", ("*",))
+    collide: Sequence[str] = value(
+        Many(Name("lozenge")), "The lozenges to stay out of, in order; patterns too.", ("*",)
+    )
 
     def ramps(self) -> list[str]:
         """The keys that hold a ramp."""
@@ -105,7 +107,7 @@ class Projection(_Collider):
         Choice(("short-vector", "directed", "none")), "By the shortest way, or against the axis.", "short-vector"
     )
     axis: Sequence[float] | None = value(_AXIS, "The joint is pushed the opposite way: [0, 1, 0].", None)
-    toward: str | None = value(Text(), "A joint; the direction to it replaces the axis.", None)
+    toward: str | None = value(Name("joint"), "A joint; the direction to it replaces the axis.", None)
     capsule: float | Ramp = value(Ramped(SIZE), "The length that collides, along the axis.", 0.0)
 
     def check(self, place: Place) -> None:

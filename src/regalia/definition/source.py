@@ -64,6 +64,8 @@ class Place:
         """Whether a game's file, and not the user, wrote the value. Its references stay under the asset roots."""
         return bool(self.source and self.source.root)
 
-    def error(self, message: str) -> RegaliaError:
+    def error(self, message: str, kind: type[RegaliaError] = RegaliaError) -> RegaliaError:
         """An error about the value at this place."""
-        return RegaliaError(f"{self}: {message}")
+        error = kind(f"{self}: {message}")
+        error.place = self
+        return error

@@ -178,3 +178,10 @@ class Setup:
     rows: tuple[Row, ...] = ()
     lozenges: tuple[Lozenge, ...] = ()
     faces: tuple[Face, ...] = ()
+
+    def by_attachment(self) -> dict[str, list[int]]:
+        """The indices of each attachment's drivers."""
+        groups: dict[str, list[int]] = {}
+        for index, driver in enumerate(self.drivers):
+            groups.setdefault(driver.attachment, []).append(index)
+        return groups

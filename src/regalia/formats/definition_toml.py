@@ -1,17 +1,21 @@
 """Saving a definition as TOML. What has not changed stays exactly as it was written, comments included."""
 
+import bisect
+import contextlib
+import itertools
 import os
 import re
+import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import tomlkit
-from tomlkit.items import AoT
 
 from regalia.definition import Definition, Place
 from regalia.definition.character import VERSION
 from regalia.definition.kinds import plain
+from regalia.errors import RegaliaError
 from regalia.formats import toml_text
 
 _CONTROL = re.compile("[\x00-\x1f\x7f]")
@@ -22,13 +26,20 @@ def dumps(definition: Definition, folder: Path) -> str:
     wanted = {"version": VERSION, **plain(Definition.from_document(definition, None))}
     _move_paths(wanted, Place(definition.source).folder, folder)
     source = None if Place(definition.source).is_foreign else definition.source
-    document = tomlkit.parse(source.text if source else "")
-    before = {"version": VERSION, **plain(Definition.from_document(document.unwrap(), source))} if source else {}
-    old_attachments, new_attachments = before.pop("attachment", []), wanted.pop("attachment", [])
-    _patch(document, before, wanted)
-    if old_attachments != new_attachments:
-        _patch_attachments(document, old_attachments, new_attachments)
-    return tomlkit.dumps(document)
+    text = source.text if source else ""
+    before = _values(text) if text else {}
+    old, new = before.pop("attachment", []), wanted.pop("attachment", [])
+    patched = tomlkit.parse(_with_attachments(text, old, new) if old != new and old else text)
+    if new and not old:
+        patched.pop("attachment", None)
+    _patch(patched, before, wanted)
+    ending = "\r\n" if "\r\n" in text else "\n"
+    result = tomlkit.dumps(patched) + ("" if old else "".join(f"\n{_block('', {}, each)}" for each in new))
+    return re.sub("\r?\n", ending, result) if result != text else text
+
+
+def _values(text: str) -> dict[str, Any]:
+    return {"version": VERSION, **plain(Definition.from_document(tomllib.loads(text), None))}
 
 
 def commented(definition: Definition, header: str, notes: Mapping[str, str]) -> Definition:
@@ -103,23 +114,52 @@ def _patch(table: Any, before: dict[str, Any], wanted: dict[str, Any]) -> None:
             table[key] = _item(value)
 
 
-def _patch_attachments(document: Any, before: list[dict[str, Any]], wanted: list[dict[str, Any]]) -> None:
+def _block(text: str, before: dict[str, Any], wanted: dict[str, Any]) -> str:
+    """The text of one attachment, patched; or written anew if there is none."""
+    document: Any = tomlkit.parse(text.removesuffix("\n") + "\n" if text else "[[attachment]]\n")
+    _patch(document["attachment"][0], before, wanted)
+    return text if before == wanted and text.endswith("\n") else tomlkit.dumps(document).rstrip("\r\n") + "\n"
+
+
+def _split(text: str) -> tuple[list[str], list[str]]:
+    """Each `[[attachment]]` with the comments that touch it, and the text before, between and after them."""
+    lines, rows = toml_text.parse(Path(), text.encode())[1].lines, re.findall(".*\n|.+", text)
+    starts = sorted(line - 1 for keys, line in lines.items() if keys[0] == "attachment" and len(keys) == 2)
+    others = sorted({line - 1 for keys, line in lines.items() if keys[0] != "attachment"} | {*starts, len(rows)})
+    cuts = [0]
+    for start in starts:
+        end = others[bisect.bisect(others, start)]
+        while start > cuts[-1] and rows[start - 1].lstrip().startswith("#"):
+            start -= 1
+        while not rows[end - 1].partition("#")[0].strip():
+            end -= 1
+        cuts += [start, end]
+    pieces = ["".join(rows[first:end]) for first, end in itertools.pairwise([*cuts, len(rows)])]
+    return pieces[1::2], pieces[::2]
+
+
+def _with_attachments(text: str, before: list[dict[str, Any]], wanted: list[dict[str, Any]]) -> str:
     """Match attachments by name, or else by position, so that each keeps its comments when moved or renamed."""
-    written = document.get("attachment")
-    tables = list(written) if isinstance(written, AoT) else []
-    positions = {attachment["name"]: index for index, attachment in enumerate(before[: len(tables)])}
+    positions = {attachment["name"]: index for index, attachment in enumerate(before)}
     names = {attachment["name"] for attachment in wanted}
-    result = []
-    for position, attachment in enumerate(wanted):
-        index = positions.get(attachment["name"])
-        if index is None and position < len(tables) and before[position]["name"] not in names:
-            index = position
-        table = tomlkit.table() if index is None else tables[index]
-        _patch(table, {} if index is None else before[index], attachment)
-        if index is None:
-            table.trivia.indent = "\n"
-        result.append(table)
-    if wanted:
-        document["attachment"] = AoT(result, parsed=True)
-    else:
-        del document["attachment"]
+    with contextlib.suppress(ValueError, LookupError, RegaliaError):
+        blocks, gaps = _split(text)
+        # A heading stays above what it was above, or above what follows that if it has gone.
+        result, unused = gaps[0], list(enumerate(gaps[1:-1], 1))
+        for position, attachment in enumerate(wanted):
+            index = positions.get(attachment["name"])
+            if index is None and position < len(before) and before[position]["name"] not in names:
+                index = position
+            due = [gap for number, gap in unused if index is not None and number <= index]
+            unused = unused[len(due) :]
+            result += "".join(gap for gap in due if gap.strip()) or ("".join(due[-1:]) if due else "\n") * bool(
+                position
+            )
+            result += _block("", {}, attachment) if index is None else _block(blocks[index], before[index], attachment)
+        result += "".join(gap for _, gap in unused if gap.strip()) + gaps[-1]
+        if _values(result).get("attachment", []) == wanted:
+            return result
+    # They are not written as blocks of their own, as in `attachment = [{ ... }]`.
+    document = tomlkit.parse(text)
+    del document["attachment"]
+    return tomlkit.dumps(document) + "".join(f"\n{_block('', {}, each)}" for each in wanted)

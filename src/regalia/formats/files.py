@@ -2,6 +2,7 @@
 
 import codecs
 import contextlib
+import contextvars
 import itertools
 import os
 import secrets
@@ -20,6 +21,8 @@ _MARKS = (
 )
 #: A search under one root gives up after this many folders, as it would in a home folder.
 _MOST_FOLDERS = 20_000
+_ANYWHERE = "**/"
+_misses: contextvars.ContextVar[set[tuple[str, str]] | None] = contextvars.ContextVar("misses", default=None)
 
 
 def decode_text(data: bytes) -> str:
@@ -44,6 +47,28 @@ def _folded(name: str) -> str:
     return unicodedata.normalize("NFC", name).casefold()
 
 
+@contextlib.contextmanager
+def noting_misses() -> Iterator[set[tuple[str, str]]]:
+    """Collect what this thread looks for in vain, as arguments for `is_missing`. A result depends on these too."""
+    misses: set[tuple[str, str]] = set()
+    token = _misses.set(misses)
+    try:
+        yield misses
+    finally:
+        _misses.reset(token)
+
+
+def _note_miss(folder: Path, reference: str) -> None:
+    if (misses := _misses.get()) is not None:
+        misses.add((str(folder.absolute()), reference))
+
+
+def is_missing(folder: str, reference: str) -> bool:
+    if reference.startswith(_ANYWHERE):
+        return not os.path.isdir(folder) or not Files([folder]).search([reference.removeprefix(_ANYWHERE)])  # noqa: PTH112
+    return not locate(Path(folder), reference)
+
+
 def locate(folder: Path, reference: str) -> Path | None:
     """The file that a relative or absolute reference means, with either slash and in any letter case."""
     for spelling in dict.fromkeys((reference, reference.replace("\\", "/"))):
@@ -54,6 +79,7 @@ def locate(folder: Path, reference: str) -> Path | None:
         if not os.path.exists(path / part):  # noqa: PTH110
             part = next((name for name in _entries(path) if _folded(name) == _folded(part)), "")
             if not part:
+                _note_miss(folder, reference)
                 return None
         path /= part
     return path
@@ -120,8 +146,11 @@ class Files:
                 self._listings[root] = listed = dict[str, Path]()
                 for folder, _, files in itertools.islice(os.walk(root), _MOST_FOLDERS):
                     listed |= {_folded(name): Path(folder, name) for name in files if _folded(name) not in listed}
-        found = (listed.get(_folded(name)) for name in names for listed in self._listings.values())
-        return next((path for path in found if path and self.allows(path)), None)
+        for name, (root, listed) in itertools.product(names, self._listings.items()):
+            if (path := listed.get(_folded(name))) and self.allows(path):
+                return path
+            _note_miss(root, _ANYWHERE + name)
+        return None
 
     def admit(self, path: Path) -> None:
         """Make a root of the folder of a file that the user named."""
@@ -130,7 +159,10 @@ class Files:
 
     def allows(self, path: Path) -> bool:
         """Whether a file lies under a root, once links are followed."""
-        return any(path.resolve().is_relative_to(root.resolve()) for root in self.roots)
+        try:
+            return any(path.resolve().is_relative_to(root.resolve()) for root in self.roots)
+        except (OSError, RuntimeError, ValueError):  # A loop of links, or a name that no file can have.
+            return False
 
     def read(self, path: Path) -> bytes:
         data = read_bytes(path)

@@ -52,6 +52,8 @@ class Reader:
 
     def __init__(self, roots: Iterable[str | os.PathLike[str]] = (), options: Options | None = None) -> None:
         self.files, self._options = Files(roots), options or Options()
+        #: Whether every definition is kept to the asset roots, as a game's file always is.
+        self.is_confined = False
         self._loaded: dict[tuple[Path, str], Content] = {}
         #: Those of the first Blockbench or Bedrock model, which a later file of Bedrock animations adds to.
         self._bones: Bones | None = None
@@ -110,18 +112,18 @@ class Reader:
         return self._loaded[key]
 
     def _find(self, reference: str, place: Place | None) -> tuple[Path, str]:
-        folder, where = (place.folder, f"{place}: ") if place else (Path(), "")
-        find = self.files.find if place else locate
+        folder, find = (place.folder, self.files.find) if place else (Path(), locate)
         path, part = find(folder, reference), ""
         if path is None and "#" in reference[1:]:
             name, _, part = reference.rpartition("#")
             path = find(folder, name)
-        if path is None:
-            raise Missing(where + not_found(folder / reference.replace("\\", "/")))
-        if place and place.is_foreign and folder not in self.files.roots:
+        if path and place and place.is_foreign and folder not in self.files.roots:
             self.files.roots.append(folder)
-        if place and place.is_foreign and not self.files.allows(path):
-            raise Missing(f"{where}{shown(path)!r} is outside the asset roots. Allow its folder with --root.")
+        meant = path or folder / reference.replace("\\", "/")
+        if place and (self.is_confined or (path and place.is_foreign)) and not self.files.allows(meant):
+            raise place.error(f"{shown(meant)!r} is outside the asset roots. Allow its folder with --root.", Missing)
+        if path is None:
+            raise place.error(not_found(meant), Missing) if place else Missing(not_found(meant))
         self.files.admit(path)
         return path, part
 

@@ -72,11 +72,9 @@ def check(
         thresholds or character.definition.thresholds, Place(label="thresholds")
     )
     engine = engine_of(character)
-    groups: dict[str, list[int]] = {}
-    for index, driver in enumerate(engine.setup.drivers):
-        groups.setdefault(driver.attachment, []).append(index)
+    groups = engine.setup.by_attachment()
     swings = np.array([driver.kind == "pendulum" for driver in engine.setup.drivers])
-    findings, measured, panels = list(setup_faults(engine, groups)), [], []
+    findings, measured, panels = list(setup_faults(engine)), [], []
     for done, number in enumerate(numbers if groups else []):
         if progress:
             progress(done, len(numbers))

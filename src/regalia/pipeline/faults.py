@@ -48,8 +48,9 @@ class Finding:
     lozenge: str | None = None
 
 
-def setup_faults(engine: Engine, groups: dict[str, list[int]]) -> Iterator[Finding]:
-    """Faults that show in the bind pose. `groups` has the drivers of each attachment."""
+def setup_faults(engine: Engine) -> Iterator[Finding]:
+    """Faults that show in the bind pose."""
+    groups = engine.setup.by_attachment()
     take = record(engine, -1, np.zeros(1), settle=0)
     meshes = [take.deformed(node, 0, take.places[0])[0] for node in engine.mesh_nodes]
     points = np.concatenate(meshes) if meshes else engine.model.rest_world[:, :3, 3]
@@ -124,17 +125,24 @@ def _shown_nodes(engine: Engine) -> list[bool]:
     return shows
 
 
+def overlap(
+    attachment: str, clip: str, time: float, joint: str | None, lozenge: str | None, depth_mm: float, cause: str
+) -> Finding:
+    message = (
+        f"in {clip!r}, {attachment!r} is {depth_mm:.1f} mm inside {lozenge!r} at {time:.2f} s, at {joint!r}: {cause}."
+    )
+    return Finding("overlap", "error", message, _OVERLAP_REMEDIES[cause], attachment, clip, lozenge)
+
+
 def excesses(figures: Figures, allowed: Thresholds) -> Iterator[Finding]:
     """The figures that are past their thresholds. A spring's millimetres count as degrees do for a pendulum."""
     f = figures
 
-    def finding(kind: str, what: str, remedy: str, lozenge: str | None = None) -> Finding:
-        return Finding(kind, "error", f"in {f.clip!r}, {f.attachment!r} {what}.", remedy, f.attachment, f.clip, lozenge)
+    def finding(kind: str, what: str, remedy: str) -> Finding:
+        return Finding(kind, "error", f"in {f.clip!r}, {f.attachment!r} {what}.", remedy, f.attachment, f.clip)
 
     if f.cause and f.overlap_mm > allowed.overlap:
-        where = f"{f.lozenge!r} at {f.overlap_time:.2f} s, at {f.overlap_joint!r}"
-        what = f"is {f.overlap_mm:.1f} mm inside {where}: {f.cause}"
-        yield finding("overlap", what, _OVERLAP_REMEDIES[f.cause], f.lozenge)
+        yield overlap(f.attachment, f.clip, f.overlap_time or 0, f.overlap_joint, f.lozenge, f.overlap_mm, f.cause)
     if max(f.past_limit_degrees, f.past_limit_mm) > allowed.limit:
         by = f"{f.past_limit_degrees:.2g}°" if f.past_limit_degrees >= f.past_limit_mm else f"{f.past_limit_mm:.2g} mm"
         yield finding("limit", f"passes its limit by {by}", "Look for a joint with a scale near zero, or allow more.")

@@ -3,10 +3,11 @@
 import contextlib
 import dataclasses
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from regalia.assembly import Rig, assemble
+from regalia.assembly.assemble import Memo
 from regalia.definition import Definition, Place
 from regalia.definition.character import SETTING
 from regalia.definition.kinds import Lookup, Number
@@ -77,10 +78,12 @@ def definition_of(
 class Workbench:
     """Assembles one version of a definition after another, and reads each file once."""
 
-    def __init__(self, reader: Reader) -> None:
-        self.reader = reader
+    def __init__(self, reader: Reader, clips: Sequence[Path] = ()) -> None:
+        self.reader, self._clips, self._memo = reader, clips, Memo()
 
     def rig(self, definition: Definition, *, quietly: bool = True) -> Rig:
         """`quietly` is for trial versions, whose warnings the user gets from the one that counts."""
         with muted() if quietly else contextlib.nullcontext():
-            return assemble(Definition.from_document(definition, definition.source), self.reader)
+            return assemble(
+                Definition.from_document(definition, definition.source), self.reader, self._clips, self._memo
+            )

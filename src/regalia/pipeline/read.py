@@ -54,5 +54,5 @@ def write(content: Model | Definition, path: PathLike, *, roots: PathLike | Iter
     if isinstance(content, Definition) and Path(path).suffix.lower() == ".cdf":
         content = Definition.from_document(content, content.source)
         if any(map(needs_spelling, content.attachments)):
-            content = spelt_out(assemble(content, registry.Reader(paths(roots))))
+            content = spelt_out(content, registry.Reader(paths(roots)))
     registry.write(content, Path(path))

@@ -1,5 +1,7 @@
 """Meshes and outlines of the shapes that a simulation is made of."""
 
+import functools
+
 import numpy as np
 
 from regalia.maths import transforms
@@ -57,6 +59,7 @@ def polyline(points: Floats) -> Floats:
     return np.stack([points[:-1], points[1:]], 1)
 
 
+@functools.lru_cache(256)
 def limit_outline(limit: str, angle: float) -> Floats:
     """The edges (n, 2, 3) of a limit of size 1, whose axis is +X and whose plane has the normal +Z."""
     reach = np.radians(angle)

@@ -1,5 +1,6 @@
 """Exact measurements of a take, in float64, by methods that the solver does not use."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from regalia.dynamics.drivers import Driver
 from regalia.maths import transforms
 from regalia.maths.arrays import Array, Bools, Floats, Ints
+from regalia.maths.jit import inline, kernel
 from regalia.runtime.takes import Take
 
 CAUSES = ("pivot inside", "limit too tight", "unresolved")
@@ -25,13 +27,32 @@ def box_distance(points: Floats, size: Floats) -> Floats:
 
 
 def segment_distance(starts: Floats, ends: Floats, size: Floats) -> Floats:
-    """The least signed distance from each segment to a box. That is convex along it, so thirds close in on it."""
-    low, high, steps = np.zeros((len(starts), 1)), np.ones((len(starts), 1)), ends - starts
-    for _ in range(48):
-        third = (high - low) / 3
-        rises = box_distance(starts + steps * (low + third), size) < box_distance(starts + steps * (high - third), size)
-        low, high = np.where(rises[:, None], low, low + third), np.where(rises[:, None], high - third, high)
-    return box_distance(starts + steps * low, size)
+    """The least signed distance from each segment to a box."""
+    distances = np.empty(len(starts))
+    starts, ends, size = (np.ascontiguousarray(array, float) for array in (starts, ends, size))
+    _close_in(starts, ends, size, distances)
+    return distances
+
+
+@inline
+def _distance_at(start: Array, end: Array, size: Array, share: float) -> float:
+    outside, inside = 0.0, -np.inf
+    for axis in range(3):
+        beyond = abs(start[axis] + (end[axis] - start[axis]) * share) - size[axis]
+        outside, inside = outside + max(beyond, 0.0) ** 2, max(inside, beyond)
+    return math.sqrt(outside) + min(inside, 0.0)
+
+
+@kernel
+def _close_in(starts: Array, ends: Array, size: Array, distances: Array) -> None:
+    """The distance is convex along a segment, so dropping a third at a time closes in on its least."""
+    for index in range(len(starts)):
+        start, end, low, high = starts[index], ends[index], 0.0, 1.0
+        for _ in range(48):
+            left, right = low + (high - low) / 3, high - (high - low) / 3
+            rises = _distance_at(start, end, size, left) < _distance_at(start, end, size, right)
+            low, high = (low, right) if rises else (left, high)
+        distances[index] = _distance_at(start, end, size, low)
 
 
 @dataclass(frozen=True)
@@ -73,9 +94,10 @@ def measure(take: Take) -> Motion:
     depth, buried = np.zeros(swing.shape), np.zeros(swing.shape)
     lozenge, cause, buried_in = (np.zeros(swing.shape, int) for _ in range(3))
     links = np.array([link for row in take.engine.setup.rows for link in row.links], int).reshape(-1, 2)
+    own_radii = _each(drivers, "radius")
     for number, shape in enumerate(take.engine.setup.lozenges):
         listed = np.array([number in d.lozenges and (d.kind != "projection" or bool(d.contacts)) for d in drivers])
-        radii, frames = _each(drivers, "radius") + shape.radius, take.lozenges[:, number]
+        radii, frames = own_radii + shape.radius, take.lozenges[:, number]
 
         def inside(points: Floats, frames: Floats = frames) -> Floats:
             return (points - frames[:, None, :3, 3]) @ frames[:, :3, :3]

@@ -10,15 +10,11 @@ from regalia.maths.arrays import Array
 from regalia.maths.bundles import bound
 from regalia.runtime.clock import advance
 from regalia.runtime.engine import BLANK_TAPE, Engine
+from regalia.runtime.processors import cores
 from regalia.runtime.state import Crowd, Job
 
 #: A thread is worth waking for this many nodes.
 _NODES_A_THREAD = 4000
-
-
-def cores() -> int:
-    """How many processors this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 @functools.cache

@@ -12,7 +12,7 @@ from regalia.maths.arrays import WIDTH, Array, Floats, Ints, aligned
 from regalia.maths.bundles import bound
 from regalia.runtime.clock import advance
 from regalia.runtime.engine import BLANK_TAPE, PATIENCE, Engine
-from regalia.runtime.state import MAIN, Crowd, Desk, Job
+from regalia.runtime.state import MAIN, Crowd, Desk, Job, Tape
 
 #: Two cycles whose offsets differ by less than this share are the same.
 _REPEATS = 2e-5
@@ -38,6 +38,11 @@ class Take:
     def hips(self) -> Floats:
         """(frames, 3): the origin, in the world, of `matrices` and `drivers`."""
         return self.places.reshape(-1, 4, 4)[:, :3, 3]
+
+    def frame(self, number: int) -> "Take":
+        """One frame, as a take of its own."""
+        arrays = self.times, self.poses, self.worlds, self.places, self.frames
+        return Take(self.engine, self.clip, self.period, *(array[number : number + 1] for array in arrays))
 
     def deformed(self, node: int, frame: int, place: Floats) -> tuple[Floats, Floats]:
         """A mesh's positions and normals in one frame, through a matrix from the space about the hips."""
@@ -76,6 +81,16 @@ def key_times(engine: Engine, clip: int, fps: float) -> Floats:
     return np.append(chosen.start + np.arange(count) / fps, chosen.end)
 
 
+def full_tape(engine: Engine, frames: int) -> Tape:
+    """Room to record everything. The desk must keep its work."""
+    return BLANK_TAPE._replace(
+        poses=aligned((frames, *engine.machine.clips.rest.shape)),
+        worlds=aligned((frames, len(engine.model.nodes) + 1, WIDTH)),
+        places=np.zeros((frames, 16)),
+        frames=aligned((frames, len(engine.machine.plan.blocks), 4, 3, WIDTH)),
+    )
+
+
 def record(
     engine: Engine,
     clip: int,
@@ -98,12 +113,7 @@ def record(
     if hold:
         cue["speed"], crowd.players["travel"], crowd.players["wind"] = 0.0, 0.0, 0.0
     if rows is None:
-        tape = BLANK_TAPE._replace(
-            poses=aligned((frames, *desk.poses.shape[1:])),
-            worlds=aligned((frames, *crowd.worlds.shape[2:])),
-            places=np.zeros((frames, 16)),
-            frames=aligned((frames, blocks, 4, 3, WIDTH)),
-        )
+        tape = full_tape(engine, frames)
     else:
         tape = BLANK_TAPE._replace(poses=aligned((frames, len(rows), WIDTH)), rows=rows.astype(np.int32))
     if period and blocks:

@@ -230,6 +230,8 @@ class _Writer:
                 "HRotation": along(table.plane_rotation, 0) % 360,
             }
             values["StiffnessTarget"] = (*np.radians(table.target) / 2, 0)
+        if not item.simulate:  # The engine keeps the values of a simulation whose type is 0.
+            values[next(iter(values))] = 0
         values |= {"PivotOffset": item.pivot_offset, "Redirect": 1 if getattr(item, "redirect", False) else None}
         return {prefix + name: value for name, value in values.items()}
 
@@ -246,6 +248,7 @@ class _Writer:
             }
             values |= {"StiffnessTarget": table.target, "Turbulence": item.turbulence, "MaxVelocity": item.max_speed}
             values |= {"Cycle": item.cycle, "Stretch": item.stretch, "RelaxLoops": item.relax}
+        values["ClampMode"] = values["ClampMode"] if item.simulate else None
         return {"rowJointName": item.joint} | {f"ROW_{name}": value for name, value in values.items()}
 
     def _proxies(self, item: Attachment, patterns: Sequence[str]) -> dict[str, Any]:

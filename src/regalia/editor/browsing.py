@@ -1,0 +1,50 @@
+"""The files under the asset roots, for the page to choose from."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from regalia.editor.session import Session
+from regalia.errors import RegaliaError
+from regalia.formats.files import Files
+from regalia.formats.registry import FAMILIES
+
+_SUFFIXES = {suffix for family in FAMILIES.values() for suffix in family}
+_SUFFIXES |= {".png", ".jpg", ".jpeg", ".webp", ".tga", ".dds", ".tif", ".tiff"}
+_MOST = 5000
+
+
+class Forbidden(RegaliaError):
+    """The page has asked for something outside the asset roots."""
+
+
+def listing(session: Session, folder: str) -> dict[str, Any]:
+    """The folders and readable files in a folder; or for "", the roots. Links that lead outside are left out."""
+    files = Files(root for root in session.roots if root.is_dir())
+    roots = list(dict.fromkeys(root.resolve() for root in files.roots))
+    roots = [root for root in roots if not any(other in root.parents for other in roots)]
+    if not folder and len(roots) > 1:
+        return {
+            "folder": "",
+            "up": None,
+            "folders": [{"name": root.name or str(root), "path": str(root)} for root in roots],
+            "files": [],
+        }
+    if folder and not files.allows(Path(folder)):
+        raise Forbidden("that folder is outside the asset roots. Allow it with --root.")
+    here = Path(folder).resolve() if folder else roots[0]
+    try:
+        paths = [here / name for name in sorted(os.listdir(here), key=str.casefold)[:_MOST] if not name.startswith(".")]  # noqa: PTH208
+    except OSError as error:
+        raise RegaliaError(f"{here.name} cannot be listed: {error.strerror}.") from None
+    paths = [path for path in paths if not path.is_symlink() or files.allows(path)]
+    return {
+        "folder": str(here),
+        "up": str(here.parent) if here not in roots else "" if len(roots) > 1 else None,
+        "folders": [{"name": path.name, "path": str(path)} for path in paths if path.is_dir()],
+        "files": [
+            {"name": path.name, "path": session.file.reference_to(path)}
+            for path in paths
+            if path.suffix.lower() in _SUFFIXES and path.is_file()
+        ],
+    }

@@ -1,0 +1,106 @@
+"""What the page can ask to have done to the document."""
+
+import dataclasses
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from regalia.assembly import Rig
+from regalia.assembly.finding import find_loose
+from regalia.definition import Definition
+from regalia.definition.kinds import plain
+from regalia.editor import edits, placing
+from regalia.editor.history import Document
+from regalia.errors import RegaliaError, counted, listing, warn
+from regalia.pipeline.change_socket import change_socket
+from regalia.pipeline.load import Workbench
+from regalia.pipeline.tuning import with_lozenges, with_travel
+from regalia.runtime.character import Character
+
+
+def apply(
+    command: Mapping[str, Any], document: Document, rig: Rig, bench: Workbench, checked: Callable[[], Definition]
+) -> int | None:
+    """Change a document in place. Returns the index of the attachment to select, if that is to change.
+
+    `rig` is the last good one, and `checked` gives the document as a definition. News for the user is a warning.
+    """
+    match command:
+        case {"do": "set", "keys": [_, *_] as keys, "value": value}:
+            edits.set_value(document, keys, value)
+        case {"do": "add", "type": "face", "mesh": int(mesh), "triangle": int(triangle), "shares": shares}:
+            attachment = placing.drafted(rig, "face", "")
+            placing.place_on_skin(rig, attachment, mesh, triangle, _numbers(shares, 3))
+            return edits.insert(document, attachment)
+        case {"do": "add", "type": str(kind), "target": str(target)}:
+            return edits.insert(document, placing.drafted(rig, kind, target))
+        case {"do": "duplicate", "index": int(index)}:
+            return edits.duplicate(document, index)
+        case {"do": "mirror", "index": int(index)}:
+            checked()
+            return placing.mirror(rig, document, index)
+        case {"do": "move", "index": int(index), "to": int(to)}:
+            return edits.move(document, index, to)
+        case {"do": "delete", "index": int(index)}:
+            return edits.delete(document, index)
+        case {"do": "retype", "index": int(index), "type": str(kind)}:
+            document["attachment"][index] = _retyped(rig, document["attachment"][index], kind)
+        case {
+            "do": "place",
+            "index": int(index),
+            "key": "position" | "rotation" as key,
+            "node": int(node),
+            "local": local,
+        }:
+            placing.place(rig, document["attachment"][index], key, node, _numbers(local, 16).reshape(4, 4))
+        case {"do": "resize", "index": int(index), "factors": factors}:
+            checked()
+            placing.resize(document["attachment"][index], _numbers(factors, 3))
+        case {"do": "stick", "index": int(index), "mesh": int(mesh), "triangle": int(triangle), "shares": shares}:
+            placing.place_on_skin(rig, document["attachment"][index], mesh, triangle, _numbers(shares, 3))
+        case {"do": "find"}:
+            return _extend(document, _with_loose(bench, checked()), "nothing else that hangs loose was found")
+        case {"do": "fit"}:
+            fitted, problems = with_lozenges(bench, checked())
+            for problem in problems:
+                warn(problem)
+            return _extend(document, fitted, "every part of the body that anything can reach has a lozenge already")
+        case _:
+            raise RegaliaError(f"the editor has no such command: {dict(command)!r:.120}.")
+    return None
+
+
+def _numbers(given: Any, count: int) -> Any:
+    values = np.array(given, float).reshape(count)
+    if not np.isfinite(values).all():
+        raise RegaliaError("that is too far: the result is not a finite number.")
+    return values
+
+
+def _retyped(rig: Rig, attachment: Document, kind: str) -> Document:
+    """A socket stays where it is."""
+    built = {each.name: plain(each) for each in rig.definition.attachments}
+    if {attachment["type"], kind} == {"joint", "face"} and attachment["name"] in built:
+        changed = change_socket(Character(rig), attachment["name"], kind)
+        return dict(next(plain(each) for each in changed.attachments if each.name == attachment["name"]))
+    joint, _ = placing.handles(rig).get(attachment["name"], (min(rig.model.joints, default=0), None))
+    return edits.retyped(attachment, kind, rig.model.unique_name(joint))
+
+
+def _with_loose(bench: Workbench, definition: Definition) -> Definition:
+    loose = [found.attachment for found in find_loose(bench.rig(definition))]
+    definition = dataclasses.replace(definition, attachments=(*definition.attachments, *loose))
+    return with_travel(bench, definition) if loose else definition
+
+
+def _extend(document: Document, definition: Definition, otherwise: str) -> int | None:
+    """Take the attachments that a definition has beyond the document's."""
+    listed, values = edits.attachments(document), plain(definition)
+    added = edits.attachments(values)[len(listed) :]
+    if not added:
+        raise RegaliaError(f"{otherwise}.")
+    document |= {"travel": values["travel"]} if "travel" in values else {}
+    edits.put(document, listed + added)
+    warn(f"added {counted(len(added), 'attachment')}: {listing(each['name'] for each in added)}.")
+    return len(listed)

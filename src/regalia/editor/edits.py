@@ -1,0 +1,123 @@
+"""Changes to a document that need nothing but the document. Each works on a copy that it is handed."""
+
+import copy
+from collections.abc import Iterator, Sequence
+from typing import Any, get_args
+
+from regalia.definition import Attachment
+from regalia.definition.kinds import keyed_fields
+from regalia.editor.history import Document
+from regalia.errors import RegaliaError, listing
+
+TYPES = {holder.TYPE: holder for holder in get_args(Attachment)}
+SIMULATIONS = ("pendulum", "spring", "projection")
+
+
+def attachments(document: Document) -> list[Document]:
+    return list(document.get("attachment", []))
+
+
+def put(document: Document, listed: list[Document]) -> None:
+    document["attachment"] = listed
+    if not listed:
+        del document["attachment"]
+
+
+def free_name(document: Document, wanted: str) -> str:
+    taken, name, number = [each.get("name") for each in attachments(document)], wanted, 1
+    while name in taken:
+        name, number = f"{wanted}_{number + 1}", number + 1
+    return name
+
+
+def set_value(document: Document, keys: Sequence[str | int], value: Any) -> None:
+    """Set one value; None gives it its default. What cannot go with the new value gives way."""
+    *above, key = keys
+    if keys[0] == "attachment" and len(keys) < 3:
+        raise RegaliaError("an attachment is changed one value at a time.")
+    table: Any = document
+    for step in above:
+        table = table[step] if isinstance(step, int) else table.setdefault(step, {})
+    if len(keys) == 3 and keys[0] == "attachment":
+        _make_way(document, table, str(key), value)
+    if key == "response" and value == "short-vector":
+        for needless in ("axis", "toward", "capsule"):
+            table.pop(needless, None)
+    if value is None:
+        table.pop(key, None)
+    else:
+        table[key] = value
+
+
+def _make_way(document: Document, attachment: Document, key: str, value: Any) -> None:
+    if key == "name" and value not in [each.get("name") for each in attachments(document)] and value:
+        _follow_name(document, attachment, value)
+    if key in SIMULATIONS:
+        for other in SIMULATIONS:
+            attachment.pop(other, None)
+        if value is None or key == "projection":
+            attachment.pop("redirect", None)
+
+
+def _tables(document: Document) -> Iterator[Document]:
+    for attachment in attachments(document):
+        yield from (attachment[key] for key in SIMULATIONS if isinstance(attachment.get(key), dict))
+
+
+def _follow_name(document: Document, attachment: Document, new: str | None) -> None:
+    """Mend what names an attachment that is renamed, or deleted for None."""
+    old = attachment.get("name")
+    for table in _tables(document) if attachment["type"] == "lozenge" else ():
+        if old in table.get("collide", []):
+            table["collide"] = list(filter(None, (new if name == old else name for name in table["collide"])))
+    for other in attachments(document) if attachment["type"] == "skin" and new else ():
+        if other.get("mesh") == old:
+            other["mesh"] = new
+    if old in document.get("bind", {}):
+        file = document["bind"].pop(old)
+        document["bind"] |= {new: file} if new else {}
+
+
+def insert(document: Document, attachment: Document, index: int | None = None) -> int:
+    listed = attachments(document)
+    index = len(listed) if index is None else index
+    put(document, [*listed[:index], attachment | {"name": free_name(document, attachment["name"])}, *listed[index:]])
+    return index
+
+
+def duplicate(document: Document, index: int) -> int:
+    return insert(document, copy.deepcopy(attachments(document)[index]), index + 1)
+
+
+def move(document: Document, index: int, to: int) -> int:
+    listed = attachments(document)
+    to = min(max(to, 0), len(listed) - 1)
+    listed.insert(to, listed.pop(index))
+    put(document, listed)
+    return to
+
+
+def delete(document: Document, index: int) -> int:
+    listed = attachments(document)
+    _follow_name(document, listed.pop(index), None)
+    put(document, listed)
+    return min(index, len(listed) - 1)
+
+
+def retyped(attachment: Document, to: str, joint: str) -> Document:
+    """An attachment of another type, with the values that the two share. `joint` serves if it needs one."""
+    if to not in TYPES:
+        raise RegaliaError(f"there is no type {to!r}. Choose from {listing(TYPES)}.")
+    fields = keyed_fields(TYPES[to])
+    result = {"name": attachment["name"], "type": to} | {k: v for k, v in attachment.items() if k in fields}
+    if "joint" in fields and to != "cloth":
+        result.setdefault("joint", joint)
+    if attachment["type"] == "face":
+        result |= {key: "character" for key in ("position_space", "rotation_space") if key in fields}
+    if to == "lozenge":
+        result.setdefault("radius", 0.1)
+    if isinstance(pendulum := result.get("pendulum"), dict):
+        is_socket = to in ("joint", "face")
+        kept = {key: value for key, value in pendulum.items() if key != ("length" if is_socket else "axis")}
+        result["pendulum"] = {k: v["root"] if is_socket and isinstance(v, dict) else v for k, v in kept.items()}
+    return result

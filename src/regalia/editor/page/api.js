@@ -1,0 +1,71 @@
+// Requests to the server. Commands go one at a time, in order.
+
+import { sentence } from "./dom.js";
+import { store, tell, update } from "./store.js";
+
+export class Refusal extends Error {
+  /** @param {string} message @param {number} status */
+  constructor(message, status) {
+    super(message);
+    this.status = status;
+  }
+}
+
+/** @param {string} path @param {Table} [body] */
+export async function request(path, body) {
+  const response = await fetch(`api/${path}`, body && { method: "POST", body: JSON.stringify(body) });
+  if (response.ok) return response;
+  const reason = await response.json().catch(() => ({ error: response.statusText }));
+  throw new Refusal(reason.error, response.status);
+}
+
+/** @param {string} path @param {Table} [body] */
+export async function ask(path, body) {
+  return (await request(path, body)).json();
+}
+
+/** @param {unknown} error */
+export function complain(error) {
+  tell(sentence(error instanceof Error ? error.message : String(error)), true);
+}
+
+/** @param {State} state @param {number | null} select */
+export function accept(state, select = null) {
+  if (state.version < store.state.version) return;
+  const selected = Math.min(select ?? store.selected, (state.document.attachment?.length ?? 0) - 1);
+  const hasClip = state.scene.clips.some((clip) => clip.name === store.clip);
+  update({ state, selected, clip: hasClip ? store.clip : null });
+}
+
+/** @type {Promise<unknown>} */
+let queue = Promise.resolve();
+/** @type {Table | null} */
+let latest = null;
+
+/** Of the commands of one gesture that are waiting, only the last is sent. @param {Table} command */
+export function attempt(command) {
+  latest = command;
+  const sent = queue.then(async () => {
+    if (command.gesture && latest !== command && latest?.gesture === command.gesture) return;
+    const { state, select, notes } = await ask("do", command);
+    accept(state, select);
+    if (notes.length) tell(notes.map(sentence).join(" "));
+  });
+  queue = sent.catch(() => {});
+  return sent;
+}
+
+/** As `attempt`, but a refusal is shown to the user. @param {Table} command */
+export function send(command) {
+  return attempt(command).catch(complain);
+}
+
+/** @param {Keys} keys @param {Value} value Null for the default. @param {string} [gesture] */
+export function set(keys, value, gesture) {
+  return send({ do: "set", keys, value, gesture });
+}
+
+/** A name for the edits of one drag, which are undone together. */
+export function newGesture() {
+  return crypto.randomUUID();
+}

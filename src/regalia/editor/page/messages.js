@@ -1,0 +1,86 @@
+// What the page has to say: problems with the character, news, and what it is waiting for.
+
+import { ask, send } from "./api.js";
+import { button, element, fill, find, sentence } from "./dom.js";
+import { selectNamed, store, update, watch } from "./store.js";
+
+/** Set-up faults take a while to find, so they wait until editing has paused for this many milliseconds. */
+const CALM = 600;
+/** A capsule may be stuck for one frame; its message stays long enough to be read. */
+const LINGER = 2500;
+
+/** @param {string} severity @param {string} message @param {string} remedy @param {(() => void)} [onclick] */
+function entry(severity, message, remedy, onclick) {
+  return element("p", { className: severity, onclick }, sentence(message), remedy && element("small", {}, remedy));
+}
+
+function showProblems() {
+  const [summary, list] = [element("summary"), element("div")];
+  const box = element("details", { open: true }, summary, list);
+  fill(find("#problems"), box);
+  /** @type {Map<string | null, {finding: Finding, until: number}>} */
+  const stuck = new Map();
+  let [shown, number, timer] = ["", 0, 0];
+
+  watch(["state"], () => {
+    if (number === store.state.scene.number) return;
+    number = store.state.scene.number;
+    stuck.clear();
+    clearTimeout(timer);
+    timer = window.setTimeout(async () => update({ findings: await ask("findings").catch(() => []) }), CALM);
+  });
+  watch(["state", "frame", "findings"], () => {
+    const now = performance.now();
+    for (const [name, { until }] of stuck) if (until < now || !store.playing) stuck.delete(name);
+    for (const finding of store.frame?.scene === number ? store.frame.stuck : []) {
+      if (!stuck.has(finding.attachment)) stuck.set(finding.attachment, { finding, until: now + LINGER });
+    }
+    const { problem, warnings } = store.state;
+    const findings = [...store.findings, ...[...stuck.values()].map(({ finding }) => finding)];
+    const wanted = JSON.stringify([problem, warnings, findings]);
+    if (wanted === shown) return;
+    shown = wanted;
+    const selected = problem?.keys[0] === "attachment" ? Number(problem.keys[1]) : -1;
+    fill(
+      list,
+      problem && entry("error", problem.message, "The last good version is playing.", () => update({ selected })),
+      ...findings.map((each) =>
+        entry(each.severity, each.message, each.remedy, () => selectNamed(each.attachment ?? "")),
+      ),
+      ...warnings.map((warning) => entry("warning", warning, "")),
+    );
+    box.hidden = !list.children.length;
+    summary.textContent = `${list.children.length} to look at`;
+  });
+}
+
+function showBanner() {
+  watch(["state", "picking", "isConnected"], () => {
+    const { picking, state, isConnected } = store;
+    const banner = find("#banner");
+    if (!isConnected) fill(banner, "The editor has stopped. Run regalia edit again.");
+    else if (picking) {
+      const cancel = button("Cancel", () => picking.done(null));
+      fill(banner, picking.what === "joint" ? "Click a joint." : "Click the skin.", cancel);
+    } else if (state.isInConflict) {
+      const reload = button("Load it", () => send({ do: "reload" }), { title: "Undo brings your edits back" });
+      fill(banner, `${state.file} has changed on disk.`, reload);
+    } else fill(banner);
+  });
+}
+
+function showToast() {
+  let timer = 0;
+  watch(["toast"], () => {
+    const { text, isError } = store.toast;
+    const toast = Object.assign(find("#toast"), { textContent: text, className: isError ? "error" : "" });
+    clearTimeout(timer);
+    timer = window.setTimeout(() => fill(toast), 3000 + 40 * text.length);
+  });
+}
+
+export function showMessages() {
+  showProblems();
+  showBanner();
+  showToast();
+}

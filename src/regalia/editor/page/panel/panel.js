@@ -1,0 +1,140 @@
+// Every value of what is selected. The rows come from the schema, so a new key needs no code here.
+
+import { stickToSkin } from "../actions.js";
+import { send, set } from "../api.js";
+import { button, element, fill, find, sentence } from "../dom.js";
+import { attachmentTypes, schemaOf, selection, store, watch } from "../store.js";
+import { control, select } from "./controls.js";
+
+/** These come first, in this order. The others of a table fold away under "More". */
+const FIRST = `name joint mesh model base position rotation size limit angle range axis stiffness damping gravity air
+  length radius response collide redirect cycle stretch turbulence clips hide wind ground loop travel`.split(/\s+/);
+const SIMULATIONS = ["pendulum", "spring", "projection"];
+
+/** The folds that the user has opened. @type {Set<string>} */
+const unfolded = new Set();
+
+/** @param {Schema} schema @returns {Schema | undefined} */
+function numberIn(schema) {
+  if (schema["x-kind"] === "number") return schema;
+  return [schema.items, ...(schema.anyOf ?? [])].filter(Boolean).map(numberIn).find(Boolean);
+}
+
+/** @param {Keys} keys */
+function problemAt(keys) {
+  const { problem } = store.state;
+  return problem && keys.every((key, depth) => problem.keys[depth] === key) ? problem : null;
+}
+
+/** @param {string} name @param {HTMLElement} content @param {string} help @param {string} [unit] @param {string} [fault] */
+function row(name, content, help, unit, fault) {
+  const explain = () => fill(find("#help"), element("strong", {}, name), help);
+  const made = element(
+    "div",
+    { className: fault ? "row wrong" : "row", onpointerenter: explain },
+    element("span", {}, name.replaceAll("_", " "), unit && element("small", {}, unit === "degrees" ? "°" : unit)),
+    content,
+    fault && element("p", { role: "alert" }, sentence(fault)),
+  );
+  made.addEventListener("focusin", explain);
+  return made;
+}
+
+/** @param {Schema} schema @param {Value} value @param {Keys} keys @returns {HTMLElement[]} */
+function field(schema, value, keys) {
+  const [name, limits] = [String(keys.at(-1)), numberIn(schema)];
+  const label = keys.slice(keys[0] === "attachment" ? 2 : 0).join(" ");
+  if (schema["x-kind"] === "table") return [element("h3", {}, name), ...table(schema, value ?? {}, keys)];
+  const inner = typeof value === "object" && schema.anyOf?.find((option) => option["x-kind"] === "table");
+  const range = limits ? ` From ${limits.minimum} to ${limits.maximum} ${limits["x-unit"]}`.trimEnd().concat(".") : "";
+  const mayRamp = !["joint", "face"].includes(selection()?.type);
+  const made = control({ schema, value, label, mayRamp, change: (to, gesture) => set(keys, to, gesture) });
+  const fault = inner ? undefined : problemAt(keys)?.message;
+  const own = row(name, made, schema.description + range, limits?.["x-unit"]?.replace(/\w+ a second/, "Hz"), fault);
+  return inner ? [own, element("div", { className: "inner" }, ...table(inner, value, keys))] : [own];
+}
+
+/** @param {Schema} schema @param {Table} values @param {Keys} keys @param {string[]} without */
+function table(schema, values, keys, without = []) {
+  const names = Object.keys(schema.properties).filter((name) => !without.includes(name));
+  const rows = (/** @type {string[]} */ chosen) =>
+    chosen.flatMap((name) => field(schema.properties[name], values[name], [...keys, name]));
+  const first = FIRST.filter((name) => names.includes(name));
+  const rest = names.filter((name) => !first.includes(name));
+  if (!first.length || rest.length < 3) return rows([...first, ...rest]);
+  const fold = String(keys.length > 2 ? keys.at(-1) : keys[0]);
+  const open = unfolded.has(fold) || rest.some((name) => problemAt([...keys, name]));
+  const summary = element("summary", {}, "More");
+  const more = element("details", { open }, summary, ...rows(rest));
+  summary.onclick = () => (more.open ? unfolded.delete(fold) : unfolded.add(fold));
+  return [...rows(first), more];
+}
+
+/** @param {Table} attachment */
+function attachmentRows(attachment) {
+  const [index, schema] = [store.selected, schemaOf(attachment.type)];
+  const keys = ["attachment", index];
+  const type = select("type", attachmentTypes(), attachment.type, (to) => send({ do: "retype", index, type: to }));
+  const [name, ...own] = table(schema, attachment, keys, ["type", ...SIMULATIONS]);
+  const fault = store.state.problem?.keys.length === 2 ? problemAt(keys)?.message : undefined;
+  const rows = [name, row("type", type, String(schema.description), "", fault), ...own];
+  if (attachment.type === "face") {
+    rows.splice(2, 0, row("place", button("Click the skin", stickToSkin), "Put it on a point of the skin."));
+  }
+  const kinds = SIMULATIONS.filter((kind) => kind in schema.properties);
+  if (!kinds.length) return rows;
+  const options = ["joint", "face"].includes(attachment.type) ? ["none", ...kinds] : kinds;
+  const kind = kinds.find((each) => attachment[each]) ?? options[0];
+  const chooser = select("simulation", options, kind, (to) =>
+    to === "none" ? set([...keys, kind], null) : set([...keys, to], {}),
+  );
+  const simulation = schema.properties[kind];
+  const wrong = store.state.problem?.keys.length === 3 ? problemAt([...keys, kind])?.message : undefined;
+  return [
+    ...rows,
+    element("h3", {}, "Motion"),
+    row("simulation", chooser, simulation?.description ?? "How it moves by itself.", "", wrong),
+    ...(simulation ? table(simulation, attachment[kind] ?? {}, [...keys, kind]) : []),
+  ];
+}
+
+/** Draw the panel anew, and leave the user typing where they were. @param {HTMLElement} panel @param {boolean} isSame */
+function redraw(panel, isSame) {
+  const before = /** @type {HTMLInputElement | null} */ (panel.querySelector(":focus"));
+  if (before) before.dataset.isReplaced = "yes";
+  const attachment = selection();
+  const rows = attachment
+    ? attachmentRows(attachment)
+    : table(store.schema, store.state.document, [], ["version", "attachment"]);
+  fill(panel, element("h2", {}, attachment ? "Attachment" : "Character"), ...rows);
+  const after = [...panel.querySelectorAll("input, select")].find((each) => each.ariaLabel === before?.ariaLabel);
+  if (!isSame || !before || !(after instanceof HTMLElement)) return;
+  after.focus();
+  if (after instanceof HTMLInputElement && before.type === "text") {
+    if (before.value !== before.defaultValue) after.value = before.value;
+    after.setSelectionRange(before.selectionStart, before.selectionEnd);
+  }
+}
+
+export function showPanel() {
+  const panel = find("#panel");
+  let [isHeld, isDue, selected] = [false, false, store.selected];
+  // A control that is replaced under the pointer would lose its drag or its click.
+  const show = () => {
+    isDue = isHeld;
+    if (isHeld) return;
+    redraw(panel, selected === store.selected);
+    selected = store.selected;
+  };
+  panel.addEventListener("pointerdown", ({ target }) => {
+    isHeld = !(target instanceof HTMLSelectElement);
+  });
+  for (const ending of ["pointerup", "pointercancel"]) {
+    addEventListener(ending, () => {
+      isHeld = false;
+      setTimeout(() => isDue && show());
+    });
+  }
+  fill(find("#help"), "Point at a value to see what it does. Clear one to get its default.");
+  watch(["state", "selected"], show);
+}

@@ -1,0 +1,98 @@
+// What the server sends. `tests/test_editor.py` holds these to the real thing.
+
+// biome-ignore lint/suspicious/noExplicitAny: a document holds whatever the user has typed.
+type Value = any;
+type Table = Record<string, Value>;
+type Keys = (string | number)[];
+
+interface State {
+  version: number;
+  file: string;
+  isNew: boolean;
+  isUnsaved: boolean;
+  isInConflict: boolean;
+  canUndo: boolean;
+  canRedo: boolean;
+  document: Table;
+  problem: { message: string; keys: Keys } | null;
+  warnings: string[];
+  scene: SceneDescription;
+}
+
+interface SceneDescription {
+  number: number;
+  look: number;
+  bounds: number[][];
+  nodes: NodeDescription[];
+  parts: Record<string, number[]>;
+  clips: { name: string; start: number; end: number }[];
+  lozenges: { name: string; size: number[]; radius: number; isGround: boolean }[];
+  capsules: { attachment: string; radius: number }[];
+  handles: Record<string, { node: number; local: number[] }>;
+}
+
+interface NodeDescription {
+  name: string;
+  parent: number;
+  isJoint: boolean;
+  socket: string;
+  mesh: string | null;
+  morphs: number;
+}
+
+interface Finding {
+  kind: string;
+  severity: string;
+  message: string;
+  remedy: string;
+  attachment: string | null;
+  clip: string | null;
+  lozenge: string | null;
+}
+
+interface Frame {
+  version: number;
+  scene: number;
+  time: number;
+  loops: boolean;
+  origin: number[];
+  travelled: number[];
+  stuck: Finding[];
+  arrays: Record<string, Float32Array>;
+}
+
+interface Listing {
+  folder: string;
+  up: string | null;
+  folders: { name: string; path: string }[];
+  files: { name: string; path: string }[];
+}
+
+interface BakeStatus {
+  done: number;
+  total: number;
+  isReady: boolean;
+  error: string | null;
+}
+
+/** The part of JSON Schema that the definition's uses. */
+interface Schema {
+  "x-kind": string;
+  "x-unit"?: string;
+  "x-names"?: string;
+  description?: string;
+  default?: Value;
+  const?: string;
+  type?: string | string[];
+  minimum: number;
+  maximum: number;
+  minItems: number;
+  enum: string[];
+  required: string[];
+  items: Schema;
+  anyOf: Schema[];
+  oneOf: Schema[];
+  properties: Record<string, Schema>;
+  propertyNames: Schema;
+  additionalProperties: Schema;
+}

@@ -1,0 +1,58 @@
+// Moving, turning and sizing the selected socket or lozenge.
+
+import * as THREE from "three";
+import { TransformControls } from "three/addons/controls/TransformControls.js";
+import { newGesture, send } from "../api.js";
+import { selection, store } from "../store.js";
+import { readMatrix } from "./figure.js";
+
+/** The gizmo rides on its joint, but holds still while it is dragged, so the clip can go on playing. */
+export class Gizmo {
+  #grip = new THREE.Object3D();
+  #carrier = new THREE.Matrix4();
+  #node = 0;
+  #gesture = "";
+
+  /** @param {import("./studio.js").Studio} studio */
+  constructor(studio) {
+    this.controls = new TransformControls(studio.camera, studio.renderer.domElement);
+    Object.assign(this.controls, { space: "local", size: 0.8 });
+    studio.scene.add(this.#grip, this.controls.getHelper());
+    this.controls.addEventListener("change", () => studio.redraw());
+    this.controls.addEventListener("objectChange", () => this.#send());
+    this.controls.addEventListener("dragging-changed", ({ value }) => {
+      studio.orbit.enabled = !value;
+      this.#gesture = newGesture();
+      this.#grip.scale.setScalar(1);
+    });
+  }
+
+  /** @param {Frame} frame */
+  follow({ arrays, origin }) {
+    if (this.controls.dragging) return;
+    const { handles } = store.state.scene;
+    const name = selection()?.name;
+    if (!Object.hasOwn(handles, name) || store.tool === "drag" || store.picking) {
+      this.controls.detach();
+      return;
+    }
+    this.#node = handles[name].node;
+    readMatrix(this.#carrier, arrays.nodes, this.#node);
+    this.#carrier.premultiply(new THREE.Matrix4().makeTranslation(new THREE.Vector3(...origin)));
+    const frame = readMatrix(new THREE.Matrix4(), handles[name].local).premultiply(this.#carrier);
+    frame.decompose(this.#grip.position, this.#grip.quaternion, new THREE.Vector3());
+    this.#grip.quaternion.normalize();
+    this.controls.attach(this.#grip).setMode(store.tool);
+  }
+
+  #send() {
+    const command = { index: store.selected, gesture: this.#gesture };
+    if (store.tool === "scale") {
+      send({ do: "resize", factors: this.#grip.scale.toArray(), ...command });
+      return;
+    }
+    this.#grip.updateMatrix();
+    const local = this.#carrier.clone().invert().multiply(this.#grip.matrix).transpose().toArray();
+    send({ do: "place", key: store.tool === "rotate" ? "rotation" : "position", node: this.#node, local, ...command });
+  }
+}

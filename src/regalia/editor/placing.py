@@ -1,0 +1,146 @@
+"""Changes to a document that need the character's skeleton and skin."""
+
+import copy
+from typing import Any
+
+import numpy as np
+
+from regalia.assembly import Rig
+from regalia.assembly.finding import cloth_for, kind_of, pendulum_for
+from regalia.assembly.tree import Tree
+from regalia.definition import Place
+from regalia.definition.kinds import plain
+from regalia.editor import edits
+from regalia.editor.history import Document
+from regalia.errors import RegaliaError
+from regalia.geometry.mesh import Mesh
+from regalia.maths import transforms
+from regalia.maths.arrays import Floats
+from regalia.model.names import matches, other_side
+
+_MIRROR = np.diag([-1.0, 1, 1, 1])
+
+
+def handles(rig: Rig) -> dict[str, tuple[int, Floats]]:
+    """For each socket and lozenge, the node that carries it and its frame in that node's coordinates."""
+    model = rig.model
+    found = {each.name: (each.node, each.lozenge_to_node) for each in rig.setup.lozenges if each.node >= 0}
+    for name, (joint, node) in rig.sockets.items():
+        found[name] = joint, np.linalg.pinv(model.rest_world[joint]) @ model.rest_world[node]
+    return found
+
+
+def _handle(rig: Rig, attachment: Document) -> tuple[int, Floats]:
+    if (handle := handles(rig).get(attachment["name"])) is None:
+        raise RegaliaError(f"{attachment['name']!r} has no place on the character. Mend its values first.")
+    return handle
+
+
+def _rounded(values: Any, digits: int = 4) -> list[float]:
+    return list(map(float, np.round(values, digits) + 0.0))
+
+
+def _write_frame(attachment: Document, joint_to_character: Floats, frame: Floats, keys: tuple[str, ...]) -> None:
+    """The reverse of `sockets.placement`: the values that give a frame in the bind pose."""
+    axes, position, turn = transforms.orientation(joint_to_character), frame[:3, 3], transforms.orientation(frame)
+    if attachment["type"] != "face" and attachment.get("position_space") != "character":
+        position = (position - joint_to_character[:3, 3]) @ axes * [np.sign(np.linalg.det(joint_to_character)), 1, 1]
+    if attachment["type"] != "face" and attachment.get("rotation_space") != "character":
+        turn = axes.T @ turn
+    values = {"position": _rounded(position), "rotation": _rounded(transforms.to_euler(turn), 2)}
+    attachment.update({key: values[key] for key in keys})
+
+
+def place(rig: Rig, attachment: Document, key: str, node: int, local: Floats) -> None:
+    """Set `position` or `rotation` from a frame in a node's coordinates."""
+    frame = rig.model.rest_world[node] @ local
+    _write_frame(attachment, rig.model.rest_world[_handle(rig, attachment)[0]], frame, (key,))
+
+
+def resize(attachment: Document, factors: Floats) -> None:
+    """Stretch a lozenge along its axes, or scale a socket's model by the factor that is furthest from 1."""
+    factors = np.abs(factors).clip(1e-3, 1e3)
+    if attachment["type"] != "lozenge":
+        attachment["scale"] = float(f"{attachment.get('scale', 1) * factors[np.abs(np.log(factors)).argmax()]:.4g}")
+        return
+    radius = attachment.get("radius", 0)
+    outer = (np.array(attachment.get("size", (0, 0, 0))) + radius) * factors
+    radius = min(radius * factors[0] if np.ptp(factors) < 1e-6 else radius, outer.min())
+    attachment |= {"size": _rounded(outer - radius), "radius": round(float(radius), 4)}
+
+
+def place_on_skin(rig: Rig, attachment: Document, mesh: int, triangle: int, shares: Floats) -> None:
+    """Put a face socket at a point of a triangle."""
+    corners = rig.model.rest_vertices(mesh)[Mesh(rig.model, mesh).triangles[triangle]]
+    attachment["position"] = _rounded(shares @ corners)
+    attachment.pop("mesh", None)
+
+
+def _flip(table: Document, key: str, signs: tuple[int, ...]) -> None:
+    if key in table:
+        table[key] = _rounded(np.multiply(table[key], signs[: len(table[key])]), 9)
+
+
+def _turned_over(angle: Any, about: float) -> Any:
+    return {end: _turned_over(angle[end], about) for end in angle} if isinstance(angle, dict) else (about - angle) % 360
+
+
+def mirror(rig: Rig, document: Document, index: int) -> int:
+    """Make or update an attachment's counterpart on the other side of the character. Returns its index."""
+    listed = edits.attachments(document)
+    own, new = listed[index], copy.deepcopy(listed[index])
+    names = {node.name for node in rig.model.nodes} | {each["name"] for each in listed}
+
+    def across(name: str) -> str:
+        return other_side(name) if any(matches(known, other_side(name)) for known in names) else name
+
+    new |= {key: across(own[key]) for key in ("joint", "mesh") if key in own}
+    new |= {"path": list(map(across, own["path"]))} if "path" in own else {}
+    for key, table in [(key, new[key]) for key in edits.SIMULATIONS if key in new]:
+        table |= {"collide": list(map(across, table["collide"]))} if "collide" in table else {}
+        table |= {"toward": across(table["toward"])} if "toward" in table else {}
+        if key == "pendulum" and own["type"] in ("joint", "face") and (table.get("limit") or table.get("target")):
+            # For a rod along X, the plane's normal is one that a mirror reverses.
+            about = 180 * (abs(transforms.unit(table.get("axis", (0, 1, 0)))[0]) > 0.9)
+            table["plane_rotation"] = _turned_over(table.get("plane_rotation", 0), about)
+        _flip(table, "axis", (-1, 1, 1))
+        _flip(table, "target", (-1, -1) if key == "pendulum" else (-1, 1, 1))
+        _flip(table, "range_rotation", (1, -1))
+    if own["type"] in ("joint", "face", "lozenge"):
+        node, local = _handle(rig, own)
+        joint = Tree(rig.model, any_case=True).find(new["joint"], Place()) if "joint" in new else node
+        frame = _MIRROR @ rig.model.rest_world[node] @ local @ _MIRROR
+        _write_frame(new, rig.model.rest_world[joint], frame, ("position", "rotation"))
+        _flip(new, "pivot_offset", (-1, 1, 1))
+        _flip(new, "model_rotation", (1, -1, -1, 1))
+    elif new == own:
+        raise RegaliaError(f"{own['name']!r} names nothing that has a left and a right, so it has no mirror image.")
+    new["name"] = other_side(own["name"])
+    for number, other in enumerate(listed):
+        if other is not own and (other["name"], other["type"]) == (new["name"], new["type"]):
+            document["attachment"][number] = new
+            return number
+    return edits.insert(
+        document, new | ({"name": f"{own['name']}_mirror"} if new["name"] == own["name"] else {}), index + 1
+    )
+
+
+def drafted(rig: Rig, kind: str, target: str) -> Document:
+    """A new attachment with values that suit its target: a file for a skin, a mesh for cloth, or else a joint."""
+    model = rig.model
+    if kind == "skin":
+        return {"name": target.rpartition("/")[2].rpartition(".")[0].lower() or kind, "type": kind, "model": target}
+    if kind == "face":
+        return {"name": "badge", "type": kind}
+    if kind == "cloth":
+        mesh = next((index for index, node in enumerate(model.nodes) if node.geometry and node.name == target), None)
+        if mesh is None:
+            raise RegaliaError(f"there is no mesh {target!r}.")
+        sort = kind_of(target) or "cape"
+        return dict(plain(cloth_for(model, mesh, f"{sort}_cloth", sort)))
+    attachment = edits.retyped({"name": "socket" if kind == "joint" else kind, "type": kind}, kind, target)
+    if kind in ("chain", "row"):
+        below = model.rest_world[model.subtree(Tree(model).find_all(target, Place())[0]), :3, 3]
+        length = float(transforms.length(below - below[0]).max()) or 0.1
+        attachment["pendulum"] = plain(pendulum_for(kind_of(target) or "strap", length))
+    return attachment

@@ -1,0 +1,95 @@
+"""One version of the character, as the page needs it."""
+
+import dataclasses
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from regalia.assembly import Rig
+from regalia.editor.placing import handles
+from regalia.formats.gltf import encode_glb
+from regalia.model import Model, Node
+from regalia.pipeline.faults import setup_faults
+from regalia.pipeline.guides import Guides
+from regalia.runtime.character import Character, engine_of
+from regalia.runtime.engine import Engine
+
+
+def _looks(model: Model) -> list[object]:
+    """What the page builds its meshes from. Where nodes are is not part of that: every pose brings it."""
+    return [
+        (node.geometry, node.materials, node.skin and (node.skin.joints, node.skin.inverse_binds.tobytes()))
+        for node in model.nodes
+    ]
+
+
+class Scene:
+    """`number` counts versions, and `look` those of them whose meshes differ from the one before."""
+
+    def __init__(self, rig: Rig, earlier: "Scene | None") -> None:
+        self.rig, self.character = rig, Character(rig)
+        self.number: int = earlier.number + 1 if earlier else 1
+        is_same = earlier is not None and _looks(earlier.rig.model) == _looks(rig.model)
+        self.look: int = earlier.look if earlier and is_same else self.number
+        self.bounds: list[list[float]] = earlier.bounds if earlier and is_same else self._bounds()
+
+    def _bounds(self) -> list[list[float]]:
+        model = self.rig.model
+        meshes = [model.rest_vertices(index) for index, node in enumerate(model.nodes) if node.geometry]
+        points = np.nan_to_num(np.concatenate(meshes or [model.rest_world[:, :3, 3], np.zeros((1, 3))]))
+        return [points.min(0).tolist(), points.max(0).tolist()]
+
+    @property
+    def engine(self) -> Engine:
+        return engine_of(self.character)
+
+    @cached_property
+    def guides(self) -> Guides:
+        return Guides(self.engine, float(np.ptp(self.bounds, axis=0).max()) or 1.0)
+
+    def meshes(self) -> bytes:
+        """A `.glb` in which node i + 1 is the model's node i. All are children of node 0, so a pose can set each."""
+        model = self.rig.model.under(Node("character"))
+        nodes = []
+        for node in model.nodes[1:]:
+            geometry = node.geometry and dataclasses.replace(
+                node.geometry, levels=node.geometry.levels[:1], collision=None
+            )
+            nodes.append(Node("", 0, geometry=geometry, materials=node.materials, skin=node.skin))
+        return encode_glb(Model((model.nodes[0], *nodes)))
+
+    @cached_property
+    def findings(self) -> list[dict[str, Any]]:
+        return list(map(dataclasses.asdict, setup_faults(self.engine)))
+
+    @cached_property
+    def description(self) -> dict[str, Any]:
+        model, setup = self.rig.model, self.rig.setup
+        return {
+            "number": self.number,
+            "look": self.look,
+            "bounds": self.bounds,
+            "nodes": [
+                {
+                    "name": model.unique_name(index),
+                    "parent": node.parent,
+                    "isJoint": index in model.joints or not (model.joints or node.socket),
+                    "socket": node.socket,
+                    "mesh": node.name if node.geometry else None,
+                    "morphs": len(node.morph_weights),
+                }
+                for index, node in enumerate(model.nodes)
+            ],
+            "parts": {name: list(nodes) for name, nodes in self.rig.parts.items()},
+            "clips": [{"name": clip.name, "start": clip.start, "end": clip.end} for clip in model.clips],
+            "lozenges": [
+                {"name": each.name, "size": each.size.tolist(), "radius": each.radius, "isGround": each.node < 0}
+                for each in setup.lozenges
+            ],
+            "capsules": [{"attachment": driver.attachment, "radius": driver.radius} for driver in setup.drivers],
+            "handles": {
+                name: {"node": node, "local": local.ravel().tolist()}
+                for name, (node, local) in handles(self.rig).items()
+            },
+        }
