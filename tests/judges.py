@@ -34,6 +34,12 @@ def extra(module):
     return importlib.import_module(module)
 
 
+def chromium():
+    path = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    need(path and importlib.util.find_spec("playwright"), "Chromium on the PATH, and Playwright")
+    return path
+
+
 def has_node():
     return bool(shutil.which("node")) and (NODE / "node_modules" / "gltf-validator").is_dir()
 

@@ -33,8 +33,8 @@ def free_name(document: Document, wanted: str) -> str:
 def set_value(document: Document, keys: Sequence[str | int], value: Any) -> None:
     """Set one value; None gives it its default. What cannot go with the new value gives way."""
     *above, key = keys
-    if keys[0] == "attachment" and len(keys) < 3:
-        raise RegaliaError("an attachment is changed one value at a time.")
+    if keys[0] == "attachment" and (len(keys) < 3 or keys[2] == "type"):
+        raise RegaliaError("an attachment is changed one value at a time, and its type by a command of its own.")
     table: Any = document
     for step in above:
         table = table[step] if isinstance(step, int) else table.setdefault(step, {})

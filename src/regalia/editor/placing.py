@@ -101,7 +101,7 @@ def mirror(rig: Rig, document: Document, index: int) -> int:
         table |= {"toward": across(table["toward"])} if "toward" in table else {}
         if key == "pendulum" and own["type"] in ("joint", "face") and (table.get("limit") or table.get("target")):
             # For a rod along X, the plane's normal is one that a mirror reverses.
-            about = 180 * (abs(transforms.unit(table.get("axis", (0, 1, 0)))[0]) > 0.9)
+            about = 180 if abs(transforms.unit(table.get("axis", (0, 1, 0)))[0]) > 0.9 else 0
             table["plane_rotation"] = _turned_over(table.get("plane_rotation", 0), about)
         _flip(table, "axis", (-1, 1, 1))
         _flip(table, "target", (-1, -1) if key == "pendulum" else (-1, 1, 1))

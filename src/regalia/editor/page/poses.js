@@ -39,8 +39,9 @@ export function streamPoses() {
       const { clip, playing, time, position } = store;
       const [now, wasStale] = [performance.now(), isStale];
       const seconds = Math.min((now - before) / 1000, LONGEST_STEP) * store.speed;
-      const name = selection()?.name;
-      const selected = typeof name === "string" && name ? name : null;
+      // A socket's one limit helps to place it, where the many of a cape would hide it.
+      const { name, type } = selection() ?? {};
+      const selected = name && ["joint", "face"].includes(type) ? String(name) : null;
       socket.send(JSON.stringify({ clip, playing, time, seconds, position, selected, guides: [...store.guides] }));
       [before, isStale] = [now, false];
       const data = await reply(socket);

@@ -75,6 +75,7 @@ def _names(paths: list[Path], separator: str) -> dict[Path, str]:
     names = {path: path.stem for path in paths}
     if len({name.casefold() for name in names.values()}) < len(names):
         zip(*(path.parent.parts for path in paths), strict=False)
+        levels = zip(*(path.parent.parts for path in paths), strict=False)
         shared = sum(1 for _ in itertools.takewhile(lambda same: len(set(same)) == 1, levels)) or 1
         names = {path: separator.join([*path.parent.parts[shared:], path.stem]) for path in paths}
     counts = Counter(name.casefold() for name in names.values())

@@ -83,18 +83,21 @@ function attachmentRows(attachment) {
   }
   const kinds = SIMULATIONS.filter((kind) => kind in schema.properties);
   if (!kinds.length) return rows;
-  const options = ["joint", "face"].includes(attachment.type) ? ["none", ...kinds] : kinds;
+  const isSocket = ["joint", "face"].includes(attachment.type);
+  const options = isSocket ? ["none", ...kinds] : kinds;
   const kind = kinds.find((each) => attachment[each]) ?? options[0];
   const chooser = select("simulation", options, kind, (to) =>
     to === "none" ? set([...keys, kind], null) : set([...keys, to], {}),
   );
   const simulation = schema.properties[kind];
+  // A socket's rod is its `axis`, and a chain's is its `length`.
+  const unused = kind === "pendulum" ? [isSocket ? "length" : "axis"].filter((key) => !attachment[kind]?.[key]) : [];
   const wrong = store.state.problem?.keys.length === 3 ? problemAt([...keys, kind])?.message : undefined;
   return [
     ...rows,
     element("h3", {}, "Motion"),
     row("simulation", chooser, simulation?.description ?? "How it moves by itself.", "", wrong),
-    ...(simulation ? table(simulation, attachment[kind] ?? {}, [...keys, kind]) : []),
+    ...(simulation ? table(simulation, attachment[kind] ?? {}, [...keys, kind], unused) : []),
   ];
 }
 

@@ -11,9 +11,9 @@ const GROUND = 60;
 function gridTexture() {
   const canvas = Object.assign(document.createElement("canvas"), { width: 256, height: 256 });
   const pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
-  pen.fillStyle = "#3a3e47";
+  pen.fillStyle = "#42464f";
   pen.fillRect(0, 0, 256, 256);
-  pen.fillStyle = "#2c2f36";
+  pen.fillStyle = "#30333a";
   pen.fillRect(1, 1, 254, 254);
   const wrapping = { wrapS: THREE.RepeatWrapping, wrapT: THREE.RepeatWrapping };
   return Object.assign(new THREE.CanvasTexture(canvas), wrapping, { colorSpace: THREE.SRGBColorSpace, anisotropy: 8 });
@@ -26,7 +26,10 @@ export class Studio {
   size = 1;
   #sun = new THREE.DirectionalLight(0xfff4e6, 2.2);
   #grid = gridTexture();
-  #ground = new THREE.Mesh(new THREE.PlaneGeometry(1, 1, 8, 8), new THREE.MeshLambertMaterial({ map: this.#grid }));
+  #ground = new THREE.Mesh(
+    new THREE.PlaneGeometry(1, 1, 8, 8),
+    new THREE.MeshLambertMaterial({ map: this.#grid, toneMapped: false }),
+  );
   #cell = 1;
   #isDue = false;
 

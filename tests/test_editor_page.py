@@ -1,0 +1,272 @@
+"""The editor's page in Chromium. Without a GPU it draws slowly, so these wait on state and never on time."""
+
+import contextlib
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import regalia
+from regalia.editor import has_three
+
+import judges
+import rigs
+from editors import Editor, example
+from reference import Gltf
+
+FLAGS = ["--use-angle=swiftshader", "--enable-unsafe-swiftshader", "--disable-background-networking"]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    path = judges.chromium()
+    judges.need(has_three(), "three.js, which installing Regalia takes from npm")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=path, args=FLAGS) as launched:
+        yield launched
+
+
+class Page(contextlib.ExitStack):
+    """A page on an editor. It fails on any script error, and on any request to another address."""
+
+    def __init__(self, browser, source, **options):
+        super().__init__()
+        self.editor, self._faults = self.enter_context(Editor(source, **options)), []
+        self.page = page = self.enter_context(browser.new_context(viewport={"width": 1100, "height": 640})).new_page()
+        page.set_default_timeout(120_000)
+        page.on("pageerror", lambda error: self._faults.append(error.stack))
+        page.on("request", lambda asked: self.editor.address[:22] in asked.url or self._faults.append(asked.url))
+        self.load()
+
+    def __exit__(self, *reason):
+        super().__exit__(*reason)
+        assert self._faults == []
+
+    def load(self):
+        self.page.goto(self.editor.address)
+        self.page.evaluate(
+            """async () => {
+                window.store = (await import("./store.js")).store;
+                window.shown = await import("./viewport/viewport.js");
+                window.pointer = await import("./viewport/pointer.js");
+                window.THREE = await import("three");
+            }"""
+        )
+        self.settle()
+
+    def until(self, condition):
+        for _ in range(2400):
+            if self.page.evaluate(f"Boolean({condition})"):
+                return
+            self.page.wait_for_timeout(50)
+        pytest.fail(f"{condition} never held: {self._faults}, {self.page.evaluate('store.toast')}")
+
+    def settle(self):
+        """Wait until the viewport shows the document."""
+        self.until(
+            f"store.state.version >= {self.editor.session.version} && store.frame?.scene === store.state.scene.number"
+        )
+        self.until("shown.view?.figure?.look === store.state.scene.look && shown.view.figure.root.parent")
+        self.page.evaluate("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")
+
+    @contextlib.contextmanager
+    def edit(self):
+        version = self.editor.session.version
+        yield
+        self.until(f"store.state.version > {version}")
+        self.settle()
+
+    def click(self, role, name):
+        inside = self.page.locator("dialog") if self.page.locator("dialog").count() else self.page
+        inside.get_by_role(role, name=name, exact=role != "option" or inside is self.page).first.click()
+
+    def choose(self, title, name):
+        self.page.get_by_role("dialog", name=title).get_by_role("option").filter(
+            has=self.page.get_by_text(name, exact=True)
+        ).click()
+
+    def type(self, label, text):
+        with self.edit():
+            self.page.get_by_role("textbox", name=label, exact=True).fill(text)
+            self.page.keyboard.press("Enter")
+
+    def pixel(self, point):
+        """Where a point of the world, as a script gives it, is on the page."""
+        box = self.page.locator("canvas").bounding_box()
+        return np.add(self.page.evaluate(f"pointer.onCanvas(shown.view, {point}).toArray()"), [box["x"], box["y"]])
+
+    def node(self, name):
+        index = [node["name"] for node in self.editor.state["scene"]["nodes"]].index(name)
+        return f"shown.view.figure.nodes[{index}].getWorldPosition(new THREE.Vector3())"
+
+    def place(self, name):
+        return np.array(self.page.evaluate(f"{self.node(name)}.toArray()"))
+
+    def drag(self, start, by):
+        self.page.mouse.move(*start)
+        self.page.mouse.down()
+        self.page.mouse.move(*np.add(start, by), steps=3)
+        self.page.mouse.up()
+
+
+@pytest.mark.filterwarnings("ignore::regalia.errors.RegaliaWarning")
+def test_the_knight_gets_a_sword_and_a_stiffer_cape_and_is_saved_and_baked(browser):
+    shutil.copytree(judges.corpus("gltf/kaykit/props"), "props")
+    shutil.copy(judges.corpus("gltf/kaykit/Knight.glb"), "Knight.glb")
+    regalia.write(regalia.init("Knight.glb").definition, "knight.toml")
+    sword = next(Path("props").glob("sword*.gl*")).name
+    with Page(browser, "knight.toml") as ui:
+        page, editor = ui.page, ui.editor
+        ui.click("option", "Bind pose")
+        assert page.evaluate("shown.view.figure.meshes.flat().every((mesh) => mesh.material.map?.image)")
+        with ui.edit():
+            ui.click("button", "Add")
+            ui.choose("Add an attachment", "joint")
+            page.get_by_role("dialog", name="Choose a joint").get_by_label("Search").fill("slot.l")
+            page.keyboard.press("Enter")
+        with ui.edit():
+            ui.click("button", "Choose model")
+            ui.choose("Choose a file", "props")
+            ui.choose("Choose a file", sword)
+        ui.type("name", "sword")
+        before = ui.pixel(ui.node("sword"))
+        with ui.edit():
+            ui.drag(before, (40, -30))
+        ui.until(f"store.state.version >= {editor.state['version']}")
+        ui.settle()
+        np.testing.assert_allclose(ui.pixel(ui.node("sword")) - before, (40, -30), atol=2)
+        assert 0.1 < np.linalg.norm(editor.attachment("sword")["position"]) < 0.6
+
+        ui.click("option", "Running_A")
+        page.get_by_label("Time", exact=True).fill("0.4")
+        ui.click("option", "cape")
+        ui.until("!store.playing && Math.abs(store.frame.time - 0.4) < 0.001")
+        ui.settle()
+        hem = [node["name"] for node in editor.state["scene"]["nodes"] if node["name"].startswith("cape_x")][-1]
+        loose = ui.place(hem)
+        ui.type("pendulum stiffness tip", "300")
+        assert np.linalg.norm(ui.place(hem) - loose) > 0.02
+        with ui.edit():
+            page.keyboard.press("Control+z")
+        np.testing.assert_allclose(ui.place(hem), loose, atol=1e-6)
+        ui.type("pendulum damping", "9")
+        ui.load()
+        assert page.get_by_role("textbox", name="pendulum damping").input_value() == "9"
+        with ui.edit():
+            ui.click("button", "Save")
+        document = editor.state["document"]
+    assert "# Cape: " in Path("knight.toml").read_text()
+    with Page(browser, "knight.toml") as ui, ui.page.expect_download() as download:
+        assert ui.page.evaluate("store.state.document") == document
+        ui.click("button", "Bake")
+        ui.choose("Bake", "All 76 clips")
+        download.value.save_as("downloaded.glb")
+    assert judges.validator_errors("downloaded.glb") == []
+    rigs.baked(regalia.load("knight.toml"))
+    assert Path("downloaded.glb").read_bytes() == Path("baked.glb").read_bytes()
+    assert "sword" in Gltf("downloaded.glb").names
+
+
+def test_the_example_is_picked_at_dragged_about_and_shown_as_text(browser):
+    markup = '<img src=x onerror="window.ran=1">'
+    with Page(browser, example()) as ui:
+        page, editor = ui.page, ui.editor
+        for key in "b123456":
+            page.keyboard.press(key)
+        ui.until("store.frame.arrays.links && store.frame.time === 0")
+        ui.settle()
+        drawn = page.evaluate(
+            """shown.view.figure.meshes.flat().flatMap((mesh) => Array.from(
+                { length: mesh.geometry.attributes.position.count },
+                (_, n) => mesh.localToWorld(mesh.getVertexPosition(n, new THREE.Vector3())).toArray(),
+            ))"""
+        )
+        np.testing.assert_allclose(
+            drawn, rigs.started(regalia.load("assets/knight.toml"), settle=0).vertices(), atol=1e-5
+        )
+
+        with ui.edit():
+            page.keyboard.press("a")
+            ui.choose("Add an attachment", "face")
+            ui.until("store.picking")
+            spot = ui.pixel("new THREE.Vector3(0, 1.25, 0.1)")
+            page.mouse.click(*spot)
+        assert np.linalg.norm(ui.pixel(ui.node("badge")) - spot) < 1.5
+        with ui.edit():
+            ui.click("button", "Add")
+            ui.choose("Add an attachment", "lozenge")
+            ui.click("button", "Pick in the viewport")
+            ui.until("store.picking")
+            page.mouse.click(*ui.pixel(ui.node("hand_l")))
+        with ui.edit():
+            page.keyboard.press("m")
+        assert [editor.attachment(name)["joint"] for name in ("lozenge", "lozenge_mirror")] == ["hand_l", "hand_r"]
+
+        ui.type("name", markup)
+        ui.type("joint", markup)
+        assert markup in page.locator("#panel [role=alert]").inner_text()
+        assert (
+            page.get_by_role("option", name=markup).count(),
+            page.locator("img").count(),
+            page.evaluate("window.ran"),
+        ) == (1, 1, None)
+        with ui.edit():
+            ui.click("button", "Delete")
+        with ui.edit():
+            page.get_by_role("option", name="plume").drag_to(page.get_by_role("option", name="straps"))
+        assert editor.index("plume") == editor.index("straps") + 1
+
+        ui.click("option", "torso")
+        ui.type("radius", "0.12")
+        assert "inside 'torso'" in page.locator("#problems").inner_text()
+        assert page.evaluate(
+            "shown.view.guides.root.children.some((each) => each.instanceColor?.array.some((red, n) => n % 3 === "
+            "0 && red === 1))"
+        )
+
+        page.keyboard.press("Escape")
+        page.keyboard.press("g")
+        page.mouse.move(*spot)
+        page.mouse.down()
+        page.mouse.move(spot[0] + 150, spot[1], steps=2)
+        ui.until("store.playing && Math.hypot(store.frame.origin[0], store.frame.origin[2]) > 0.3")
+        page.mouse.up()
+
+
+def test_every_value_of_the_schema_has_a_control_with_help(browser):
+    rigs.character(rigs.links("c", 2), material={}, loop={}, sheets=[rigs.sheet([0, 0.1, 0.2])])
+    with Page(browser, "rig.toml") as ui:
+        ui.page.keyboard.press("b")
+        missing = ui.page.evaluate(
+            """async () => {
+                const { update } = await import("./store.js");
+                const lacking = (schema) => {
+                    const labels = document.querySelectorAll("#panel .row > span, #panel h3");
+                    const names = [...labels].map((label) => label.firstChild.textContent.replaceAll(" ", "_"));
+                    const isShown = (key) => names.includes(key) && schema.properties[key].description;
+                    return Object.keys(schema.properties).filter((key) => !isShown(key));
+                };
+                const found = { top: lacking(store.schema) };
+                for (const schema of store.schema.properties.attachment.items.oneOf) {
+                    const type = schema.properties.type.const;
+                    const kinds = ["pendulum", "spring", "projection"].filter((key) => key in schema.properties);
+                    for (const kind of ["", ...kinds]) {
+                        const table = kind && { [kind]: { axis: [0, 1, 0], length: 1 } };
+                        const attachment = [{ name: "a", type, ...table }];
+                        update({ selected: 0, state: { ...store.state, document: { base: "x", attachment } } });
+                        found[`${type} ${kind}`] = lacking(kind ? schema.properties[kind] : schema);
+                    }
+                }
+                return found;
+            }"""
+        )
+    assert len(missing) == 18
+    assert {key for keys in missing.values() for key in keys} == {
+        "version",
+        "attachment",
+        "pendulum",
+        "spring",
+        "projection",
+    }
