@@ -1,5 +1,5 @@
 """`python -m regalia`."""
 
-from regalia.cli import main
+from regalia.cli import run
 
-raise SystemExit(main())
+raise SystemExit(run())

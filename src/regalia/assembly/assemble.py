@@ -12,13 +12,13 @@ from regalia.assembly import sockets
 from regalia.assembly.clips import borrow
 from regalia.assembly.cloth import rig_cloth
 from regalia.assembly.faces import add_face_socket
+from regalia.assembly.memo import Memo
 from regalia.assembly.motion import Motions
-from regalia.assembly.parts import Painted, Parts, vacated
+from regalia.assembly.parts import Parts, vacated
 from regalia.assembly.rig import MARKS, Reader, Rig
 from regalia.assembly.skins import Graft, Skins
 from regalia.assembly.tree import Tree
 from regalia.definition import (
-    Attachment,
     ChainAttachment,
     ClothAttachment,
     Definition,
@@ -30,44 +30,34 @@ from regalia.definition import (
     RowAttachment,
     SkinAttachment,
 )
-from regalia.definition.attachments import Linked, Socket
+from regalia.definition.attachments import Linked, Simulated, Socket
 from regalia.definition.character import GROUND
 from regalia.dynamics.drivers import Driver, Face, Lozenge, Row, Setup
 from regalia.dynamics.schedule import schedule
-from regalia.errors import MAX_PLACED, Missing, counted, listing, muted, suggest, warn
+from regalia.errors import MAX_PLACED, Missing, counted, listing, suggest, warn
 from regalia.model import Model
 from regalia.model.humanoid import ROLES
 from regalia.model.names import matches
 
 
-class Memo:
-    """The slow part of the last assembly, which the next version of that definition may be able to start from."""
-
-    def __init__(self) -> None:
-        self.key: object = None
-        self.dressed: _Assembly | None = None
-        self.warnings: list[str] = []
-        self.painted: Painted = {}
-
-
 def assemble(definition: Definition, reader: Reader, clips: Sequence[str | Path] = (), memo: Memo | None = None) -> Rig:
     """Put a character together. `clips` are more clip files, named by the user rather than by the definition."""
-    memo, key = memo or Memo(), (_what_dresses(definition), reader, tuple(clips))
-    if memo.dressed is None or memo.key != key:
-        with muted() as heard:
-            dressed = _Assembly(definition, Parts(reader, _build, memo.painted)).dress(clips)
-        memo.dressed, memo.key, memo.warnings = dressed, key, heard
-    for message in memo.warnings:
-        warn(message)
-    rig = memo.dressed.continued(definition, Parts(reader, _build, memo.painted)).finish()
+    parts = Parts(reader, _build, memo := memo or Memo())
+    dressed = memo.get(
+        "dress", (_what_dresses(definition), reader, clips), lambda: _Assembly(definition, parts).dress(clips)
+    )
+    equipped = memo.get(
+        "equip", (dressed, _what_equips(definition)), lambda: dressed.continued(definition, parts).equip()
+    )
+    rig = equipped.continued(definition, parts).finish(memo)
     reader.check_settings(definition.values, Place(definition.source) / "set")
     # Scheduling finds attachments that wait for each other, which the user should hear of now.
     setup = schedule(rig.model.parents.tolist(), rig.setup).setup
-    return dataclasses.replace(rig, model=dataclasses.replace(rig.model, sources=reader.opened), setup=setup)
+    return dataclasses.replace(rig, setup=setup)
 
 
 def _build(definition: Definition, parts: Parts, base: Rig | None) -> Rig:
-    return _Assembly(definition, parts, base).dress().finish()
+    return _Assembly(definition, parts, base).dress().equip().finish(Memo())
 
 
 def _what_dresses(definition: Definition) -> object:
@@ -82,6 +72,16 @@ def _what_dresses(definition: Definition) -> object:
     joints = {getattr(item, "joint", "") for item in definition.attachments} if definition.hide else None
     motion: dict[str, Any] = {"rate": 60, "loop": {}, "travel": {}, "wind": (), "ground": None, "thresholds": None}
     return dataclasses.replace(definition, attachments=(), **motion), skins, cloth, joints
+
+
+def _what_equips(definition: Definition) -> object:
+    """All else that `equip` depends on."""
+    return [_without_motion(item) for item in definition.attachments if isinstance(item, Socket)]
+
+
+def _without_motion(socket: Socket) -> object:
+    """Of its simulation, a socket's nodes depend only on whether that drives the joint."""
+    return vars(socket) | {"pendulum": None, "spring": None}, socket.drives_joint
 
 
 class _Assembly:
@@ -108,14 +108,14 @@ class _Assembly:
         self._attachments = [(item, self._place / "attachment" / i) for i, item in enumerate(definition.attachments)]
 
     def dress(self, more_clips: Sequence[str | Path] = ()) -> "_Assembly":
-        """The first half: skins, clips and cloth."""
+        """First: skins, clips and cloth."""
         self._each(SkinAttachment, functools.partial(self._add_skin, Skins(self._tree, self._definition.scale)))
         self._animated = self._with_clips(self._tree.model(), more_clips)
         self._each(ClothAttachment, self._add_cloth)
         return self
 
     def continued(self, definition: Definition, parts: Parts) -> "_Assembly":
-        """A copy, to be finished by a definition that dresses the same."""
+        """A copy, to go on with a definition that has been the same so far."""
         other = copy.copy(self)
         vars(other).update(
             {key: held.copy() for key, held in vars(self).items() if isinstance(held, list | dict | Tree)}
@@ -123,12 +123,22 @@ class _Assembly:
         other._take_up(definition, parts)
         return other
 
-    def finish(self) -> Rig:
-        """The second half: sockets, lozenges and simulations."""
-        tree, definition, model = self._tree, self._definition, self._animated
+    def equip(self) -> "_Assembly":
+        """Second: sockets and what they hold. That completes the model."""
+        nodes, first = self._tree.nodes, len(self._tree.nodes)
         self._each(Socket, self._add_socket)
         self._bind()
-        self._add_simulations()
+        self._held = {nodes[index].name.casefold() for index in self._tree.held}
+        self._outline = self._animated, [(node.name, node.parent, node.socket) for node in nodes[first:]]
+        self._model = dataclasses.replace(
+            self._animated, nodes=tuple(self._tree.nodes), sources=self._parts.reader.opened
+        )
+        return self
+
+    def finish(self, memo: Memo) -> Rig:
+        """Last: lozenges and simulations."""
+        tree, definition, model = self._tree, self._definition, self._model
+        self._add_simulations(memo)
         if self._left_out:
             warn(f"{self._place}: left out: {'; '.join(self._left_out)}.")
         for key in ("loop", "travel"):
@@ -139,7 +149,7 @@ class _Assembly:
         # A mesh that is hidden has no morph weights left to follow.
         self._faces = [face if tree.nodes[face.mesh].geometry else face.unmorphed() for face in self._faces]
         return Rig(
-            dataclasses.replace(model, nodes=tuple(tree.nodes)),
+            model,
             definition,
             Setup(tuple(self._drivers), tuple(self._rows), tuple(self._lozenges), tuple(self._faces)),
             self._meshes,
@@ -219,8 +229,14 @@ class _Assembly:
     def _add_socket(self, attachment: JointAttachment | FaceAttachment, place: Place) -> None:
         tree = self._tree
         if isinstance(attachment, JointAttachment):
-            joint, local = sockets.placement(tree, attachment, place)
-            socket = sockets.add_socket(tree, attachment, joint, local)
+            joint = tree.find(attachment.joint, place / "joint")
+            key = _without_motion(attachment), tree.world[joint].tobytes()
+            steps = self._parts.memo.get(
+                ("socket", attachment.name),
+                key,
+                lambda: sockets.as_nodes(sockets.placement(tree, attachment, place)[1]),
+            )
+            socket = sockets.add_socket(tree, attachment, joint, steps)
         else:
             joint, face = add_face_socket(tree, attachment, self._find_meshes(attachment.mesh, place / "mesh"), place)
             self._faces.append(face)
@@ -334,9 +350,7 @@ class _Assembly:
             self._drivers.append(
                 renamed.moved(graft.numbers, graft.node_scales[driver.node], graft.scale, first_lozenge)
             )
-        for row in setup.rows:
-            members = tuple(first_driver + member for member in row.members)
-            self._rows.append(dataclasses.replace(row, members=members, spans=row.spans * graft.scale))
+        self._rows += [row.shifted(first_driver, graft.scale) for row in setup.rows]
 
     def _with_clips(self, model: Model, more: Sequence[str | Path]) -> Model:
         """Add the clips of other files. One whose name is taken becomes `file/name`."""
@@ -355,33 +369,49 @@ class _Assembly:
             ]
         return dataclasses.replace(model, clips=tuple(clips))
 
-    def _add_simulations(self) -> None:
+    def _add_simulations(self, memo: Memo) -> None:
         inherited = len(self._lozenges)
-        self._each(
-            LozengeAttachment, lambda item, place: self._lozenges.append(sockets.make_lozenge(self._tree, item, place))
-        )
+        self._each(LozengeAttachment, functools.partial(self._add_lozenge, memo))
         if self._definition.ground is not None:
             self._lozenges.append(sockets.make_ground(GROUND, self._definition.ground))
-        motions = Motions(self._tree, self._lozenges, lenient=self._definition.lenient)
+        motions = Motions(self._tree, self._model, self._lozenges, lenient=self._definition.lenient)
         for index, driver in enumerate(self._drivers):
             if driver.meets_all:
                 of_base = range(self._inherited[1] if index >= self._inherited[0] else 0)
                 ours = motions.not_moved_by([driver.node], [*of_base, *range(inherited, len(self._lozenges))])
                 self._drivers[index] = dataclasses.replace(driver, lozenges=driver.lozenges + ours)
-        self._each(object, functools.partial(self._add_motion, motions))
+        self._each(Simulated, functools.partial(self._add_motion, motions, memo))
 
-    def _add_motion(self, motions: Motions, attachment: Attachment, place: Place) -> None:
-        if not getattr(attachment, "simulate", False):
-            return
+    def _footing(self, attachment: Simulated | LozengeAttachment) -> object:
+        """What an attachment's frames depend on. Where sockets are matters only to one that may be
+        on what they hold.
+        """
+        joint = (getattr(attachment, "joint", None) or "").casefold()
+        is_held = (
+            "#" in joint or bool(getattr(attachment, "path", None)) or any(matches(name, joint) for name in self._held)
+        )
+        return self._model if is_held else self._outline
+
+    def _add_lozenge(self, memo: Memo, attachment: LozengeAttachment, place: Place) -> None:
+        make = functools.partial(sockets.make_lozenge, self._tree, attachment, place)
+        self._lozenges.append(memo.get(("attachment", attachment.name), (attachment, self._footing(attachment)), make))
+
+    def _add_motion(self, motions: Motions, memo: Memo, attachment: Simulated, place: Place) -> None:
+        if attachment.simulate:
+            key = attachment, self._footing(attachment), [(lozenge.name, lozenge.node) for lozenge in self._lozenges]
+            drivers, rows = memo.get(
+                ("attachment", attachment.name), key, lambda: self._motion(motions, attachment, place)
+            )
+            self._rows += [row.shifted(len(self._drivers)) for row in rows]
+            self._drivers += drivers
+
+    def _motion(self, motions: Motions, attachment: Simulated, place: Place) -> tuple[list[Driver], list[Row]]:
         if isinstance(attachment, ClothAttachment) and attachment.name in self._cloth:
             values = {item.name: getattr(attachment, item.name) for item in dataclasses.fields(Linked)}
             joint, cycle = self._cloth[attachment.name]
             attachment = RowAttachment(joint=joint, cycle=cycle, **values)
         if isinstance(attachment, Socket) and attachment.name in self._sockets:
-            self._drivers += motions.socket(attachment, *self._sockets[attachment.name], place)
-        elif isinstance(attachment, ChainAttachment):
-            self._drivers += motions.chain(attachment, place)
-        elif isinstance(attachment, RowAttachment):
-            drivers, rows = motions.rows(attachment, len(self._drivers), place)
-            self._drivers += drivers
-            self._rows += rows
+            return motions.socket(attachment, *self._sockets[attachment.name], place), []
+        if isinstance(attachment, ChainAttachment):
+            return motions.chain(attachment, place), []
+        return motions.rows(attachment, place) if isinstance(attachment, RowAttachment) else ([], [])

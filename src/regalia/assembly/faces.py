@@ -24,7 +24,7 @@ def add_face_socket(tree: Tree, attachment: FaceAttachment, meshes: list[int], p
             pull[term.node] = pull.get(term.node, 0.0) + share * term.point[3]
     joint = max(pull, key=pull.__getitem__)
     frame = transforms.compose(attachment.position, transforms.from_written(attachment.rotation))
-    socket = sockets.add_socket(tree, attachment, joint, tree.inverse_frame(joint, place) @ frame)
+    socket = sockets.add_socket(tree, attachment, joint, sockets.as_nodes(tree.inverse_frame(joint, place) @ frame))
     node = tree.nodes[socket]
     a, b, c = points = transforms.transform_points(
         tree.inverse_frame(node.parent, place), [_at_rest(model, mesh, terms) for terms in corners]

@@ -16,6 +16,7 @@ from regalia.dynamics.drivers import Driver, Lozenge, Row
 from regalia.errors import suggest, warn
 from regalia.maths import transforms
 from regalia.maths.arrays import Floats
+from regalia.model import Model
 from regalia.model.names import is_pattern, matches
 
 #: Short, loose links resonate and flail, so chains and rows are stiffer and more damped than sockets.
@@ -34,10 +35,13 @@ _GRID = re.compile(r"(.*_x)(\d+)(_.*)")
 class Motions:
     """Makes the drivers of attachments, on a tree that has all of its nodes."""
 
-    def __init__(self, tree: Tree, lozenges: Sequence[Lozenge], *, lenient: bool) -> None:
+    def __init__(self, tree: Tree, model: Model, lozenges: Sequence[Lozenge], *, lenient: bool) -> None:
         self._tree, self._lozenges, self._lenient = tree, lozenges, lenient
-        self._model = tree.model()
+        self._model = model
         self._positions = self._model.rest_world[:, :3, 3]
+        self._carriers = [
+            {each.node, *self._model.ancestors(each.node)} if each.node >= 0 else set() for each in lozenges
+        ]
         #: For each node, the number of links in the longest run of joints that starts with it.
         self._reach = [1] * len(tree.nodes)
         self._skeletal = [index in tree.joints for index in range(len(tree.nodes))]
@@ -68,9 +72,9 @@ class Motions:
             return [self._projection(table, 0.0, linear, values, place)]
         rod = table.axis or SOCKET_ROD
         size, axis = math.hypot(*rod), transforms.unit(rod)
-        values |= _swing(table, 0.0, linear, axis, transforms.perpendicular(axis))
+        values |= _swings(table, [0.0], linear, axis[None], axis[None], transforms.perpendicular(axis[None]))[0]
         capsule = size if table.capsule is None else along(table.capsule, 0)
-        driver = Driver(length=size, bone=size, capsule=capsule, rod=linear @ axis, **values)
+        driver = Driver(length=size, bone=size, capsule=capsule, **values)
         turn = transforms.from_matrix(transforms.orientation(frame))
         if node == socket or turn[3] > 1 - 1e-12:
             return [driver]
@@ -92,11 +96,9 @@ class Motions:
         for node in reversed(depths):
             below[node] = max((below[child] + 1 for child in self._links_below(node)), default=0)
         lozenges = self._collisions(attachment.pendulum, list(depths), place / "pendulum")
-        drivers = []
-        for node, depth in depths.items():
-            fraction = depth / max(depth + below[node], 1)
-            drivers.append(self._chain_link(attachment, node, self._bone(node), depth, fraction, lozenges, place))
-        return drivers
+        fractions = [depth / max(depth + below[node], 1) for node, depth in depths.items()]
+        bones = np.array([self._bone(node) for node in depths])
+        return self._chain_links(attachment, depths, bones, fractions, lozenges, place)
 
     def _path(self, attachment: ChainAttachment, place: Place) -> list[Driver]:
         nodes = [self._tree.find(attachment.joint, place / "joint")]
@@ -107,28 +109,30 @@ class Motions:
             if transforms.length(self._positions[nodes[-1]] - self._positions[nodes[-2]]) < 1e-5:
                 raise (place / "path" / position).error(f"{name!r} is where the joint before it is. Leave one out.")
         lozenges = self._collisions(attachment.pendulum, nodes[:-1], place / "pendulum")
-        return [
-            self._chain_link(attachment, nodes[depth], bone, depth, depth / max(len(nodes) - 2, 1), lozenges, place)
-            for depth, bone in enumerate(np.diff(self._positions[nodes], axis=0))
-        ]
+        depths = {node: depth for depth, node in enumerate(nodes[:-1])}
+        fractions = [depth / max(len(nodes) - 2, 1) for depth in depths.values()]
+        return self._chain_links(
+            attachment, depths, np.diff(self._positions[nodes], axis=0), fractions, lozenges, place
+        )
 
-    def _chain_link(
+    def _chain_links(
         self,
         chain: ChainAttachment,
-        node: int,
-        bone: Floats,
-        depth: int,
-        fraction: float,
+        depths: dict[int, int],
+        bones: Floats,
+        fractions: list[float],
         lozenges: tuple[int, ...],
         place: Place,
-    ) -> Driver:
-        axes, axis = self._axes(node, place), transforms.unit(bone @ transforms.orientation(self._tree.world[node]))
-        values = self._link(chain.pendulum, fraction, depth, node, bone, lozenges)
-        values |= _swing(chain.pendulum, fraction, axes, axis, transforms.perpendicular(axis))
-        return Driver(attachment=chain.name, rod=axes @ axis, **values)
+    ) -> list[Driver]:
+        axes, rods = self._frames(list(depths), bones, place)
+        swings = _swings(chain.pendulum, fractions, axes, rods, rods, transforms.perpendicular(rods))
+        return [
+            Driver(attachment=chain.name, **swing, **self._link(chain.pendulum, fraction, depth, node, bone, lozenges))
+            for (node, depth), bone, fraction, swing in zip(depths.items(), bones, fractions, swings, strict=True)
+        ]
 
-    def rows(self, attachment: RowAttachment, first: int, place: Place) -> tuple[list[Driver], list[Row]]:
-        """The drivers of a row attachment, which will be numbered from `first`, and its rows."""
+    def rows(self, attachment: RowAttachment, place: Place) -> tuple[list[Driver], list[Row]]:
+        """The drivers of a row attachment, and its rows, whose members count from the first of those."""
         grid = self._grid(attachment.joint, place / "joint")
         table = attachment.projection or attachment.pendulum or Pendulum()
         place /= type(table).__name__.lower()
@@ -141,15 +145,14 @@ class Motions:
             fraction = depth / max(*depths, 1)
             if isinstance(table, Projection):
                 values = self._shared(table, fraction, CHAIN_DEFAULTS, lozenges) | {"attachment": attachment.name}
-                drivers += [
-                    self._projection(table, fraction, self._axes(n, place), values | {"node": n}, place) for n in nodes
-                ]
+                for node, axes in zip(nodes, self._frames(nodes, np.ones(3), place)[0], strict=True):
+                    drivers.append(self._projection(table, fraction, axes, values | {"node": node}, place))
                 continue
             bones = np.array([self._bone(node, lone=(1, 0, 0)) for node in nodes])
-            members = tuple(range(first + len(drivers), first + len(drivers) + len(nodes)))
-            for column, (node, bone) in enumerate(zip(nodes, bones, strict=True)):
-                values = self._link(table, fraction, depth, node, bone, lozenges)
-                values |= self._row_frame(attachment, table, fraction, node, bone, place)
+            members = tuple(range(len(drivers), len(drivers) + len(nodes)))
+            swings = self._row_swings(attachment, table, fraction, nodes, bones, place)
+            for column, (node, bone, swing) in enumerate(zip(nodes, bones, swings, strict=True)):
+                values = self._link(table, fraction, depth, node, bone, lozenges) | swing
                 drivers.append(
                     Driver(
                         attachment=attachment.name,
@@ -170,11 +173,7 @@ class Motions:
 
     def _grid(self, pattern: str, place: Place) -> list[list[int]]:
         """The rows that start at the matching joints, each running up to its first missing column."""
-        tree = self._tree
-        namesakes: dict[str, list[int]] = {}
-        for index, node in enumerate(tree.nodes):
-            namesakes.setdefault(node.name, []).append(index)
-        grid = []
+        tree, namesakes, grid = self._tree, self._tree.named, []
         for start in tree.find_all(pattern, place):
             name = tree.nodes[start].name
             if (parts := _GRID.fullmatch(name)) and int(parts[2]) == 0:
@@ -194,19 +193,21 @@ class Motions:
             )
         return grid
 
-    def _row_frame(
-        self, attachment: RowAttachment, table: Pendulum, fraction: float, node: int, bone: Floats, place: Place
-    ) -> dict[str, Any]:
+    def _row_swings(
+        self, attachment: RowAttachment, table: Pendulum, fraction: float, nodes: list[int], bones: Floats, place: Place
+    ) -> list[dict[str, Any]]:
         """A row's cone frame is its joint's frame. Where X misses the bone, the frame is turned onto the bone."""
-        axes = self._axes(node, place)
-        rod = transforms.unit(bone @ transforms.orientation(self._tree.world[node]))
+        axes, rods = self._frames(nodes, bones, place)
         roll, y, z = attachment.cone_rotation
-        cone = transforms.arc([1, 0, 0], rod)
+        cones = transforms.arc([1, 0, 0], rods)
         for axis, degrees in (([0, 1, 0], y), ([0, 0, 1], z), ([1, 0, 0], roll)):
-            cone = transforms.multiply(cone, transforms.about(axis, degrees))
-        centre, _, normal = transforms.to_matrix(cone).T
-        missed = math.degrees(transforms.angle_between([1, 0, 0], rod)) if self._next(node) >= 0 else 0.0
-        return _swing(table, fraction, axes, centre, normal) | {"rod": axes @ rod, "misalignment": missed}
+            cones = transforms.multiply(cones, transforms.about(axis, degrees)) if degrees else cones
+        frames, missed = transforms.to_matrix(cones), np.degrees(transforms.angle_between([1, 0, 0], rods)).tolist()
+        swings = _swings(table, [fraction] * len(nodes), axes, rods, frames[..., 0], frames[..., 2])
+        return [
+            swing | {"misalignment": angle if self._next(node) >= 0 else 0.0}
+            for node, swing, angle in zip(nodes, swings, missed, strict=True)
+        ]
 
     def _links_below(self, node: int) -> list[int]:
         """The children that continue a chain: joints in a skeleton, and any node in a tree of rigid parts."""
@@ -225,7 +226,7 @@ class Motions:
             if not (nodes[c].socket or nodes[c].geometry or c in self._tree.helpers)
         ]
         for child in sorted(self._links_below(node) or markers, key=lambda child: -self._reach[child]):
-            if transforms.length(self._positions[child] - self._positions[node]) > 1e-5:
+            if math.dist(self._positions[child].tolist(), self._positions[node].tolist()) > 1e-5:
                 return child
             if (further := self._next(child)) >= 0:
                 return further
@@ -242,15 +243,18 @@ class Motions:
             return transforms.orientation(self._tree.world[node]) @ np.multiply(lone, LONE_BONE)
         return bone
 
-    def _axes(self, node: int, place: Place) -> Floats:
-        """(3, 3), from metres along a node's axes to its own coordinates."""
-        return self._tree.inverse_frame(node, place)[:3, :3] @ transforms.orientation(self._tree.world[node])
+    def _frames(self, nodes: list[int], bones: Floats, place: Place) -> tuple[Floats, Floats]:
+        """For each node: the matrix from metres along its axes to its own coordinates, and its bone's direction."""
+        linear = self._model.rest_world[nodes, :3, :3]
+        self._tree.inverse_frame(nodes[np.abs(np.linalg.det(linear)).argmin()], place)  # Refuses a collapsed one.
+        turns = transforms.orientation(linear)
+        return np.linalg.solve(linear, turns), transforms.unit((bones[..., None, :] @ turns)[:, 0])
 
     def _link(
         self, table: Pendulum, fraction: float, depth: int, node: int, bone: Floats, lozenges: tuple[int, ...]
     ) -> dict[str, Any]:
         values = self._shared(table, fraction, CHAIN_DEFAULTS, lozenges)
-        size = float(transforms.length(bone))
+        size = math.hypot(*bone.tolist())
         capsule = size if table.capsule is None else along(table.capsule, fraction)
         if table.capsule is None and table.contact == "capsule":
             capsule *= OVERLAP if self._links_below(node) else 1
@@ -299,25 +303,23 @@ class Motions:
 
     def not_moved_by(self, nodes: Sequence[int], lozenges: Sequence[int]) -> tuple[int, ...]:
         """Those of these lozenges that none of the nodes carries."""
-        moving = set(nodes)
-
-        def is_carried(node: int) -> bool:
-            return node >= 0 and not moving.isdisjoint([node, *self._model.ancestors(node)])
-
-        return tuple(index for index in lozenges if not is_carried(self._lozenges[index].node))
+        return tuple(index for index in lozenges if self._carriers[index].isdisjoint(nodes))
 
 
-def _swing(table: Pendulum, fraction: float, axes: Floats, axis: Floats, normal: Floats) -> dict[str, Any]:
-    """A pendulum's limit and target. `axes` takes the unit `axis` and `normal` into the node's coordinates."""
-    normal = transforms.rotate(transforms.about(axis, along(table.plane_rotation, fraction)), normal)
-    tilt, turn = table.target
-    target = transforms.rotate(transforms.about(axis, turn), transforms.rotate(transforms.about(normal, tilt), axis))
-    return {
-        "kind": "pendulum",
-        "limit": table.limit,
-        "angle": along(table.angle, fraction),
-        "tip_only": table.contact == "tip",
-        "axis": axes @ axis,
-        "normal": axes @ normal,
-        "target": axes @ target,
-    }
+def _swings(
+    table: Pendulum, fractions: list[float], axes: Floats, rods: Floats, centres: Floats, normals: Floats
+) -> list[dict[str, Any]]:
+    """The rods, limits and targets of some pendula. `axes` take the unit vectors into each node's coordinates."""
+    planes, (tilt, turn), targets = [along(table.plane_rotation, share) for share in fractions], table.target, centres
+    if any(planes):
+        normals = transforms.rotate(transforms.about(centres, planes), normals)
+    if tilt:
+        targets = transforms.rotate(
+            transforms.about(centres, turn), transforms.rotate(transforms.about(normals, tilt), centres)
+        )
+    vectors = np.stack([rods, centres, normals, targets], 1) @ np.swapaxes(axes, -1, -2)
+    shared = {"kind": "pendulum", "limit": table.limit, "tip_only": table.contact == "tip"}
+    return [
+        shared | {"angle": along(table.angle, share), "rod": rod, "axis": axis, "normal": normal, "target": target}
+        for share, (rod, axis, normal, target) in zip(fractions, vectors, strict=True)
+    ]

@@ -3,9 +3,10 @@
 import dataclasses
 from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from regalia.assembly import materials
+from regalia.assembly.memo import Memo
 from regalia.assembly.references import References
 from regalia.assembly.rig import Reader, Rig
 from regalia.definition import Definition, MaterialOverride, Place
@@ -14,17 +15,12 @@ from regalia.errors import MAX_NESTING, shown
 from regalia.model import Model
 from regalia.model.names import matches
 
-#: Models with other materials. The same change gives the same objects, so a viewer can tell that nothing has changed.
-Painted: TypeAlias = dict[tuple[Model, object, Path], Model]
-
 
 class Parts:
     """Each part as a rig, made once however often it is used. `build` assembles a definition, on a base if given."""
 
-    def __init__(
-        self, reader: Reader, build: Callable[[Definition, "Parts", Rig | None], Rig], painted: Painted
-    ) -> None:
-        self._painted = painted
+    def __init__(self, reader: Reader, build: Callable[[Definition, "Parts", Rig | None], Rig], memo: Memo) -> None:
+        self.memo = memo
         self.reader, self._build, self._references = reader, build, References(reader)
         self._rigs: dict[int, Rig] = {}
         self._open: list[Definition] = []
@@ -48,11 +44,12 @@ class Parts:
         return rig
 
     def painted(self, model: Model, material: str | Path | MaterialOverride | None, place: Place) -> Model:
+        """The same change gives the same objects, so that a viewer can tell when it has nothing new to load."""
         if material is None:
             return model
-        if (key := (model, material, place.folder)) not in self._painted:
-            self._painted[key] = materials.override(model, material, self.reader, place)
-        return self._painted[key]
+        return self.memo.get(
+            (model, material), place.folder, lambda: materials.override(model, material, self.reader, place)
+        )
 
     def _with_own_motion(self, model: Model, definition: Definition) -> Rig:
         """A model with the simulations of its own file. These also meet the lozenges of whoever wears it."""

@@ -1,5 +1,7 @@
 """Frames on joints: sockets, what they hold, and lozenges."""
 
+import dataclasses
+
 import numpy as np
 
 from regalia.assembly.skins import Graft
@@ -41,22 +43,26 @@ def make_ground(name: str, height: float) -> Lozenge:
     return Lozenge(name, -1, frame, np.array(GROUND_SIZE), GROUND_RADIUS)
 
 
-def add_socket(tree: Tree, attachment: Socket, joint: int, local: Floats) -> int:
-    """Add a socket's node, with a frame in its joint's coordinates."""
-    parent, linear = joint, local[:3, :3]
-    cosines = transforms.unit(linear.T) @ transforms.unit(linear.T).T
-    if np.abs(cosines - np.eye(3)).max() > 1e-3:
-        # A node cannot shear, so a turned socket on an unevenly scaled joint takes two: U S, then V.
-        left, sizes, right = np.linalg.svd(linear)
-        flip = np.diag([np.sign(np.linalg.det(right)), 1, 1])
-        local[:3, :3] = left @ np.diag(sizes) @ flip
-        parent = tree.add(Node(tree.free_name(f"{attachment.name}_scale", "_"), joint).placed(local))
+def as_nodes(local: Floats) -> list[Node]:
+    """A frame as the transform of one node. A node cannot shear, so on an unevenly scaled joint it takes two."""
+    cosines = transforms.unit(local[:3, :3].T) @ transforms.unit(local[:3, :3].T).T
+    if np.abs(cosines - np.eye(3)).max() <= 1e-3:
+        return [Node().placed(local)]
+    left, sizes, right = np.linalg.svd(local[:3, :3])
+    flip, stretch, turn = np.diag([np.sign(np.linalg.det(right)), 1, 1]), local.copy(), np.eye(4)
+    stretch[:3, :3], turn[:3, :3] = left @ np.diag(sizes) @ flip, flip @ right
+    return [Node().placed(stretch), Node().placed(turn)]
+
+
+def add_socket(tree: Tree, attachment: Socket, joint: int, steps: list[Node]) -> int:
+    """Add a socket's node, with a frame in its joint's coordinates that `as_nodes` has made."""
+    parent, name = joint, attachment.name
+    for step in steps[:-1]:
+        parent = tree.add(dataclasses.replace(step, name=tree.free_name(f"{name}_scale", "_"), parent=parent))
         tree.helpers.add(parent)
-        local = np.eye(4)
-        local[:3, :3] = flip @ right
     flags = {key: True for key in ("rays", "collisions") if getattr(attachment, key)}
-    node = Node(tree.free_name(attachment.name, "_socket"), parent, socket=attachment.name, extras=flags or None)
-    return tree.add(node.placed(local))
+    own = {"name": tree.free_name(name, "_socket"), "parent": parent, "socket": name, "extras": flags or None}
+    return tree.add(dataclasses.replace(steps[-1], **own))  # type: ignore[arg-type]
 
 
 def hold(tree: Tree, socket: int, attachment: Socket, model: Model) -> Graft:

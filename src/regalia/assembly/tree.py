@@ -27,7 +27,7 @@ class Tree:
         self.held: set[int] = set()
         #: Nodes that only help to place a socket.
         self.helpers: set[int] = set()
-        self._named: dict[str, list[int]] = {}
+        self.named: dict[str, list[int]] = {}
         for index in range(len(self.nodes)):
             self._register(index)
 
@@ -35,12 +35,12 @@ class Tree:
         other = copy.copy(self)
         other.nodes, other.world = self.nodes.copy(), self.world.copy()
         other.joints, other.held, other.helpers = self.joints.copy(), self.held.copy(), self.helpers.copy()
-        other._named = {name: nodes.copy() for name, nodes in self._named.items()}
+        other.named = {name: nodes.copy() for name, nodes in self.named.items()}
         return other
 
     def _register(self, index: int) -> None:
         node = self.nodes[index]
-        self._named.setdefault(node.name, []).append(index)
+        self.named.setdefault(node.name, []).append(index)
         if node.socket or node.parent in self.held:
             self.held.add(index)
 
@@ -69,13 +69,13 @@ class Tree:
 
     def free_name(self, name: str, suffix: str) -> str:
         """The name, with the suffix added as often as it takes to differ from every node's."""
-        while name in self._named:
+        while name in self.named:
             name += suffix
         return name
 
     def free_prefix(self, prefix: str, ending: str) -> str:
         """The prefix, lengthened until no node has it with this ending."""
-        while prefix + ending in self._named:
+        while prefix + ending in self.named:
             prefix += "_"
         return prefix
 
@@ -93,20 +93,20 @@ class Tree:
 
     def find(self, name: str, place: Place) -> int:
         """The node that a name means. `name#2` is the second node of that name."""
-        found = self._preferred(self._named.get(name, []))
+        found = self._preferred(self.named.get(name, []))
         if not found and (numbered := re.fullmatch(r"(.*)#([0-9]{1,7})", name)):
-            found = self._named.get(numbered[1], [])[int(numbered[2]) - 1 : int(numbered[2])]
+            found = self.named.get(numbered[1], [])[int(numbered[2]) - 1 : int(numbered[2])]
         if not found and self._any_case:
             found = [index for index, node in enumerate(self.nodes) if node.name.casefold() == name.casefold()]
             found = self._preferred(found)
         if self._any_case:  # A game takes the first.
             found = found[:1]
         if not found:
-            names = [self.nodes[node].name for node in sorted(self.joints)] + list(self._named)
+            names = [self.nodes[node].name for node in sorted(self.joints)] + list(self.named)
             raise place.error(f"there is no joint {name!r}. {suggest(name, names)}", Missing)
         if len(found) > 1:
             choices = " or ".join(
-                f'"{name}#{self._named[name].index(node) + 1}" ({self._whereabouts(node)})' for node in found[:8]
+                f'"{name}#{self.named[name].index(node) + 1}" ({self._whereabouts(node)})' for node in found[:8]
             )
             raise place.error(f"{len(found)} nodes are named {name!r}. Choose one: write {choices}.")
         return found[0]
@@ -118,9 +118,9 @@ class Tree:
 
     def find_all(self, pattern: str, place: Place) -> list[int]:
         """The nodes that a name or a pattern means."""
-        if pattern in self._named or not is_pattern(pattern):
+        if pattern in self.named or not is_pattern(pattern):
             return [self.find(pattern, place)]
         found = [index for index, node in enumerate(self.nodes) if matches(node.name, pattern) and not node.skin]
         if not found:
-            raise place.error(f"no joint matches {pattern!r}. {suggest(pattern, self._named)}")
+            raise place.error(f"no joint matches {pattern!r}. {suggest(pattern, self.named)}")
         return self._preferred(found)

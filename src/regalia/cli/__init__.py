@@ -1,5 +1,6 @@
 """The `regalia` command: arguments and messages in, library calls out."""
 
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -32,3 +33,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return DONE
     return BAD_INPUT
+
+
+def run() -> int:
+    """`main` in a process of its own. Searching for garbage, above all at exit, would take a tenth of its time."""
+    gc.set_threshold(500_000)
+    status = main()
+    gc.freeze()
+    return status

@@ -5,6 +5,7 @@ checks it, and writes it back, so the three cannot drift apart.
 """
 
 import dataclasses
+import functools
 import math
 import numbers
 import os
@@ -56,7 +57,7 @@ class Number(Kind):
     whole: bool = False
 
     def read(self, given: Any, place: Place) -> Any:
-        is_number = isinstance(given, numbers.Real) and not isinstance(given, bool)
+        is_number = isinstance(given, float | int | numbers.Real) and not isinstance(given, bool)
         if not is_number or not self.low <= given <= self.high or (self.whole and given % 1):
             noun = "a whole number" if self.whole else "a number"
             raise _wrong(place, f"{noun} from {self.low:g} to {self.high:g} {self.unit}".strip(), given)
@@ -261,7 +262,12 @@ def value(kind: Kind, help: str, default: Any = MISSING, key: str | None = None)
 
 def keyed_fields(table: Any) -> dict[str, dataclasses.Field[Any]]:
     """The fields of a table or its class, by their keys in documents."""
-    return {item.metadata["key"] or item.name: item for item in dataclasses.fields(table) if item.metadata}
+    return _keyed_fields(table if isinstance(table, type) else type(table))
+
+
+@functools.cache
+def _keyed_fields(holder: Any) -> dict[str, dataclasses.Field[Any]]:
+    return {item.metadata["key"] or item.name: item for item in dataclasses.fields(holder) if item.metadata}
 
 
 def _own_values(table: Any) -> dict[str, Any]:

@@ -2,14 +2,16 @@
 
 import dataclasses
 import math
+import operator
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from regalia.maths import transforms
-from regalia.maths.arrays import Floats
+from regalia.maths.arrays import Array, Floats
 
 
 def _zero() -> Floats:
@@ -125,6 +127,10 @@ class Row:
     stretch: float
     relax: int
 
+    def shifted(self, first: int, scale: float = 1.0) -> "Row":
+        """The same where its drivers are numbered from `first`, and it is `scale` times as large."""
+        return Row(tuple(first + member for member in self.members), self.spans * scale, self.stretch, self.relax)
+
     @property
     def links(self) -> list[tuple[int, int]]:
         """The drivers at the two ends of each link."""
@@ -185,3 +191,13 @@ class Setup:
         for index, driver in enumerate(self.drivers):
             groups.setdefault(driver.attachment, []).append(index)
         return groups
+
+    @cached_property
+    def _columns(self) -> dict[str, Array]:
+        return {}
+
+    def column(self, name: str) -> Array:
+        """One value of each driver. It must not be changed."""
+        if name not in self._columns:
+            self._columns[name] = np.array(list(map(operator.attrgetter(name), self.drivers)))
+        return self._columns[name]

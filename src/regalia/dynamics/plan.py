@@ -1,9 +1,10 @@
 """From a set-up to the arrays that the solver runs."""
 
+import functools
 import math
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,6 +20,7 @@ _KINDS = {"pendulum": layout.PENDULA, "spring": layout.SPRINGS, "projection": la
 #: Keeps a flat or thin bounding volume from dividing by zero, in metres.
 _THINNEST_VOLUME = 1e-5
 _UNLINKED = (0.0, 1e9)
+_BITS = 1 << np.arange(WIDTH)
 
 
 class Compiled(NamedTuple):
@@ -58,20 +60,23 @@ def compile_plan(model: Model, setup: Setup, posed: Sequence[int], rate: float, 
                 stages.append((kind, len(order), len(order) + len(items), 1, 0, 0))
                 order += items
         for (kind, substeps), group in _groups(setup.drivers, units, rate):
-            members = [member for unit in group for member in unit]
+            own = [member for unit in group for member in unit]
             rows = [row_of[unit] for unit in group if unit in row_of and len(unit) > 1]
-            slots[members] = len(lanes) * WIDTH + np.arange(len(members))
+            slots[own] = len(lanes) * WIDTH + np.arange(len(own))
             first = len(lanes)
-            lanes += [(members[i : i + WIDTH], 1 / rate / substeps) for i in range(0, len(members), WIDTH)]
+            lanes += [(own[i : i + WIDTH], 1 / rate / substeps) for i in range(0, len(own), WIDTH)]
             stages.append((kind, first, len(lanes), substeps, max((row.relax for row in rows), default=0), bool(rows)))
     table = np.array([parent if parent >= 0 else len(parents) for parent in parents], np.int32)
-    blocks, contacts = _blocks(parents, setup, lanes, slots)
+    # Spare lanes repeat the first.
+    members = np.array([own + own[:1] * (WIDTH - len(own)) for own, _ in lanes], int).reshape(-1, WIDTH)
+    steps = np.array([step for _, step in lanes])[slots // WIDTH]
+    blocks, contacts = _blocks(parents, setup, members, slots)
     blocks["parent"] = table[blocks["node"]]
     _fill_rest(blocks, model, setup)
     fine_blocks = aligned(blocks.shape, layout.BLOCK)
     fine_blocks[:] = blocks
-    for block, (members, step) in zip(fine_blocks, lanes, strict=True):
-        _fill(block, [_timing(setup.drivers[member], step / layout.FINE_TICKS) for member in members])
+    _fill(blocks, members, _timing(setup, steps))
+    _fill(fine_blocks, members, _timing(setup, steps / layout.FINE_TICKS))
     plan = Plan(
         np.array(stages, layout.STAGE),
         np.array(order, np.int32),
@@ -126,35 +131,33 @@ def _faces(setup: Setup, morphs: Sequence[int]) -> tuple[Array, Array]:
     return np.array(faces, layout.FACE), np.array(terms, layout.TERM)
 
 
-def _blocks(
-    parents: Sequence[int], setup: Setup, lanes: list[tuple[list[int], float]], slots: Ints
-) -> tuple[Array, Array]:
-    blocks = aligned((len(lanes),), layout.BLOCK)
-    contacts: list[tuple[int, int]] = []
-    links, counts = _links(setup, slots), Counter(driver.node for driver in setup.drivers)
-    for block, (members, step) in zip(blocks, lanes, strict=True):
-        _fill(block, [_lane(setup.drivers[i]) | _timing(setup.drivers[i], step) | links[i] for i in members])
-        drivers = [setup.drivers[member] for member in members + members[:1] * (WIDTH - len(members))]
-        for name, holds in (
-            ("hinges", [driver.limit == "hinge" for driver in drivers]),
-            ("half_cones", [driver.limit == "half-cone" for driver in drivers]),
-            ("directed", [driver.response == "directed" for driver in drivers]),
-            ("shares_node", [counts[driver.node] > 1 for driver in drivers]),
-            ("has_normal", [driver.limit != "cone" for driver in drivers]),
-            ("has_pivot", block["pivot"].any(0)),
-            ("has_target", (block["target"] != block["axis"]).any(0) | (drivers[0].kind != "pendulum")),
-            ("has_extra", block["turn"].any(0) | block["shift"].any(0)),
-            ("has_right", block["right_span"][1] < _UNLINKED[1]),
-            ("toward_below", [d.toward >= 0 and hangs_from(parents, d.toward, d.node) for d in drivers]),
-        ):
-            block[name] = sum(1 << lane for lane, held in enumerate(holds) if held)
-        block["first_contact"] = len(contacts)
-        contacts += _merged([driver.contacts for driver in drivers])
-        block["end_contact"], block["thinnest"] = len(contacts), block["radius"].min()
-        block["end_push"] = -1
-        if drivers[0].response == "vrm":
-            block["end_contact"], block["end_push"] = block["first_contact"], len(contacts)
-    return blocks, np.array(contacts, layout.CONTACT)
+def _blocks(parents: Sequence[int], setup: Setup, members: Ints, slots: Ints) -> tuple[Array, Array]:
+    """`members` are the drivers (blocks, WIDTH)."""
+    blocks, drivers = aligned((len(members),), layout.BLOCK), setup.drivers
+    values, counts = _values(setup) | _links(setup, slots), Counter(driver.node for driver in drivers)
+    _fill(blocks, members, values)
+    for name, holds in (
+        {
+            "hinges": [driver.limit == "hinge" for driver in drivers],
+            "half_cones": [driver.limit == "half-cone" for driver in drivers],
+            "directed": [driver.response == "directed" for driver in drivers],
+            "shares_node": [counts[driver.node] > 1 for driver in drivers],
+            "has_normal": [driver.limit != "cone" for driver in drivers],
+            "has_pivot": values["pivot"].any(-1),
+            "has_target": (values["target"] != values["axis"]).any(-1) | (setup.column("kind") != "pendulum"),
+            "has_extra": values["turn"].any(-1) | values["shift"].any(-1),
+            "has_right": values["right_span"][:, 1] < _UNLINKED[1],
+            "toward_below": [d.toward >= 0 and hangs_from(parents, d.toward, d.node) for d in drivers],
+        }.items()
+        if drivers
+        else ()
+    ):
+        blocks[name] = np.array(holds)[members] @ _BITS
+    lists = [_merged([drivers[member].contacts for member in own]) for own in members.tolist()]
+    ends, is_vrm = np.cumsum([0, *map(len, lists)]), setup.column("response")[members[:, 0]] == "vrm"
+    blocks["first_contact"], blocks["thinnest"] = ends[:-1], blocks["radius"].min(1)
+    blocks["end_contact"], blocks["end_push"] = np.where(is_vrm, ends[:-1], ends[1:]), np.where(is_vrm, ends[1:], -1)
+    return blocks, np.array([contact for own in lists for contact in own], layout.CONTACT)
 
 
 def _fill_rest(blocks: Array, model: Model, setup: Setup) -> None:
@@ -163,13 +166,13 @@ def _fill_rest(blocks: Array, model: Model, setup: Setup) -> None:
     rest = model.rest[blocks["node"]]
     blocks["rest"] = transforms.compose(rest[..., :3], rest[..., 3:7])[..., :3, :].transpose(0, 3, 2, 1)
     blocks["rest_scale"] = rest[..., 7:].swapaxes(1, 2)
-    blocks["is_animated"] = np.isin(blocks["node"], list(moved)) @ (1 << np.arange(WIDTH)) | blocks["shares_node"]
+    blocks["is_animated"] = np.isin(blocks["node"], list(moved)) @ _BITS | blocks["shares_node"]
 
 
-def _fill(block: Array, lanes: list[dict[str, Any]]) -> None:
-    lanes = lanes + lanes[:1] * (WIDTH - len(lanes))
-    for name in lanes[0]:
-        block[name] = np.moveaxis(np.array([lane[name] for lane in lanes]), 0, -1)
+def _fill(blocks: Array, members: Ints, values: dict[str, Array]) -> None:
+    """Lay values, which have a row for each driver, out in lanes."""
+    for name, rows in values.items() if len(members) else ():
+        blocks[name] = np.moveaxis(rows[members], 1, -1)
 
 
 def _merged(lists: list[tuple[int, ...]]) -> list[tuple[int, int]]:
@@ -189,53 +192,63 @@ def _merged(lists: list[tuple[int, ...]]) -> list[tuple[int, int]]:
     return list(zip(lozenges, masks, strict=True))
 
 
-def _links(setup: Setup, slots: Ints) -> list[dict[str, Any]]:
-    def offset(driver: int, other: int) -> int:
-        blocks_apart = slots[other] // WIDTH - slots[driver] // WIDTH
-        return int(blocks_apart * layout.WORK.itemsize // 4 + slots[other] % WIDTH)
-
-    alone = {"left_span": _UNLINKED, "right_span": _UNLINKED, "link_reach": 0.0, "relax": 0}
-    links: list[dict[str, Any]] = [alone | {"left": offset(i, i), "right": offset(i, i)} for i in range(len(slots))]
+def _links(setup: Setup, slots: Ints) -> dict[str, Array]:
+    count = len(slots)
+    neighbours = {side: np.arange(count) for side in ("left", "right")}
+    values = {f"{side}_span": np.tile(_UNLINKED, (count, 1)) for side in neighbours}
+    values |= {"link_reach": np.zeros(count), "relax": np.zeros(count)}
     for row in setup.rows:
-        for (a, b), span in zip(row.links, row.spans.tolist(), strict=True):
-            allowed = span * max(1 - row.stretch, 0), span * (1 + row.stretch)
-            links[a] |= {"right": offset(a, b), "right_span": allowed, "link_reach": allowed[1], "relax": row.relax}
-            links[b] |= {"left": offset(b, a), "left_span": allowed, "relax": row.relax}
-    return links
+        a, b = np.array(row.links, int).reshape(-1, 2).T
+        neighbours["right"][a], neighbours["left"][b] = b, a
+        values["right_span"][a] = values["left_span"][b] = np.outer(
+            row.spans, [max(1 - row.stretch, 0), 1 + row.stretch]
+        )
+        values["link_reach"][a], values["relax"][a], values["relax"][b] = (
+            values["right_span"][a, 1],
+            row.relax,
+            row.relax,
+        )
+    for side, others in neighbours.items():
+        values[side] = (slots[others] // WIDTH - slots // WIDTH) * (layout.WORK.itemsize // 4) + slots[others] % WIDTH
+    return values
 
 
-def _lane(driver: Driver) -> dict[str, Any]:
-    """The values of one lane that do not depend on the clock."""
-    is_spring = driver.kind == "spring"
-    same = ("node", "pivot", "axis", "normal", "target", "rod", "shift", "toward", "radius", "bone")
-    return {name: getattr(driver, name) for name in (*same, "gravity", "damping", "air", "turbulence")} | {
-        "turn": driver.turn[:3],
-        "turn_w": driver.turn[3],
-        "phase_cos": math.cos(driver.phase),
-        "phase_sin": math.sin(driver.phase),
-        "pull": driver.stiffness / driver.mass,
-        "inverse_length": 1 / driver.length,
-        "limit_cos": math.cos(math.radians(driver.angle)),
-        "limit_sin": math.sin(math.radians(driver.angle)),
-        "near": 1.0 if is_spring else driver.capsule * driver.tip_only,
-        "reach": 1.0 if is_spring else driver.capsule,
-        "volume": np.maximum(driver.volume, _THINNEST_VOLUME),
+def _values(setup: Setup) -> dict[str, Array]:
+    """The values that do not depend on the clock."""
+    same = "node pivot axis normal target rod shift toward radius bone gravity damping air turbulence"
+    turn, phase, angle, capsule = (setup.column(name) for name in ("turn", "phase", "angle", "capsule"))
+    is_spring = setup.column("kind") == "spring"
+    return {name: setup.column(name) for name in same.split()} | {
+        "turn": turn.reshape(-1, 4)[:, :3],
+        "turn_w": turn.reshape(-1, 4)[:, 3],
+        "phase_cos": np.cos(phase),
+        "phase_sin": np.sin(phase),
+        "pull": setup.column("stiffness") / setup.column("mass"),
+        "inverse_length": 1 / setup.column("length"),
+        "limit_cos": np.cos(np.radians(angle)),
+        "limit_sin": np.sin(np.radians(angle)),
+        "near": np.where(is_spring, 1.0, capsule * setup.column("tip_only")),
+        "reach": np.where(is_spring, 1.0, capsule),
+        "volume": np.maximum(setup.column("volume"), _THINNEST_VOLUME),
     }
 
 
-def _timing(driver: Driver, step: float) -> dict[str, Any]:
-    """The values of one lane for substeps of `step` seconds."""
-    pull = driver.stiffness / driver.mass
-    if driver.kind == "spring":
-        return {"spring_step": _spring_step(pull, driver.damping, step)}
+def _timing(setup: Setup, steps: Floats) -> dict[str, Array]:
+    """The values for substeps of so many seconds."""
+    damping, length = np.maximum(setup.column("damping"), 1e-9), setup.column("length")
+    pull, springs = setup.column("stiffness") / setup.column("mass"), np.zeros((len(steps), 2, 4))
+    for index in np.flatnonzero(setup.column("kind") == "spring").tolist():
+        springs[index] = _spring_step(pull[index], setup.drivers[index].damping, steps[index])
     return {
-        "decay": math.exp(-driver.damping * step),
-        "gain": -math.expm1(-driver.damping * step) / driver.damping if driver.damping > 1e-9 else step,
-        "lead": min((pull + abs(driver.gravity)) / driver.length * step**2, 1),
-        "max_turn": min(driver.max_speed / driver.length * step, 0.95),
+        "spring_step": springs,
+        "decay": np.exp(-damping * steps),
+        "gain": -np.expm1(-damping * steps) / damping,
+        "lead": np.minimum((pull + np.abs(setup.column("gravity"))) / length * steps**2, 1),
+        "max_turn": np.minimum(setup.column("max_speed") / length * steps, 0.95),
     }
 
 
+@functools.lru_cache(1024)
 def _spring_step(pull: float, damping: float, step: float) -> Floats:
     """The exact solution over one substep of x'' = force - jolt - pull x - damping x', as a (2, 4) matrix.
 

@@ -87,7 +87,7 @@ class Session:
         opened, self.problem = len(self._bench.reader.opened), None
         with muted() as heard:
             try:
-                self.scene = Scene(self._bench.rig(self._checked(), quietly=False), self.scene)
+                self.scene = Scene(self._bench.assemble(self._checked()), self.scene)
             except RegaliaError as error:
                 is_ours = error.place is not None and error.place.source and error.place.source.path == self.file.path
                 self.problem = {"message": self._bare(str(error)), "keys": list(error.place.keys if is_ours else keys)}
@@ -95,7 +95,7 @@ class Session:
         if len(self._bench.reader.opened) > opened:
             said, heard = [*said, *heard], []
             with contextlib.suppress(RegaliaError), muted() as heard:
-                self._bench.rig(self._checked(), quietly=False)
+                self._bench.assemble(self._checked())
         self._file_warnings += [message for message in said if message not in heard]
         self.warnings = list(dict.fromkeys(self._file_warnings + heard))
         self._stamps = {

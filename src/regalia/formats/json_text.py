@@ -34,14 +34,13 @@ class Entry:
         return self.error(f"`{key}` {found}, but must be {wanted}. Export the file again.")
 
     def get(self, key: str, kind: type, default: Any = _REQUIRED) -> Any:
-        found = self.values.get(key)
+        if type(found := self.values.get(key)) is kind:
+            return found
         if found is None and default is not _REQUIRED:
             return default
         if kind is int and isinstance(found, float) and found.is_integer():
             return int(found)
-        if type(found) is not kind:
-            raise self.invalid(key, _NOUNS[kind])
-        return found
+        raise self.invalid(key, _NOUNS[kind])
 
     def count(self, key: str, default: Any = _REQUIRED) -> int:
         found: int = self.get(key, int, default)
@@ -96,7 +95,9 @@ class Entry:
 
     def follow(self, key: str, table: str) -> "Entry":
         """The entry of a top-level table that a key refers to."""
-        entries = self.document.table(table)
+        entries, index = self.document.table(table), self.values.get(key)
+        if type(index) is int and 0 <= index < len(entries):  # Clips follow tens of thousands.
+            return entries[index]
         return entries[self.index(key, entries)]
 
     @property

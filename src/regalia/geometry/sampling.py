@@ -1,5 +1,6 @@
 """Clips as flat arrays, and their values at a time."""
 
+import functools
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -45,6 +46,11 @@ def pack_clips(model: Model, clips: Sequence[Clip]) -> PackedClips:
     rest = np.zeros((-(-offsets[-1] // WIDTH), WIDTH), np.float32)
     rest[: len(model.nodes), :10] = model.rest
     rest.reshape(-1)[offsets[0] : offsets[-1]] = [weight for node in model.nodes for weight in node.morph_weights]
+    return PackedClips(rest, *_packed_tracks(tuple(clips), tuple(offsets)))
+
+
+@functools.lru_cache(1)  # The editor asks for the same again after every change.
+def _packed_tracks(clips: tuple[Clip, ...], offsets: tuple[int, ...]) -> tuple[Array, Array, Array]:
     arrays: list[Array] = [np.zeros(0, np.float32)]
     starts: dict[int, int] = {}
     size = 0
@@ -70,7 +76,7 @@ def pack_clips(model: Model, clips: Sequence[Clip]) -> PackedClips:
         for track in clip.tracks
     ]
     firsts = np.cumsum([0, *(len(clip.tracks) for clip in clips)], dtype=np.int64)
-    return PackedClips(rest, firsts, np.array(tracks, _TRACK), np.concatenate(arrays, dtype=np.float32))
+    return firsts, np.array(tracks, _TRACK), np.concatenate(arrays, dtype=np.float32)
 
 
 @inline

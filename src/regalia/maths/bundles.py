@@ -22,13 +22,26 @@ from regalia.maths.lowering import Ir
 #: To a kernel, the tuple that it was bound to. `opened` gives that back.
 Bundle: TypeAlias = Any
 
+_prepared: dict[object, tuple[int, Any, Any]] = {}
+
+
+def _outline(value: object) -> object:
+    """All that a value's compiled type depends on. Numba takes ten milliseconds to find that for a crowd."""
+    if isinstance(value, np.ndarray):
+        return value.dtype, value.ndim, value.flags.c_contiguous, value.flags.writeable
+    return (type(value), *map(_outline, value)) if isinstance(value, tuple) else type(value)
+
 
 def bound(compiled: Callable[[Bundle], None], contents: tuple[Any, ...]) -> Callable[[], None]:
     """A call of a kernel on a tuple of numbers and arrays, which can be made often. The arrays are not copied."""
-    kind, context = numba.typeof(contents), cpu_target.target_context
-    memory = aligned((context.get_abi_sizeof(context.get_value_type(kind)),), np.uint8)
-    _fill(memory, contents)
-    call = functools.partial(cast(Any, compiled).compile((_BundleType(kind),)), memory.ctypes.data)
+    if (key := (compiled, _outline(contents))) not in _prepared:
+        kind, context = numba.typeof(contents), cpu_target.target_context
+        size = context.get_abi_sizeof(context.get_value_type(kind))
+        fill = cast(Any, _fill).compile((types.uint8[::1], kind))
+        _prepared[key] = size, fill, cast(Any, compiled).compile((_BundleType(kind),))
+    size, fill, run = _prepared[key]
+    fill(memory := aligned((size,), np.uint8), contents)
+    call = functools.partial(run, memory.ctypes.data)
     call.__dict__["keeps_alive"] = memory, contents
     return call
 

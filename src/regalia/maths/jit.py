@@ -101,7 +101,8 @@ class _Cache(caching.FunctionCache):  # type: ignore[misc]
 
     def load_overload(self, signature: object, context: object) -> object:
         try:
-            compiled = super().load_overload(signature, context)
+            # The public method first imports all of Numba's library, which loading has no use for.
+            compiled = self._load_overload(signature, context)
         except Exception:
             compiled = None
             with contextlib.suppress(OSError):

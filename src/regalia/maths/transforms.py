@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from regalia.maths.arrays import Floats, Ints
 
 IDENTITY = (0.0, 0.0, 0.0, 1.0)
+_NEXT, _LAST = np.array([1, 2, 0]), np.array([2, 0, 1])
 
 
 def _floats(values: ArrayLike) -> Floats:
@@ -16,12 +17,17 @@ def _floats(values: ArrayLike) -> Floats:
 
 def length(vectors: ArrayLike) -> Floats:
     """Euclidean length along the last axis."""
-    return _floats(np.linalg.norm(_floats(vectors), axis=-1))
+    return _floats(np.sqrt(dot(vectors, vectors)))
 
 
 def dot(a: ArrayLike, b: ArrayLike) -> Floats:
     """Dot product along the last axis."""
-    return _floats(np.sum(_floats(a) * _floats(b), axis=-1))
+    return _floats(np.add.reduce(_floats(a) * _floats(b), -1))
+
+
+def cross(a: Floats, b: Floats) -> Floats:
+    """Cross product along the last axis. On a few vectors, NumPy's own takes ten times as long."""
+    return _floats(a.take(_NEXT, -1) * b.take(_LAST, -1) - a.take(_LAST, -1) * b.take(_NEXT, -1))
 
 
 def unit(vectors: ArrayLike, fallback: ArrayLike = 0.0) -> Floats:
@@ -32,20 +38,20 @@ def unit(vectors: ArrayLike, fallback: ArrayLike = 0.0) -> Floats:
 
 def angle_between(a: ArrayLike, b: ArrayLike) -> Floats:
     """The angle between two vectors in radians, accurate near 0 and near pi."""
-    return _floats(np.arctan2(length(np.cross(_floats(a), _floats(b))), dot(a, b)))
+    return _floats(np.arctan2(length(cross(_floats(a), _floats(b))), dot(a, b)))
 
 
 def perpendicular(vectors: ArrayLike) -> Floats:
     """A unit vector at right angles to each unit vector: +Y gives -Z, and +X gives +Z."""
-    x, y, z = np.moveaxis(_floats(vectors), -1, 0)
-    along_x = (np.abs(x) > 0.9)[..., None]
-    return unit(np.where(along_x, np.stack([-z, 0 * x, x], -1), np.stack([0 * x, z, -y], -1)))
+    vectors = _floats(vectors)
+    along_x = np.abs(vectors[..., :1]) > 0.9
+    return unit(np.where(along_x, vectors[..., ::-1] * [-1, 0, 1], vectors.take([0, 2, 1], -1) * [0, 1, -1]))
 
 
 def multiply(a: ArrayLike, b: ArrayLike) -> Floats:
     """The quaternion that turns by `b` and then by `a`."""
     a, b = _floats(a), _floats(b)
-    vector = a[..., 3:] * b[..., :3] + b[..., 3:] * a[..., :3] + np.cross(a[..., :3], b[..., :3])
+    vector = a[..., 3:] * b[..., :3] + b[..., 3:] * a[..., :3] + cross(a[..., :3], b[..., :3])
     scalar = a[..., 3] * b[..., 3] - dot(a[..., :3], b[..., :3])
     return np.concatenate([vector, np.asarray(scalar)[..., None]], -1)
 
@@ -58,15 +64,15 @@ def conjugate(quaternion: ArrayLike) -> Floats:
 def rotate(quaternion: ArrayLike, vectors: ArrayLike) -> Floats:
     """Vectors turned by a unit quaternion."""
     quaternion, vectors = _floats(quaternion), _floats(vectors)
-    twice = 2 * np.cross(quaternion[..., :3], vectors)
-    return _floats(vectors + quaternion[..., 3:] * twice + np.cross(quaternion[..., :3], twice))
+    twice = 2 * cross(quaternion[..., :3], vectors)
+    return _floats(vectors + quaternion[..., 3:] * twice + cross(quaternion[..., :3], twice))
 
 
 def about(axis: ArrayLike, degrees: ArrayLike) -> Floats:
     """The quaternion of a right-handed turn about a unit axis."""
     half = np.radians(_floats(degrees))[..., None] / 2
     vector = _floats(axis) * np.sin(half)
-    return np.concatenate([vector, np.broadcast_to(np.cos(half), (*vector.shape[:-1], 1))], -1)
+    return np.concatenate([vector, np.cos(half) + 0 * vector[..., :1]], -1)
 
 
 def from_euler(degrees: ArrayLike) -> Floats:
@@ -92,7 +98,7 @@ def arc(start: ArrayLike, end: ArrayLike) -> Floats:
     """The shortest turn from one unit vector to another."""
     start, end = np.broadcast_arrays(_floats(start), _floats(end))
     scalar = np.asarray(1 + dot(start, end))[..., None]
-    vector = np.where(scalar > 1e-12, np.cross(start, end), perpendicular(start))
+    vector = np.where(scalar > 1e-12, cross(start, end), perpendicular(start))
     return unit(np.concatenate([vector, scalar], -1))
 
 
@@ -112,7 +118,13 @@ def continuous(quaternions: Floats) -> Floats:
 
 def to_matrix(quaternion: ArrayLike) -> Floats:
     """The 3x3 matrix of a unit quaternion."""
-    return np.swapaxes(rotate(_floats(quaternion)[..., None, :], np.eye(3)), -1, -2)
+    x, y, z, w = (_floats(quaternion)[..., part] for part in range(4))
+    rows = [
+        [0.5 - y * y - z * z, x * y - z * w, x * z + y * w],
+        [x * y + z * w, 0.5 - x * x - z * z, y * z - x * w],
+        [x * z - y * w, y * z + x * w, 0.5 - x * x - y * y],
+    ]
+    return 2 * _floats(rows).transpose(*range(2, 2 + x.ndim), 0, 1)
 
 
 def from_matrix(matrix: ArrayLike) -> Floats:
@@ -146,10 +158,10 @@ def orientation(matrix: ArrayLike) -> Floats:
 
     The Y axis is kept exactly and Z as nearly as possible, as the kernels do it.
     """
-    x, y, z = np.moveaxis(_floats(matrix)[..., :3, :3], -1, 0)
-    y = unit(y, unit(np.cross(z, x), (0, 1, 0)))
-    z = unit(z - y * dot(y, z)[..., None], unit(np.cross(x, y), perpendicular(y)))
-    return np.stack([np.cross(y, z), y, z], -1)
+    x, y, z = (_floats(matrix)[..., :3, column] for column in range(3))
+    y = unit(y, unit(cross(z, x), (0, 1, 0)))
+    z = unit(z - y * dot(y, z)[..., None], unit(cross(x, y), perpendicular(y)))
+    return np.stack([cross(y, z), y, z], -1)
 
 
 def rigid(matrix: ArrayLike) -> Floats:

@@ -44,6 +44,8 @@ def with_mesh_children(model: Model, nodes: Collection[int], *, one_for_each_lev
 
 def with_morph_tracks(model: Model, takers: dict[int, list[int]]) -> Model:
     """The model with the morph tracks of some nodes given to others instead."""
+    if not takers:
+        return model
     clips = []
     for clip in model.clips:
         tracks = (
@@ -52,7 +54,7 @@ def with_morph_tracks(model: Model, takers: dict[int, list[int]]) -> Model:
             for node in (takers.get(track.node, [track.node]) if track.path == "weights" else [track.node])
         )
         clips.append(dataclasses.replace(clip, tracks=tuple(tracks)))
-    return dataclasses.replace(model, clips=tuple(clips)) if takers else model
+    return dataclasses.replace(model, clips=tuple(clips))
 
 
 def levelled(model: Model) -> list[int]:

@@ -12,7 +12,7 @@ import numpy as np
 from regalia.definition import Attachment
 from regalia.maths import transforms
 from regalia.maths.arrays import Floats, Ints
-from regalia.model.clips import Clip
+from regalia.model.clips import Clip, Track
 from regalia.model.controls import Control, Drive
 from regalia.model.materials import Material
 from regalia.model.meshes import Geometry, Segment
@@ -213,7 +213,7 @@ class Model:
         clips = []
         for clip in self.clips:
             tracks = (
-                track if numbers[track.node] == track.node else dataclasses.replace(track, node=numbers[track.node])
+                Track(numbers[track.node], track.path, track.times, track.values, track.interpolation)
                 for track in clip.tracks
                 if numbers[track.node] >= 0
             )

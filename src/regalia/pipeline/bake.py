@@ -2,6 +2,8 @@
 
 import dataclasses
 from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,6 +13,10 @@ from regalia.maths import transforms
 from regalia.maths.arrays import ROTATION, SCALE, TRANSLATION
 from regalia.model import Clip, Model, Track
 from regalia.runtime.character import Character, check_timing, choose_clips, engine_of, rig_of
+from regalia.runtime.processors import cores
+
+if TYPE_CHECKING:
+    from regalia.runtime.engine import Engine
 
 #: Told how many items are done, and how many there are.
 Progress = Callable[[int, int], None]
@@ -36,13 +42,18 @@ def bake(
     check_timing(fps, settle)
     if setup.drivers and not model.clips:
         warn(f"{model.name!r} has no clips, so nothing was simulated. Add some with `clips` or --clips.")
-    baked = []
-    for done, number in enumerate(numbers):
-        if progress:
-            progress(done, len(numbers))
-        baked.append(
-            _baked(character, number, fps, loop, settle) if setup.drivers or setup.faces else model.clips[number]
-        )
+    if not setup.drivers and not setup.faces:
+        return dataclasses.replace(model, clips=tuple(model.clips[number] for number in numbers))
+    engine, baked = engine_of(character), list[Clip]()
+    # Clips do not depend on each other, and the solver does not hold Python's lock.
+    pool = ThreadPoolExecutor(min(cores(), 8))
+    try:
+        for future in [pool.submit(_baked, engine, number, fps, loop, settle) for number in numbers]:
+            if progress:
+                progress(len(baked), len(numbers))
+            baked.append(future.result())
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
     return dataclasses.replace(model, clips=tuple(baked))
 
 
@@ -53,10 +64,10 @@ def _paths(driver: Driver) -> list[str]:
     return ["translation"] * bool(moves) + ["rotation"] * bool(turns)
 
 
-def _baked(character: Character, number: int, fps: float, loop: bool | None, settle: float) -> Clip:
+def _baked(engine: "Engine", number: int, fps: float, loop: bool | None, settle: float) -> Clip:
     from regalia.runtime.takes import key_times, record
 
-    engine, clip = engine_of(character), character.model.clips[number]
+    clip = engine.model.clips[number]
     touched = dict.fromkeys((driver.node, path) for driver in engine.setup.drivers for path in _paths(driver))
     touched |= {(face.node, path): None for face in engine.setup.faces for path in ("translation", "rotation")}
     rows = {node: row for row, node in enumerate(sorted({node for node, _ in touched}))}

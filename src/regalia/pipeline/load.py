@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from regalia.assembly import Rig, assemble
-from regalia.assembly.assemble import Memo
+from regalia.assembly.memo import Memo
 from regalia.definition import Definition, Place
 from regalia.definition.character import SETTING
 from regalia.definition.kinds import Lookup, Number
@@ -81,9 +81,10 @@ class Workbench:
     def __init__(self, reader: Reader, clips: Sequence[Path] = ()) -> None:
         self.reader, self._clips, self._memo = reader, clips, Memo()
 
+    def assemble(self, checked: Definition) -> Rig:
+        return assemble(checked, self.reader, self._clips, self._memo)
+
     def rig(self, definition: Definition, *, quietly: bool = True) -> Rig:
         """`quietly` is for trial versions, whose warnings the user gets from the one that counts."""
         with muted() if quietly else contextlib.nullcontext():
-            return assemble(
-                Definition.from_document(definition, definition.source), self.reader, self._clips, self._memo
-            )
+            return self.assemble(Definition.from_document(definition, definition.source))

@@ -3,6 +3,7 @@
 import hashlib
 from functools import cached_property
 from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from regalia.geometry.mesh import Mesh
 from regalia.geometry.sampling import morph_offsets, pack_clips
 from regalia.maths import transforms
 from regalia.maths.arrays import WIDTH, Array, Floats, Ints, aligned
+from regalia.model import Clip
 from regalia.model.names import look_up
 from regalia.model.skeleton import trunk
 from regalia.runtime.loops import Loop, find_loop
@@ -39,6 +41,9 @@ BLANK_TAPE = Tape(
     playing=False,
 )
 
+#: Versions of a character that differ only in their sockets and simulations share these.
+_LOOPS: WeakKeyDictionary[Clip, dict[object, Loop]] = WeakKeyDictionary()
+
 
 class Engine:
     """What all instances of a character share. Meshes and loops are worked out when first needed."""
@@ -46,11 +51,12 @@ class Engine:
     def __init__(self, rig: Rig) -> None:
         self.rig, self.model = rig, rig.model
         self.trunk = trunk(self.model, {driver.node for driver in rig.setup.drivers})
+        clips = pack_clips(self.model, self.model.clips)
         rate = rig.definition.rate
         #: Where each node's morph weights start in a flattened pose.
         self.morphs = morph_offsets(self.model)
         plan, self.setup, self.slots, self._widest = compile_plan(self.model, rig.setup, self.trunk, rate, self.morphs)
-        self.machine = Machine(plan, pack_clips(self.model, self.model.clips), np.array(self.trunk, np.int32), 1 / rate)
+        self.machine = Machine(plan, clips, np.array(self.trunk, np.int32), 1 / rate)
         self.mesh_nodes = [index for index, node in enumerate(self.model.nodes) if node.geometry]
         self.sockets = {node.socket: index for index, node in enumerate(self.model.nodes) if node.socket}
         #: The longest time that may be asked for, in seconds.
@@ -58,12 +64,12 @@ class Engine:
         self._skinned: dict[int, skinning.SkinnedMesh] = {}
         self._meshes: dict[int, Mesh] = {}
         self._groups: dict[int, TangentGroups] = {}
-        self._loops: dict[int, Loop] = {}
 
     def loop(self, clip: int) -> Loop:
-        if clip not in self._loops:
-            self._loops[clip] = find_loop(self.model, self.machine.clips, clip, self.trunk)
-        return self._loops[clip]
+        known = _LOOPS.setdefault(self.model.clips[clip], {})
+        if (key := (len(self.model.nodes), self.model.rest[self.trunk].tobytes())) not in known:
+            known[key] = find_loop(self.model, self.machine.clips, clip, self.trunk)
+        return known[key]
 
     def period(self, clip: int, loop: bool | None) -> float:
         """The period of a clip, or 0 if it plays once. None leaves that to the definition, or else to a guess."""

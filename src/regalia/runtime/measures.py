@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from regalia.dynamics.drivers import Driver
 from regalia.maths import transforms
 from regalia.maths.arrays import Array, Bools, Floats, Ints
 from regalia.maths.jit import inline, kernel
@@ -77,26 +76,26 @@ class Motion:
     buried_in: Ints
 
 
-def _each(drivers: tuple[Driver, ...], field: str) -> Array:
-    return np.array([getattr(driver, field) for driver in drivers])
-
-
 def measure(take: Take) -> Motion:
     """Measure a take that has at least one driver."""
-    drivers = take.engine.setup.drivers
+    setup = take.engine.setup
     pivots, axes, _, values = take.drivers
-    swings, capsules = (_each(drivers, "kind") == "pendulum")[:, None], _each(drivers, "capsule")[:, None]
-    tips = pivots + values * np.where(swings, _each(drivers, "bone")[:, None], 1)
+    swings, capsules = (setup.column("kind") == "pendulum")[:, None], setup.column("capsule")[:, None]
+    tips = pivots + values * np.where(swings, setup.column("bone")[:, None], 1)
     ends = np.where(swings, pivots + values * capsules, tips + axes * capsules)
-    starts = np.where(swings, np.where(_each(drivers, "tip_only")[:, None], ends, pivots), tips)
+    starts = np.where(swings, np.where(setup.column("tip_only")[:, None], ends, pivots), tips)
     swing, excess, pinned = _limits(take)
-    has_pivot = swings[:, 0] & ~_each(drivers, "tip_only")
+    has_pivot = swings[:, 0] & ~setup.column("tip_only")
     depth, buried = np.zeros(swing.shape), np.zeros(swing.shape)
     lozenge, cause, buried_in = (np.zeros(swing.shape, int) for _ in range(3))
-    links = np.array([link for row in take.engine.setup.rows for link in row.links], int).reshape(-1, 2)
-    own_radii = _each(drivers, "radius")
-    for number, shape in enumerate(take.engine.setup.lozenges):
-        listed = np.array([number in d.lozenges and (d.kind != "projection" or bool(d.contacts)) for d in drivers])
+    links = np.array([link for row in setup.rows for link in row.links], int).reshape(-1, 2)
+    own_radii = setup.column("radius")
+    for number, shape in enumerate(setup.lozenges):
+        listed = np.array(
+            [number in d.lozenges and (d.kind != "projection" or bool(d.contacts)) for d in setup.drivers]
+        )
+        if not listed.any():
+            continue
         radii, frames = own_radii + shape.radius, take.lozenges[:, number]
 
         def inside(points: Floats, frames: Floats = frames) -> Floats:
@@ -128,16 +127,16 @@ def _depths(starts: Floats, ends: Floats, size: Floats, radii: Floats) -> Floats
 
 
 def _limits(take: Take) -> tuple[Floats, Floats, Bools]:
-    drivers = take.engine.setup.drivers
+    setup = take.engine.setup
     _, axes, normals, values = take.drivers
-    kinds, limits = _each(drivers, "kind"), _each(drivers, "limit")
+    kinds, limits = setup.column("kind"), setup.column("limit")
     angles = transforms.angle_between(values, axes)
-    past_cone = angles - np.radians(_each(drivers, "angle"))
+    past_cone = angles - np.radians(setup.column("angle"))
     off_plane = np.pi / 2 - transforms.angle_between(values, normals)
     past_plane = np.select([limits == "hinge", limits == "half-cone"], [np.abs(off_plane), off_plane], -np.pi)
     at_limit = np.maximum(past_cone, np.where(limits == "hinge", -np.pi, past_plane)) > -_AT_LIMIT
 
-    radii, above, below = np.maximum(_each(drivers, "volume"), 1e-5).T
+    radii, above, below = np.maximum(setup.column("volume"), 1e-5).T
     heights, distances = transforms.dot(values, axes), transforms.length(values)
     sideways = transforms.length(values - axes * heights[..., None])
     ceilings = np.where(heights > 0, above, below)

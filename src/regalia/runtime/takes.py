@@ -17,6 +17,8 @@ from regalia.runtime.state import MAIN, Crowd, Desk, Job, Tape
 #: Two cycles whose offsets differ by less than this share are the same.
 _REPEATS = 2e-5
 _MOST_CYCLES = 200
+#: A motion that has come no nearer to repeating in this many seconds never will.
+_CHAOTIC = 4.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,7 +134,7 @@ def _one_cycle(engine: Engine, crowd: Crowd, desk: Desk, times: Floats, period: 
     same speed, so pose and velocity both match across the seam.
     """
     shape = (len(times), len(engine.machine.plan.blocks), 3, WIDTH)
-    best, pair, previous = math.inf, (np.zeros(0), np.zeros(0)), None
+    best, pair, previous, milestone, halved = math.inf, (np.zeros(0), np.zeros(0)), None, math.inf, 0
     for cycle in range(min(max(math.ceil(PATIENCE / period), 3), _MOST_CYCLES)):
         steps = np.diff(times + cycle * period, prepend=crowd.players["time"][0]).clip(0)
         offsets = aligned(shape)
@@ -141,7 +143,9 @@ def _one_cycle(engine: Engine, crowd: Crowd, desk: Desk, times: Floats, period: 
             sizes = np.maximum(np.abs(offsets).max((0, 2), keepdims=True), 0.1)
             if (difference := float(np.max(np.abs(offsets - previous) / sizes))) <= best:
                 best, pair = difference, (previous, offsets)
-            if best < _REPEATS:
+            if best < milestone / 2:
+                milestone, halved = best, cycle
+            if best < _REPEATS or cycle - halved >= max(_CHAOTIC / period, 4):
                 break
         previous = offsets
     phase = np.clip((times - crowd.cues["start"][0, MAIN]) / period, 0, 1).astype(np.float32)[:, None, None, None]

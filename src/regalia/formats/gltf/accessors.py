@@ -86,7 +86,8 @@ class Accessors:
         """The bytes of the buffer view that an entry refers to, unpacked if they are compressed."""
         view = owner.follow("bufferView", "bufferViews")
         if view not in self._bytes:
-            packed = next((view.extension(name) for name in codes.MESHOPT if view.extension(name).values), None)
+            names = codes.MESHOPT if "extensions" in view else ()
+            packed = next((view.extension(name) for name in names if view.extension(name).values), None)
             self._bytes[view] = compression.unpack_meshopt(packed, self._span(packed)) if packed else self._span(view)
         return self._bytes[view]
 

@@ -16,7 +16,7 @@ _WIDTHS = {"translation": 3, "rotation": 4, "scale": 3}
 def read_clips(accessors: Accessors, nodes: Sequence[Node]) -> tuple[Clip, ...]:
     """Every animation that has a track. `nodes` are in the file's order. A nameless clip is "clip_N"."""
     document = accessors.document
-    timelines: dict[Entry, Floats] = {}
+    timelines: dict[Entry, tuple[Floats, bool]] = {}
     clips = []
     for number, animation in enumerate(document.table("animations")):
         samplers = animation.children("samplers")
@@ -31,11 +31,12 @@ def read_clips(accessors: Accessors, nodes: Sequence[Node]) -> tuple[Clip, ...]:
             width = _WIDTHS.get(path) or len(nodes[node].morph_weights)
             sampler = samplers[channel.index("sampler", samplers)]
             if (timeline := sampler.follow("input", "accessors")) not in timelines:
-                timelines[timeline] = accessors.floats(timeline, (1,))[:, 0]
-            if not width or not len(timelines[timeline]) or (node, path) in tracks:
+                times = accessors.floats(timeline, (1,))[:, 0]
+                timelines[timeline] = times, bool((times[:1] >= 0).all() and (times[1:] > times[:-1]).all())
+            if not width or not len(timelines[timeline][0]) or (node, path) in tracks:
                 document.left_out["tracks that are repeated or move nothing"] += 1
                 continue
-            tracks[node, path] = _track(accessors, sampler, node, path, width, timelines[timeline])
+            tracks[node, path] = _track(accessors, sampler, node, path, width, *timelines[timeline])
         if tracks:
             clips.append(Clip(animation.name or f"clip_{number}", tuple(tracks.values()), animation.extras))
         else:
@@ -43,14 +44,14 @@ def read_clips(accessors: Accessors, nodes: Sequence[Node]) -> tuple[Clip, ...]:
     return tuple(clips)
 
 
-def _track(accessors: Accessors, sampler: Entry, node: int, path: str, width: int, times: Floats) -> Track:
+def _track(accessors: Accessors, sampler: Entry, node: int, path: str, width: int, times: Floats, rises: bool) -> Track:
     interpolation = sampler.choice("interpolation", ("LINEAR", "STEP", "CUBICSPLINE"), "LINEAR")
     values = accessors.floats(sampler.follow("output", "accessors"), (_WIDTHS.get(path, 1),))
     shape = (len(times), 3, width) if interpolation == "CUBICSPLINE" else (len(times), width)
     if values.size != len(times) * width * (len(shape) * 2 - 3):
         raise sampler.error(f"{len(values):,} values do not suit {len(times):,} {path} keys. Export it again.")
     values = values.reshape(shape)
-    if times[0] < 0 or (times[1:] <= times[:-1]).any():
+    if not rises:
         # Of keys at one time the last counts, as it does in a player.
         order = np.argsort(times, kind="stable")
         ordered = np.maximum(times[order], 0)
