@@ -80,10 +80,14 @@ def test_m2_decay_does_not_depend_on_the_rate():
     assert decay_time(60) == pytest.approx(decay_time(240), rel=0.1)
 
 
-@pytest.mark.parametrize("shape", [{"radius": 0.15}, {"size": [0, 0, 0.3], "radius": 0.1}, {"size": [0.1, 0.1, 0.3]}])
-def test_m3_a_heavy_chain_comes_to_rest_on_a_lozenge(shape):
+# With the box's edge just one link away, a link lands upright on its limit, and balances until rounding tips it.
+@pytest.mark.parametrize(
+    ("x", "shape"),
+    [(0.2, {"radius": 0.15}), (0.2, {"size": [0, 0, 0.3], "radius": 0.1}), (0.21, {"size": [0.1, 0.1, 0.3]})],
+)
+def test_m3_a_heavy_chain_comes_to_rest_on_a_lozenge(x, shape):
     lying = chain("c0", gravity=5 * 9.81, angle=100, radius=0.02)
-    rig = character(links("c", 6, bone=(0.1, 0, 0)), lozenge("top", position=[0.2, -0.2, 0], **shape), lying)
+    rig = character(links("c", 6, bone=(0.1, 0, 0)), lozenge("top", position=[x, -0.2, 0], **shape), lying)
     hero = started(rig, settle=0)
     tips = watch(hero, lambda: hero.joints()[:, :3, 3], 8)
     assert np.linalg.norm(np.diff(tips[-60:], axis=0), axis=-1).max() < 1e-4

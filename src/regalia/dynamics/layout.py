@@ -226,3 +226,5 @@ class Body(NamedTuple):
     is_recorded: bool
     #: Whether any node may differ from its rest, and not just those that clips move.
     is_supplied: bool
+    #: In a crowd, the next instance's states and matrices, to be fetched meanwhile. Else they have no entries.
+    upcoming: tuple[Array, Array, Array]

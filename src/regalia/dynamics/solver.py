@@ -9,7 +9,20 @@ from regalia.dynamics.forces import Surroundings
 from regalia.dynamics.layout import Body, Plan
 from regalia.maths.arrays import Array
 from regalia.maths.jit import inline, routine
-from regalia.maths.lanes import Record, Vec, any_lane, dot, largest, load_vec, maximum, minimum, splat, store, vec
+from regalia.maths.lanes import (
+    Record,
+    Vec,
+    any_lane,
+    dot,
+    largest,
+    load_vec,
+    maximum,
+    minimum,
+    prefetch,
+    splat,
+    store,
+    vec,
+)
 from regalia.maths.vectors import (
     Quat,
     child_frame,
@@ -158,6 +171,13 @@ def _feel_pivot(block: Record, state: Record, work: Record, around: Surroundings
 
 
 @inline
+def _fetch(array: Array, part: int, parts: int) -> None:
+    lines = array.nbytes // 64 // parts + 1
+    for line in range(part * lines, (part + 1) * lines):
+        prefetch(array, 64 * line)
+
+
+@inline
 def _run_group(stage: Record, plan: Plan, body: Body, around: Surroundings, mode: int, blend: float) -> None:
     kind = stage.kind
     blocks, states = plan.blocks[stage.first : stage.end], body.states[stage.first : stage.end]
@@ -165,6 +185,10 @@ def _run_group(stage: Record, plan: Plan, body: Body, around: Surroundings, mode
     ticking = kind != layout.PROJECTIONS and layout.TICK <= mode <= layout.REJOIN
     for index in range(len(blocks)):
         block, state, work = blocks[index], states[index], works[index]
+        if len(body.upcoming[0]):  # A large crowd does not fit in the cache. A little at a time hides the wait.
+            _fetch(body.upcoming[0], stage.first + index, len(plan.blocks))
+            _fetch(body.upcoming[1], stage.first + index, len(plan.blocks))
+            _fetch(body.upcoming[2], stage.first + index, len(plan.blocks))
         drive.read_frames(kind, block, work, body.local, body.world, body.is_supplied, body.is_recorded)
         if ticking:
             _feel_pivot(block, state, work, around, mode)

@@ -208,6 +208,8 @@ def least_lane(typing: Ir, a: Ir) -> Ir:
 
 
 def _data(context: Ir, builder: Ir, kind: Ir, array: Ir) -> Ir:
+    if kind.layout != "C":
+        raise TypeError(f"a kernel was given an array whose rows are not contiguous: {kind}")
     return context.make_array(kind)(context, builder, array).data
 
 
@@ -243,6 +245,20 @@ def load_row(typing: Ir, table: Ir, row: Ir) -> Ir:
         return builder.load(_vector_at(builder, _data(context, builder, table, values[0]), offset), align=4)
 
     return LANES(table, types.intp), generate
+
+
+@_primitive
+def prefetch(typing: Ir, array: Ir, offset: Ir) -> Ir:
+    """Start to bring the memory that lies `offset` bytes into an array into the cache. Any offset is safe."""
+
+    def generate(context: Ir, builder: Ir, signature: Ir, values: Sequence[Ir]) -> Ir:
+        start = builder.bitcast(_data(context, builder, array, values[0]), cgutils.voidptr_t)
+        prototype = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, INDEX, INDEX, INDEX])
+        function = cgutils.get_or_insert_function(builder.module, prototype, "llvm.prefetch.p0")
+        builder.call(function, [builder.gep(start, [values[1]]), INDEX(0), INDEX(2), INDEX(1)])
+        return context.get_dummy_value()
+
+    return types.none(array, types.intp), generate
 
 
 @_primitive

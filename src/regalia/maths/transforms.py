@@ -124,7 +124,7 @@ def to_matrix(quaternion: ArrayLike) -> Floats:
         [x * y + z * w, 0.5 - x * x - z * z, y * z - x * w],
         [x * z - y * w, y * z + x * w, 0.5 - x * x - y * y],
     ]
-    return 2 * _floats(rows).transpose(*range(2, 2 + x.ndim), 0, 1)
+    return np.multiply(2, _floats(rows).transpose(*range(2, 2 + x.ndim), 0, 1), order="C")
 
 
 def from_matrix(matrix: ArrayLike) -> Floats:

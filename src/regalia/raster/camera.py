@@ -39,7 +39,7 @@ class Camera:
 def looking_from(azimuth: float, elevation: float) -> Floats:
     """The axes of a camera that is `azimuth` degrees round from +Z toward +X, and `elevation` above the level."""
     axes = transforms.to_matrix(transforms.from_euler([-elevation, azimuth, 0])).T
-    return np.asarray(axes * [[1], [-1], [-1]])
+    return np.ascontiguousarray(axes * [[1], [-1], [-1]])
 
 
 def framing(points: Floats, views: list[Floats], width: int, height: int) -> list[Camera]:

@@ -234,7 +234,18 @@ def advance(job: Bundle) -> None:
         player, place, weights = crowd.players[index], crowd.places[NOW, index], crowd.weights[NOW, index]
         sources = Sources(crowd.cues[index], crowd.masks, crowd.supplied[index])
         world, states, placements = crowd.worlds[NOW, index], crowd.states[index], crowd.placements[index]
-        body = Body(desk.poses[0], world, states, placements, desk.work, len(tape.poses) > 0, sources.supplied.size > 0)
+        after = slice(index + 1, min(index + 2, end))
+        upcoming = crowd.states[after], crowd.worlds[NOW][after], crowd.worlds[EARLIER][after]
+        body = Body(
+            desk.poses[0],
+            world,
+            states,
+            placements,
+            desk.work,
+            len(tape.poses) > 0,
+            sources.supplied.size > 0,
+            upcoming,
+        )
         if player.stepped:
             copy_rows(body.world, crowd.worlds[EARLIER, index])
             copy_rows(weights, crowd.weights[EARLIER, index])
