@@ -1,5 +1,6 @@
 """Other people's files and programs. Without one a test skips, except in CI, where it fails."""
 
+import atexit
 import functools
 import importlib.util
 import json
@@ -51,7 +52,9 @@ def _node(script):
 
 @functools.cache
 def _validator():
-    return subprocess.Popen(_node("validate.mjs"), stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+    process = subprocess.Popen(_node("validate.mjs"), stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+    atexit.register(process.communicate)
+    return process
 
 
 def validator_errors(path):

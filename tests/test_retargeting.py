@@ -12,6 +12,7 @@ import judges
 import rigs
 from humans import LIMBS, NAMINGS, human, limb_names, saved, with_clip
 from reference import Gltf
+from samples import BVH
 
 BEND = {
     "leftLowerArm": (0, -80, 0),
@@ -73,28 +74,6 @@ def test_a_skin_of_another_rig_is_matched_by_role_and_does_not_twist(source):
     hero = rigs.started(regalia.load(rigs.define(source, rigs.skin(part))), "Move", loop=False)
     hero.step(1)
     assert_allclose(*np.split(hero.vertices(), 2), atol=1e-5)
-
-
-BVH = """HIERARCHY
-ROOT Hips
-{
-  OFFSET 0 0 0
-  CHANNELS 6 Xposition Yposition Zposition Zrotation Xrotation Yrotation
-  JOINT Upper Arm {
-    OFFSET 1 0 0
-    CHANNELS 3 Yrotation Xrotation Zrotation
-    End Site
-    {
-      OFFSET 0 2 0
-    }
-  }
-}
-MOTION
-Frames: 2
-Frame Time: 0.5
-0 0 0 0 0 0 0 0 0
-5 6 7 90 90 0 0 0 90
-"""
 
 
 def test_bvh_channels_apply_in_their_written_order():

@@ -35,7 +35,7 @@ from regalia.definition.character import GROUND
 from regalia.dynamics.drivers import Driver, Face, Lozenge, Row, Setup
 from regalia.dynamics.schedule import schedule
 from regalia.errors import MAX_PLACED, Missing, counted, listing, suggest, warn
-from regalia.model import Model
+from regalia.model import Model, surgery
 from regalia.model.humanoid import ROLES
 from regalia.model.names import matches
 
@@ -274,7 +274,7 @@ class _Assembly:
             base = dataclasses.replace(base, model=model, setup=setup)
         model = self._painted(base.model, definition.material, self._place)
         model, kept = self._without_hidden(model, base.setup)
-        model = model.scaled(definition.scale)
+        model = surgery.scaled(model, definition.scale)
         numbers = [-1] * len(base.model.nodes)
         for new, old in enumerate(kept, len(model.nodes) - len(kept)):
             numbers[old] = new
@@ -299,7 +299,7 @@ class _Assembly:
             hidden |= found
         if not hidden:
             return model, list(range(len(model.nodes)))
-        bare = model.without_meshes(hidden)
+        bare = surgery.without_meshes(model, hidden)
         used = {
             *model.joints,
             *(item.node for item in setup.drivers + setup.lozenges),
@@ -312,7 +312,7 @@ class _Assembly:
             for i, node in enumerate(bare.nodes)
             if i not in hidden or i in used or model.children[i] or node.name in wanted or node.light or node.camera
         ]
-        return bare.keeping(kept), kept
+        return surgery.keeping(bare, kept), kept
 
     def _part(self, attachment: SkinAttachment | Socket, reference: str | Path, place: Place) -> Rig:
         part = self._read(

@@ -12,7 +12,7 @@ from regalia.assembly.rig import Reader, Rig
 from regalia.definition import Definition, MaterialOverride, Place
 from regalia.dynamics.drivers import Setup
 from regalia.errors import MAX_NESTING, shown
-from regalia.model import Model
+from regalia.model import Model, surgery
 from regalia.model.names import matches
 
 
@@ -80,5 +80,5 @@ def vacated(rig: Rig, patterns: Collection[str], prefix: str) -> Rig:
     )
     model = dataclasses.replace(model, nodes=nodes, clips=clips)
     if not rig.parts and vars(rig.setup) == vars(Setup()) and gone.isdisjoint(model.joints):  # Nothing refers to them.
-        model = model.keeping([index for index in range(len(nodes)) if index not in gone])
+        model = surgery.keeping(model, [index for index in range(len(nodes)) if index not in gone])
     return dataclasses.replace(rig, model=model)

@@ -6,7 +6,7 @@ from pathlib import Path
 from regalia.assembly.rig import Reader
 from regalia.definition import Place
 from regalia.errors import MAX_NESTING, MAX_PLACED, RegaliaError, shown, warn
-from regalia.model import Model
+from regalia.model import Model, surgery
 
 
 class References:
@@ -55,7 +55,7 @@ class References:
             nodes = [dataclasses.replace(node, reference="") if node.reference else node for node in model.nodes]
             for index, node in enumerate(model.nodes):
                 if child := self._children.get(node.reference):
-                    nodes += self._filled(child).nodes_below(index, len(nodes), node.socket or node.name)
+                    nodes += surgery.nodes_below(self._filled(child), index, len(nodes), node.socket or node.name)
             is_same = not any(node.reference for node in model.nodes)
             self._whole[model] = model if is_same else dataclasses.replace(model, nodes=tuple(nodes))
         return self._whole[model]

@@ -11,7 +11,7 @@ from regalia.definition.attachments import Placed, Socket
 from regalia.dynamics.drivers import Lozenge
 from regalia.maths import transforms
 from regalia.maths.arrays import Floats
-from regalia.model import Model, Node
+from regalia.model import Model, Node, surgery
 
 #: The ground is a wide slab. Its rounding is far off, and keeps shallow contacts away from its core.
 GROUND_SIZE, GROUND_RADIUS = (1000.0, 2.0, 1000.0), 1.0
@@ -74,7 +74,7 @@ def hold(tree: Tree, socket: int, attachment: Socket, model: Model) -> Graft:
     if scale != 1 or any(offset) or any(turn[:3]):
         parent = tree.add(Node(tree.free_name(f"{attachment.name}_model", "_"), socket, offset, turn, (scale,) * 3))
     numbers = list(range(len(tree.nodes), len(tree.nodes) + len(model.nodes)))
-    for node in model.nodes_below(parent, len(tree.nodes), attachment.name):
+    for node in surgery.nodes_below(model, parent, len(tree.nodes), attachment.name):
         tree.add(node)
     tree.add_joints(numbers[joint] for joint in model.joints)
     return Graft(numbers, [1.0] * len(numbers), scale)

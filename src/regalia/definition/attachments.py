@@ -125,7 +125,7 @@ class Socket(Simulated, _Framed, _Holder):
     def drives_joint(self) -> bool:
         return bool(getattr(self, "redirect", False) or getattr(self, "projection", None))
 
-    def check(self, place: Place) -> None:
+    def _check(self, place: Place) -> None:
         given = [key for key in ("pendulum", "spring", "projection") if getattr(self, key, None)]
         if len(given) > 1:
             raise (place / given[1]).error(
@@ -190,7 +190,7 @@ class ChainAttachment(Simulated):
     )
     pendulum: Pendulum = value(Table(Pendulum), "How each link swings.", Pendulum())
 
-    def check(self, place: Place) -> None:
+    def _check(self, place: Place) -> None:
         _refuse_axis(self.pendulum, place)
 
 
@@ -218,7 +218,7 @@ class Linked(Simulated):
         Ramped(Number(0.01, 1000, "m/s")), "The highest speed of a rod's end about its pivot.", 8.0
     )
 
-    def check(self, place: Place) -> None:
+    def _check(self, place: Place) -> None:
         _refuse_axis(self.pendulum, place)
         if self.pendulum and self.projection:
             raise (place / "projection").error(

@@ -89,17 +89,7 @@ class Definition:
     )
     source: Source | None = field(default=None, compare=False, repr=False)
 
-    @classmethod
-    def from_document(cls, document: "Mapping[str, Any] | Definition", source: Source | None) -> "Definition":
-        """Check every value of a parsed document, or of a definition that was built in code."""
-        place = Place(source)
-        version = document.get("version") if isinstance(document, Mapping) else None
-        if isinstance(version, int) and version > VERSION:
-            raise (place / "version").error(f"version {version} is newer than this Regalia reads. Upgrade it.")
-        checked: Definition = Table(cls).read(document, place)
-        return dataclasses.replace(checked, source=source)
-
-    def check(self, place: Place) -> None:
+    def _check(self, place: Place) -> None:
         taken = set() if self.ground is None else {GROUND}
         for index, attachment in enumerate(self.attachments):
             if attachment.name in taken:
@@ -107,3 +97,13 @@ class Definition:
                     f"the name {attachment.name!r} is taken. Give each attachment its own."
                 )
             taken.add(attachment.name)
+
+
+def checked_definition(document: Mapping[str, Any] | Definition, source: Source | None) -> Definition:
+    """Check every value of a parsed document, or of a definition that was built in code."""
+    place = Place(source)
+    version = document.get("version") if isinstance(document, Mapping) else None
+    if isinstance(version, int) and version > VERSION:
+        raise (place / "version").error(f"version {version} is newer than this Regalia reads. Upgrade it.")
+    checked: Definition = Table(Definition).read(document, place)
+    return dataclasses.replace(checked, source=source)

@@ -187,7 +187,7 @@ class Lookup(Kind):
 
 @dataclass(frozen=True)
 class Table(Kind):
-    """A dataclass of `value` fields. Its `check(place)` method, if any, judges the values together."""
+    """A dataclass of `value` fields. Its `_check(place)` method, if any, judges the values together."""
 
     holder: Any
 
@@ -207,8 +207,8 @@ class Table(Kind):
             elif declared.default is MISSING and declared.default_factory is MISSING:
                 raise place.error(f"`{key}` is missing: {declared.metadata['help']}")
         table = self.holder(**values)
-        if hasattr(table, "check"):
-            table.check(place)
+        if hasattr(table, "_check"):
+            table._check(place)
         return table
 
 

@@ -75,7 +75,7 @@ class Pendulum(_Particle):
         "short-arc",
     )
 
-    def check(self, place: Place) -> None:
+    def _check(self, place: Place) -> None:
         if self.response == "vrm" and (self.contact, self.limit) != ("tip", "cone"):
             raise (place / "response").error('a "vrm" response needs `contact = "tip"` and a cone.')
         if self.response == "directed" and self.limit != "hinge":
@@ -110,7 +110,7 @@ class Projection(_Collider):
     toward: str | None = value(Name("joint"), "A joint; the direction to it replaces the axis.", None)
     capsule: float | Ramp = value(Ramped(SIZE), "The length that collides, along the axis.", 0.0)
 
-    def check(self, place: Place) -> None:
+    def _check(self, place: Place) -> None:
         if self.axis is not None and self.toward is not None:
             raise (place / "toward").error("give `axis` or `toward`, not both.")
         if self.response == "short-vector":

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from regalia.definition import Definition, Place
+from regalia.definition.character import checked_definition
 from regalia.definition.kinds import plain
 from regalia.editor import commands
 from regalia.editor.history import History
@@ -63,9 +64,7 @@ class Session:
 
     def _checked(self, document: Mapping[str, Any] | None = None) -> Definition:
         """The document's lines are no longer those of the file, so its source has none."""
-        return Definition.from_document(
-            document or self.history.document, dataclasses.replace(self.file.source, lines={})
-        )
+        return checked_definition(document or self.history.document, dataclasses.replace(self.file.source, lines={}))
 
     def _open(self, reader: Reader, heard: list[str], earlier: Scene | None) -> None:
         """Read every file anew. What the saved definition names may be anywhere; after that the roots are closed."""

@@ -13,7 +13,7 @@ from typing import Any
 import tomlkit
 
 from regalia.definition import Definition, Place
-from regalia.definition.character import VERSION
+from regalia.definition.character import VERSION, checked_definition
 from regalia.definition.kinds import plain
 from regalia.errors import RegaliaError
 from regalia.formats import toml_text
@@ -23,7 +23,7 @@ _CONTROL = re.compile("[\x00-\x1f\x7f]")
 
 def dumps(definition: Definition, folder: Path) -> str:
     """The text of a definition that is to be saved in `folder`."""
-    wanted = {"version": VERSION, **plain(Definition.from_document(definition, None))}
+    wanted = {"version": VERSION, **plain(checked_definition(definition, None))}
     _move_paths(wanted, Place(definition.source).folder, folder)
     source = None if Place(definition.source).is_foreign else definition.source
     text = source.text if source else ""
@@ -39,7 +39,7 @@ def dumps(definition: Definition, folder: Path) -> str:
 
 
 def _values(text: str) -> dict[str, Any]:
-    return {"version": VERSION, **plain(Definition.from_document(tomllib.loads(text), None))}
+    return {"version": VERSION, **plain(checked_definition(tomllib.loads(text), None))}
 
 
 def commented(definition: Definition, header: str, notes: Mapping[str, str]) -> Definition:
@@ -53,7 +53,7 @@ def commented(definition: Definition, header: str, notes: Mapping[str, str]) -> 
         document[key] = _item(value)
         return tomlkit.dumps(document)
 
-    values = {"version": VERSION, **plain(Definition.from_document(definition, None))}
+    values = {"version": VERSION, **plain(checked_definition(definition, None))}
     attachments, text = values.pop("attachment", []), comment(header)
     for key, value in values.items():
         if isinstance(value, dict) and len(value) > 2:
@@ -64,7 +64,7 @@ def commented(definition: Definition, header: str, notes: Mapping[str, str]) -> 
     for attachment in attachments:
         text += f"\n{comment(notes.get(attachment['name'], ''))}[[attachment]]\n"
         text += "".join(line(*item) for item in attachment.items())
-    return Definition.from_document(*toml_text.parse(Path("new.toml"), text.encode()))
+    return checked_definition(*toml_text.parse(Path("new.toml"), text.encode()))
 
 
 def _move_paths(document: dict[str, Any], old: Path, new: Path) -> None:

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
 from regalia.definition import Definition, Place
+from regalia.definition.character import checked_definition
 from regalia.errors import Missing, RegaliaError, shown, suggest
 from regalia.formats import toml_text
 from regalia.formats.files import Files, check_output, decode_text, locate, not_found, write_bytes
@@ -19,7 +20,7 @@ from regalia.formats.gltf.document import Document
 from regalia.formats.images import read_image
 from regalia.formats.options import Options, Value
 from regalia.maths.expressions import full_name
-from regalia.model import Image, Model
+from regalia.model import Image, Model, surgery
 from regalia.model.names import matches
 
 if TYPE_CHECKING:
@@ -171,7 +172,7 @@ class Reader:
         if _TOML_KEY.search(head) or suffix == ".toml":
             document, source = toml_text.parse(path, data)
             if "component" not in document or "base" in document:
-                return Definition.from_document(document, source)
+                return checked_definition(document, source)
             from regalia.formats.cuboids.reader import read_cuboids
 
             return read_cuboids(document, source, self.files, options.values)
@@ -210,8 +211,8 @@ def _picked(model: Model, patterns: tuple[str, ...]) -> Model:
     for pattern in patterns:
         if not any(matches(name, pattern) for name in names.values()):
             raise RegaliaError(f"{model.name!r} has no mesh {pattern!r}. {suggest(pattern, names.values())}")
-    return model.without_meshes(
-        {i for i, name in names.items() if patterns and not any(matches(name, p) for p in patterns)}
+    return surgery.without_meshes(
+        model, {i for i, name in names.items() if patterns and not any(matches(name, p) for p in patterns)}
     )
 
 

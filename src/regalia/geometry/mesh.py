@@ -12,7 +12,7 @@ from regalia.errors import RegaliaError, listing, suggest, warn
 from regalia.geometry import planar, topology
 from regalia.geometry.mapping import planar_uvs
 from regalia.maths.arrays import Bools, Floats, Ints
-from regalia.model import Geometry, Level, Material, Model, Segment
+from regalia.model import Geometry, Level, Material, Model, Segment, surgery
 from regalia.model.meshes import POINT
 
 if TYPE_CHECKING:
@@ -237,7 +237,7 @@ def with_tangents(model: Model) -> Model:
         made[node.geometry] = dataclasses.replace(node.geometry, levels=tuple(levels))
     if bare:
         warn(f"no tangents were made for {listing(bare)}, for lack of normals or texture coordinates.")
-    return model.with_geometry(made)
+    return surgery.with_geometry(model, made)
 
 
 def _with_tangents(segment: Segment, material: Material | None) -> Segment:

@@ -1,7 +1,7 @@
 """The node tree, and the model that holds it."""
 
 import dataclasses
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -12,7 +12,7 @@ import numpy as np
 from regalia.definition import Attachment
 from regalia.maths import transforms
 from regalia.maths.arrays import Floats, Ints
-from regalia.model.clips import Clip, Track
+from regalia.model.clips import Clip
 from regalia.model.controls import Control, Drive
 from regalia.model.materials import Material
 from regalia.model.meshes import Geometry, Segment
@@ -192,83 +192,3 @@ class Model:
             found.append(pending.pop())
             pending += reversed(self.children[found[-1]])
         return found if node >= 0 else found[1:]
-
-    def renumbered(self, numbers: Sequence[int]) -> "Model":
-        """The same nodes and clips with every node index i replaced by `numbers[i]`.
-
-        Tracks of a node whose number is -1 are left out. The caller rearranges the nodes to suit.
-        """
-        skins = {
-            skin: dataclasses.replace(skin, joints=tuple(numbers[joint] for joint in skin.joints))
-            for skin in {node.skin for node in self.nodes if node.skin}
-        }
-        nodes = tuple(
-            dataclasses.replace(
-                node,
-                parent=numbers[node.parent] if node.parent >= 0 else -1,
-                skin=skins[node.skin] if node.skin else None,
-            )
-            for node in self.nodes
-        )
-        clips = []
-        for clip in self.clips:
-            tracks = (
-                Track(numbers[track.node], track.path, track.times, track.values, track.interpolation)
-                for track in clip.tracks
-                if numbers[track.node] >= 0
-            )
-            clips.append(dataclasses.replace(clip, tracks=tuple(tracks)))
-        return dataclasses.replace(self, nodes=nodes, clips=tuple(clips))
-
-    def keeping(self, order: Sequence[int]) -> "Model":
-        """A model of these nodes alone, in this order. Their parents and joints must be among them."""
-        numbers = [-1] * len(self.nodes)
-        for new, old in enumerate(order):
-            numbers[old] = new
-        model = self.renumbered(numbers)
-        return dataclasses.replace(model, nodes=tuple(model.nodes[old] for old in order))
-
-    def without_meshes(self, indices: Collection[int]) -> "Model":
-        """The model with these nodes emptied, and without the tracks of their morphs."""
-        nodes = tuple(node.without_geometry() if index in indices else node for index, node in enumerate(self.nodes))
-        clips = tuple(
-            dataclasses.replace(
-                clip, tracks=tuple(t for t in clip.tracks if t.path != "weights" or t.node not in indices)
-            )
-            for clip in self.clips
-        )
-        return dataclasses.replace(self, nodes=nodes, clips=clips) if indices else self
-
-    def with_geometry(self, changed: Mapping[Geometry, Geometry]) -> "Model":
-        """The model with some of its geometry exchanged for other. What was shared stays shared."""
-        nodes = (
-            dataclasses.replace(node, geometry=changed[node.geometry])
-            if node.geometry and node.geometry in changed
-            else node
-            for node in self.nodes
-        )
-        return dataclasses.replace(self, nodes=tuple(nodes))
-
-    def nodes_below(self, parent: int, first: int, holder: str) -> list[Node]:
-        """Its nodes as they are in a larger model: numbered from `first`, below `parent`, with
-        sockets `holder/name`.
-        """
-        nodes = dataclasses.replace(self, clips=()).renumbered(range(first, first + len(self.nodes))).nodes
-        return [
-            dataclasses.replace(
-                node,
-                parent=parent if node.parent < 0 else node.parent,
-                socket=node.socket and f"{holder}/{node.socket}",
-            )
-            for node in nodes
-        ]
-
-    def under(self, root: Node) -> "Model":
-        """The model with one new root above its own, which becomes the first node."""
-        model = self.renumbered(range(1, len(self.nodes) + 1))
-        nodes = (node if node.parent >= 0 else dataclasses.replace(node, parent=0) for node in model.nodes)
-        return dataclasses.replace(model, nodes=(root, *nodes))
-
-    def scaled(self, factor: float) -> "Model":
-        """The model at another size, under a new root; or itself, for a factor of 1."""
-        return self if factor == 1 else self.under(Node("scale", scale=(factor,) * 3))

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from regalia import geometry
 from regalia.definition import Place
 from regalia.definition.attachments import UNIT
-from regalia.model import Model
+from regalia.model import Model, surgery
 from regalia.model.levels import levelled, with_mesh_children
 
 
 def scaled(model: Model, factor: float) -> Model:
     """The model at `factor` times its size."""
-    return model.scaled(UNIT.read(factor, Place(label="options") / "scale"))
+    return surgery.scaled(model, UNIT.read(factor, Place(label="options") / "scale"))
 
 
 def finished(model: Model, lods: Sequence[float], lod_nodes: bool, tangents: bool) -> Model:

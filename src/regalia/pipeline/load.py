@@ -9,7 +9,7 @@ from pathlib import Path
 from regalia.assembly import Rig, assemble
 from regalia.assembly.memo import Memo
 from regalia.definition import Definition, Place
-from regalia.definition.character import SETTING
+from regalia.definition.character import SETTING, checked_definition
 from regalia.definition.kinds import Lookup, Number
 from regalia.errors import muted
 from regalia.formats.options import Options, Value
@@ -72,7 +72,7 @@ def definition_of(
         if picked or files
         else content
     )
-    return Definition.from_document(content, content.source)
+    return checked_definition(content, content.source)
 
 
 class Workbench:
@@ -87,4 +87,4 @@ class Workbench:
     def rig(self, definition: Definition, *, quietly: bool = True) -> Rig:
         """`quietly` is for trial versions, whose warnings the user gets from the one that counts."""
         with muted() if quietly else contextlib.nullcontext():
-            return self.assemble(Definition.from_document(definition, definition.source))
+            return self.assemble(checked_definition(definition, definition.source))

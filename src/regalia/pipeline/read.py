@@ -7,6 +7,7 @@ from pathlib import Path
 from regalia.assembly import assemble
 from regalia.assembly.spelling import needs_spelling, spelt_out
 from regalia.definition import Definition
+from regalia.definition.character import checked_definition
 from regalia.errors import RegaliaError
 from regalia.formats import registry
 from regalia.formats.options import Value
@@ -52,7 +53,7 @@ def write(content: Model | Definition, path: PathLike, *, roots: PathLike | Iter
             f"only a Model or a Definition can be written, not {content!r}. Bake it, or take its `.model`."
         )
     if isinstance(content, Definition) and Path(path).suffix.lower() == ".cdf":
-        content = Definition.from_document(content, content.source)
+        content = checked_definition(content, content.source)
         if any(map(needs_spelling, content.attachments)):
             content = spelt_out(content, registry.Reader(paths(roots)))
     registry.write(content, Path(path))

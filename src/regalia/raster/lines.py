@@ -28,7 +28,7 @@ def clipped(projected: Floats, near: float) -> Floats:
     behind = projected[..., 3:] < near
     share = np.where(behind, near - projected[..., 3:], 0) / np.where(behind, other[..., 3:] - projected[..., 3:], 1)
     cut = projected + (other - projected) * share
-    return np.concatenate([cut[..., :2] / cut[..., 2:3], 1 / cut[..., 3:]], -1)
+    return np.ascontiguousarray(np.concatenate([cut[..., :2] / cut[..., 2:3], 1 / cut[..., 3:]], -1))
 
 
 @kernel

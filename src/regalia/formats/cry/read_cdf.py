@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from regalia.definition import Definition, Source
+from regalia.definition.character import checked_definition
 from regalia.definition.source import KeyPath
 from regalia.errors import RegaliaError, shown
 from regalia.formats.cry import axes, markup
@@ -78,7 +79,7 @@ def mapped(source: Source, root: Element, tally: Tally) -> tuple[Definition, lis
         "lenient": True,
         "attachment": list(tables.values()),
     }
-    return Definition.from_document(document, Source(path, source.text, lines, source.root)), elements
+    return checked_definition(document, Source(path, source.text, lines, source.root)), elements
 
 
 def _material(values: Attributes) -> str | None:

@@ -131,7 +131,7 @@ class Face:
     uv: Sequence[Sequence[float]] | None = value(Many(Vector((2,), _COORDINATE)), "Each corner's texel.", None)
     two_sided: bool = value(Flag(), "Whether its back is drawn.", False)
 
-    def check(self, place: Place) -> None:
+    def _check(self, place: Place) -> None:
         if self.uv is not None and len(self.uv) != len(self.corners):
             raise (place / "uv").error(f"`uv` needs a texel for each of the {len(self.corners)} corners.")
 
@@ -180,7 +180,7 @@ class Sheet:
     color: str = value(Text(), _COLOR_HELP, GREY)
     hem: str | None = value(Text(), "Another colour for the lower edge.", None)
 
-    def check(self, place: Place) -> None:
+    def _check(self, place: Place) -> None:
         if not 2 + self.closed <= len(self.top) <= 100:
             raise (place / "top").error(f"`top` needs from {2 + self.closed} to 100 points, not {len(self.top)}.")
         if len(self.bottom) != len(self.top):

@@ -17,7 +17,7 @@ from regalia.formats.gltf.read_materials import IMAGE_EXTENSIONS, Materials
 from regalia.formats.gltf.read_meshes import Meshes
 from regalia.formats.json_text import Entry
 from regalia.maths import transforms
-from regalia.model import Model, Node, Skin
+from regalia.model import Model, Node, Skin, surgery
 
 _UNDERSTOOD = {
     *(codes.LIGHTS, codes.VARIANTS, codes.DRACO, codes.INSTANCING, codes.LOD, *codes.MESHOPT, *IMAGE_EXTENSIONS),
@@ -77,7 +77,7 @@ def _in_scene(document: Document, model: Model, scene: Entry | None, stand_ins: 
         looped = min(set(range(len(model.nodes))) - set(order))
         raise document.table("nodes")[looped].error("it is its own ancestor, or lies below such a node.")
     if not roots:
-        return model.keeping(order), order
+        return surgery.keeping(model, order), order
     visible = {node for root in set(roots) for node in model.subtree(root)}
     needed = {joint for skin in {model.nodes[node].skin for node in visible} if skin for joint in skin.joints}
     document.repaired["joints that were outside the scene"] += len(needed - visible)
@@ -93,7 +93,7 @@ def _in_scene(document: Document, model: Model, scene: Entry | None, stand_ins: 
         clips += [dataclasses.replace(clip, tracks=tuple(tracks))] if tracks else []
     document.left_out["clips of nodes outside the scene"] += len(model.clips) - len(clips)
     order = [node for node in order if node in kept]
-    return dataclasses.replace(model, nodes=nodes, clips=tuple(clips)).keeping(order), order
+    return surgery.keeping(dataclasses.replace(model, nodes=nodes, clips=tuple(clips)), order), order
 
 
 def _depth_first(document: Document, model: Model, roots: list[int]) -> list[int]:

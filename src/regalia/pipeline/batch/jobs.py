@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 from regalia.assembly import assemble
 from regalia.definition import Definition, SkinAttachment
+from regalia.definition.character import checked_definition
 from regalia.errors import RegaliaError, counted, muted, shown
 from regalia.formats import registry
 from regalia.formats.files import noting_misses
@@ -87,7 +88,7 @@ def _load(job: Job) -> Character:
     definition = definition_of(reader, job.source, options["bind"], options["meshes"])
     for name, path in job.parts.items():
         definition = _wearing(definition, name, path, reader)
-    return Character(assemble(Definition.from_document(definition, definition.source), reader, options["clips"]))
+    return Character(assemble(checked_definition(definition, definition.source), reader, options["clips"]))
 
 
 def _wearing(definition: Definition, name: str, path: Path | None, reader: registry.Reader) -> Definition:

@@ -1,0 +1,91 @@
+"""New models from old: nodes renumbered, left out, or put under others. What is shared stays shared."""
+
+import dataclasses
+from collections.abc import Collection, Mapping, Sequence
+
+from regalia.model.clips import Track
+from regalia.model.meshes import Geometry
+from regalia.model.scene import Model, Node
+
+
+def renumbered(model: Model, numbers: Sequence[int]) -> Model:
+    """The same nodes and clips with every node index i replaced by `numbers[i]`.
+
+    Tracks of a node whose number is -1 are left out. The caller rearranges the nodes to suit.
+    """
+    skins = {
+        skin: dataclasses.replace(skin, joints=tuple(numbers[joint] for joint in skin.joints))
+        for skin in {node.skin for node in model.nodes if node.skin}
+    }
+    nodes = tuple(
+        dataclasses.replace(
+            node,
+            parent=numbers[node.parent] if node.parent >= 0 else -1,
+            skin=skins[node.skin] if node.skin else None,
+        )
+        for node in model.nodes
+    )
+    clips = []
+    for clip in model.clips:
+        tracks = (
+            Track(numbers[track.node], track.path, track.times, track.values, track.interpolation)
+            for track in clip.tracks
+            if numbers[track.node] >= 0
+        )
+        clips.append(dataclasses.replace(clip, tracks=tuple(tracks)))
+    return dataclasses.replace(model, nodes=nodes, clips=tuple(clips))
+
+
+def keeping(model: Model, order: Sequence[int]) -> Model:
+    """A model of these nodes alone, in this order. Their parents and joints must be among them."""
+    numbers = [-1] * len(model.nodes)
+    for new, old in enumerate(order):
+        numbers[old] = new
+    model = renumbered(model, numbers)
+    return dataclasses.replace(model, nodes=tuple(model.nodes[old] for old in order))
+
+
+def without_meshes(model: Model, indices: Collection[int]) -> Model:
+    """The model with these nodes emptied, and without the tracks of their morphs."""
+    nodes = tuple(node.without_geometry() if index in indices else node for index, node in enumerate(model.nodes))
+    clips = tuple(
+        dataclasses.replace(clip, tracks=tuple(t for t in clip.tracks if t.path != "weights" or t.node not in indices))
+        for clip in model.clips
+    )
+    return dataclasses.replace(model, nodes=nodes, clips=clips) if indices else model
+
+
+def with_geometry(model: Model, changed: Mapping[Geometry, Geometry]) -> Model:
+    """The model with some of its geometry exchanged for other. What was shared stays shared."""
+    nodes = (
+        dataclasses.replace(node, geometry=changed[node.geometry])
+        if node.geometry and node.geometry in changed
+        else node
+        for node in model.nodes
+    )
+    return dataclasses.replace(model, nodes=tuple(nodes))
+
+
+def nodes_below(model: Model, parent: int, first: int, holder: str) -> list[Node]:
+    """Its nodes as a larger model has them: numbered from `first`, below `parent`, with sockets `holder/name`."""
+    nodes = renumbered(dataclasses.replace(model, clips=()), range(first, first + len(model.nodes))).nodes
+    return [
+        dataclasses.replace(
+            node,
+            parent=parent if node.parent < 0 else node.parent,
+            socket=node.socket and f"{holder}/{node.socket}",
+        )
+        for node in nodes
+    ]
+
+
+def under(model: Model, root: Node) -> Model:
+    """The model with one new root above its own, which becomes the first node."""
+    model = renumbered(model, range(1, len(model.nodes) + 1))
+    nodes = (node if node.parent >= 0 else dataclasses.replace(node, parent=0) for node in model.nodes)
+    return dataclasses.replace(model, nodes=(root, *nodes))
+
+
+def scaled(model: Model, factor: float) -> Model:
+    """The model at another size, under a new root; or itself, for a factor of 1."""
+    return model if factor == 1 else under(model, Node("scale", scale=(factor,) * 3))

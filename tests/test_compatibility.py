@@ -1,0 +1,118 @@
+"""What was written against version 1 keeps working, and the published schema is true."""
+
+import inspect
+import json
+import re
+import runpy
+import tomllib
+from pathlib import Path
+
+import jsonschema
+import numpy as np
+import pytest
+
+import regalia
+from regalia import geometry
+from regalia.definition.schema import definition_schema
+
+import judges
+import rigs
+
+FROZEN = Path(__file__).parent / "version_1"
+PUBLISHED = judges.ROOT / "docs" / "definition.schema.json"
+
+
+@pytest.mark.filterwarnings("ignore::regalia.RegaliaWarning")
+def test_the_frozen_definition_bakes():
+    rig = regalia.load(FROZEN / "definition.toml")
+    assert (rig.clips, rig.sockets) == (["Walk", "Turn"], ["belt", "lantern", "nod", "clear", "badge", "medal"])
+    assert {each.attachment for each in regalia.check(rig).figures} == {
+        *("lantern", "nod", "clear", "medal", "tail", "locks", "skirt_clear", "skirt", "cape_cloth", "flag_cloth")
+    }
+    np.testing.assert_allclose(
+        rigs.baked(rig).world("lantern")[:3], [[0, 0, 1, 0.2], [0, 1, 0, 0.95], [-1, 0, 0, 0]], atol=1e-6
+    )
+
+
+def keys_of(schema):
+    """Each table's keys, by what the table is."""
+    if "properties" in schema:
+        yield from ((schema.get("description"), key) for key in schema["properties"])
+    for inner in [
+        *schema.get("properties", {}).values(),
+        *schema.get("oneOf", []),
+        *schema.get("anyOf", []),
+        schema.get("items"),
+    ]:
+        yield from keys_of(inner) if inner else ()
+
+
+def test_the_frozen_definition_has_every_key():
+    def used(value):
+        if isinstance(value, dict | list):
+            yield from value if isinstance(value, dict) else ()
+            for inner in value.values() if isinstance(value, dict) else value:
+                yield from used(inner)
+
+    document, schema = tomllib.loads((FROZEN / "definition.toml").read_text()), definition_schema()
+    assert set(document) == set(schema["properties"])
+    for table in schema["properties"]["attachment"]["items"]["oneOf"]:
+        own = [each for each in document["attachment"] if each["type"] == table["properties"]["type"]["const"]]
+        assert set().union(*own) == set(table["properties"])
+    assert {key for _, key in keys_of(schema)} <= set(used(document))
+
+
+def test_the_frozen_program_runs():
+    assert runpy.run_path(FROZEN / "program.py")["crowd"].time.tolist() == [0.1, 0.1, 0.1]
+
+
+def exported():
+    for module in (regalia, geometry):
+        for name in module.__all__:
+            yield name, (owner := getattr(module, name))
+            members = vars(owner).items() if inspect.isclass(owner) else ()
+            yield from (
+                (key, member)
+                for key, member in members
+                if not key.startswith("_") and (inspect.isfunction(member) or hasattr(member, "__get__"))
+            )
+
+
+def test_every_exported_name_has_a_docstring_and_is_in_the_frozen_program():
+    program = (FROZEN / "program.py").read_text()
+    assert [name for name, member in exported() if not member.__doc__] == []
+    assert [name for name, _ in exported() if not re.search(rf"\.{name}\b", program)] == []
+
+
+def test_the_published_schema_is_the_present_one():
+    assert json.loads(PUBLISHED.read_text("utf-8")) == definition_schema(), "run: python docs/make.py"
+
+
+@pytest.mark.parametrize(
+    "path",
+    [FROZEN / "definition.toml", rigs.EXAMPLE / "knight.toml", *sorted(judges.ROOT.glob("examples/*.toml"))],
+    ids=lambda path: path.stem,
+)
+def test_the_schema_accepts_what_regalia_does(path):
+    jsonschema.validate(tomllib.loads(path.read_text()), definition_schema())
+    assert regalia.load(path).joints
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"rate": 5},
+        {"bse": "a"},
+        {"wind": [1, 2]},
+        {"loop": {"Run": "yes"}},
+        {"attachment": [{"name": "a", "type": "hat"}]},
+        {"attachment": [{"name": "a", "type": "chain"}]},
+        {"attachment": [rigs.chain("a", stiffness={"root": 1})]},
+        {"material": {"color": "red"}},
+    ],
+)
+def test_the_schema_refuses_what_regalia_does(change):
+    with pytest.raises(jsonschema.ValidationError):
+        jsonschema.validate({"base": "a.glb", **change}, definition_schema())
+    with pytest.raises(regalia.RegaliaError):
+        regalia.read_definition(rigs.define("a.glb", *change.pop("attachment", []), **change))
