@@ -230,7 +230,7 @@ def main():
             results, end = [], None
             for seed, path in trials(name, itertools.count(options.first)):
                 end = end or time.monotonic() + options.seconds
-                signal.alarm(20)
+                signal.alarm(10)
                 try:
                     results.append(attempt(path))
                 except (Exception, KeyboardInterrupt) as error:

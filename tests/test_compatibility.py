@@ -88,6 +88,7 @@ def test_the_published_schema_is_the_present_one():
     assert json.loads(PUBLISHED.read_text("utf-8")) == definition_schema(), "run: python docs/make.py"
 
 
+@pytest.mark.filterwarnings("ignore::regalia.RegaliaWarning")
 @pytest.mark.parametrize(
     "path",
     [FROZEN / "definition.toml", rigs.EXAMPLE / "knight.toml", *sorted(judges.ROOT.glob("examples/*.toml"))],

@@ -42,8 +42,8 @@ character = regalia.load(
 assert isinstance(pickle.loads(pickle.dumps(character)), regalia.Character)
 assert (character.clips, character.sockets, "hips" in character.joints) == (
     ["Walk", "Turn"],
-    ["belt", "grip", "badge"],
-    "hips",
+    ["belt", "grip", "clear", "badge"],
+    True,
 )
 assert character.definition.attachments[2].name == "grip"
 assert isinstance(regalia.change_socket(character, "grip", "face").attachments[2], regalia.FaceAttachment)

@@ -2,6 +2,7 @@
 
 import gc
 import os
+import signal
 import sys
 from collections.abc import Sequence
 
@@ -36,8 +37,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def run() -> int:
-    """`main` in a process of its own. Searching for garbage, above all at exit, would take a tenth of its time."""
-    gc.set_threshold(500_000)
+    """`main` in a process of its own."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # As Ctrl-C, which removes a half-written file.
+    gc.set_threshold(500_000)  # Searching for garbage, above all at exit, would take a tenth of a bake's time.
     status = main()
     gc.freeze()
     return status

@@ -75,17 +75,17 @@ class _Text:
                 channels.append([])
                 if len(names) > MAX_JOINTS:
                     raise self._error("the skeleton is over the limit of 65,535 joints.")
-            elif word == "}" and open_joints[1:]:
+            elif word == "}" and len(open_joints) > 1:
                 open_joints.pop()
-            elif word == "OFFSET" and open_joints[1:]:
+            elif word == "OFFSET" and len(open_joints) > 1:
                 offsets[open_joints[-1]] = tuple(self._number("an offset") for _ in range(3))
-            elif word == "CHANNELS" and open_joints[1:]:
+            elif word == "CHANNELS" and len(open_joints) > 1:
                 channels[open_joints[-1]] = [self._word().lower() for _ in range(int(self._number("the count", 0, 6)))]
                 if unknown := [name for name in channels[open_joints[-1]] if name not in _CHANNELS]:
                     raise self._error(f"{unknown[0][:40]!r} is no channel, such as Xposition or Zrotation.")
             elif word != "HIERARCHY":
                 raise self._error(f"{word[:40]!r} has no place here.")
-        if open_joints[1:] or not names:
+        if len(open_joints) > 1 or not names:
             raise self._error("the motion begins before the skeleton is complete.")
         return [
             Node(*name, offset, is_joint=bool(own)) for name, offset, own in zip(names, offsets, channels, strict=True)

@@ -114,6 +114,7 @@ class Files:
     def __init__(self, roots: Iterable[str | os.PathLike[str]] = ()) -> None:
         self.roots = [Path(root) for root in roots]
         self.opened: dict[Path, None] = {}
+        self._found: dict[tuple[Path, str, int], Path | None] = {}
         self._listings: dict[Path, dict[str, Path]] = {}
         for root in self.roots:
             if not os.path.isdir(root):  # noqa: PTH112
@@ -130,7 +131,11 @@ class Files:
 
     def find_upward(self, folder: Path, reference: str) -> Path | None:
         """What a game's path means. The folder above that it is found from is the game's own, and becomes a root."""
-        reference = reference.replace("\\", "/").lstrip("/")
+        if (key := (folder, reference, len(self.roots))) not in self._found:
+            self._found[key] = self._find_upward(folder, reference.replace("\\", "/").lstrip("/"))
+        return self._found[key]
+
+    def _find_upward(self, folder: Path, reference: str) -> Path | None:
         for start in (*self.upward(folder), *self.roots) if reference else ():
             if (path := locate(start, reference)) and (
                 self.allows(path) or path.resolve().is_relative_to(start.resolve())

@@ -7,7 +7,7 @@ import numpy as np
 
 from regalia.definition import Place, Source
 from regalia.definition.kinds import Table
-from regalia.errors import suggest
+from regalia.errors import MAX_JOINTS, suggest
 from regalia.formats.cuboids import boxes, sheets
 from regalia.formats.cuboids.components import Components, Copy, read_controls
 from regalia.formats.cuboids.figure import Figure, polygons
@@ -28,6 +28,8 @@ def read_cuboids(document: Mapping[str, Any], source: Source, files: Files, valu
     """The model that a parsed TOML document describes, with some of its controls set."""
     place = Place(source)
     written: CuboidModel = Table(CuboidModel).read(document, place)
+    if sum((each.repeat or 1) * (1 + each.mirror) for each in written.components) > MAX_JOINTS:
+        raise place.error("the model is over the limit of 65,535 joints.")
     controls, figure = read_controls(written, values, place), Figure(source.path.stem, str(place))
     components = Components(figure, controls, written.unit)
     for index, component in enumerate(written.components):

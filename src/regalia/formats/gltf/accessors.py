@@ -113,6 +113,10 @@ class Accessors:
         if "bufferView" in accessor:
             values = self._strided(accessor, dtype, count, width)
         else:
+            # Its zeros take no room in the file. They stand beside real arrays, so their count is bounded all the same.
+            room = sum(len(self._buffer(each)) for each in self.document.table("buffers")[:1])
+            if count > 65_536 + 64 * room and count > 64 * sum(len(data) for data in self._bytes.values()):
+                raise accessor.error(f"it has {count:,} elements but no data, in a file far too small for them.")
             values = np.zeros((count, width), dtype)
         if "sparse" in accessor:
             sparse = accessor.child("sparse")

@@ -1,5 +1,6 @@
 """glTF materials, with their textures and images."""
 
+import math
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -24,6 +25,20 @@ _SAMPLER_CODES = {
 
 def _fraction(value: float) -> float:
     return min(max(value, 0.0), 1.0)
+
+
+def _standard(entry: Entry, key: str, item: Any) -> Any:
+    """A value of one of Khronos's extensions, held to what its name says that it is. Other names are left alone."""
+    if key.endswith("Texture") and not isinstance(item, Texture):
+        raise entry.invalid(key, "an object")
+    most = math.inf if key in ("thicknessFactor", "specularColorFactor") else 1.0
+    if key.endswith("Factor") and isinstance(item, list) == (key.endswith("ColorFactor") or key == "diffuseFactor"):
+        if isinstance(item, list):
+            return [min(max(part, 0.0), most) for part in entry.numbers(key, [0] * (3 + (key == "diffuseFactor")))]
+        return min(max(entry.number(key, 0), 0.0), most)
+    if key.endswith("Factor") and not (key == "specularFactor" and isinstance(item, list)):
+        raise entry.invalid(key, "a colour" if key.endswith("ColorFactor") else "a number")
+    return item
 
 
 class Materials:
@@ -72,15 +87,17 @@ class Materials:
         # Metadata packets are indices into a table at the top of the file, which is not kept.
         names = [name for name in extensions.values if not name.startswith("KHR_xmp")]
         self.carried.update(names)
-        return {name: self._with_textures(extensions.child(name)) for name in names}
+        return {name: self._with_textures(extensions.child(name), name.startswith("KHR_materials_")) for name in names}
 
-    def _with_textures(self, entry: Entry) -> dict[str, Any]:
+    def _with_textures(self, entry: Entry, is_standard: bool) -> dict[str, Any]:
         """An extension's JSON. By glTF's convention, a key that ends in "Texture" refers to one."""
         result = {}
         for key, item in entry.values.items():
             if isinstance(item, Mapping) and key != "extras":
-                is_texture = key.endswith("Texture") and "index" in item
-                item = self._texture(entry.child(key)) if is_texture else self._with_textures(entry.child(key))
+                is_texture = key.endswith("Texture") and ("index" in item or is_standard)
+                item = self._texture(entry.child(key)) if is_texture else self._with_textures(entry.child(key), False)
+            if is_standard and key != "extras" and item is not None:
+                item = _standard(entry, key, item)
             if item is not None:
                 result[key] = item
         return result

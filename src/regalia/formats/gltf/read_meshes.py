@@ -93,7 +93,13 @@ class Meshes:
 
     def _segment(self, primitive: Entry) -> Segment | None:
         unpacked: dict[str, Array] = {}
-        indices = None
+        indices, counted = None, primitive if "indices" in primitive else primitive.child("attributes")
+        for key in {"indices", "POSITION"} & counted.values.keys():
+            if (
+                key in counted
+                and self._triangles + counted.follow(key, "accessors").count("count") // 3 > MAX_TRIANGLES
+            ):
+                raise primitive.error("the file is over the limit of 50 million triangles.")
         if (packed := primitive.extension(codes.DRACO)).values:
             unpacked, indices = compression.unpack_draco(packed, self._accessors.view(packed))
         elif "indices" in primitive:
@@ -106,7 +112,7 @@ class Meshes:
         count = len(attributes["POSITION"])
         mode = codes.TRIANGLES if packed.values and indices is not None else primitive.choice("mode", range(7), 4)
         self._triangles += (count if indices is None else len(indices)) // 3
-        if self._triangles > MAX_TRIANGLES:
+        if self._triangles > MAX_TRIANGLES:  # Compressed data need not hold what its accessors say.
             raise primitive.error("the file is over the limit of 50 million triangles.")
         elements = as_list(mode, (np.arange(count) if indices is None else indices).astype(np.uint32))
         if not len(elements):

@@ -13,6 +13,7 @@ from regalia.formats.gltf.document import Document
 from regalia.formats.gltf.lods import gather_levels
 from regalia.formats.gltf.proxies import with_proxy_sockets
 from regalia.formats.gltf.read_clips import read_clips
+from regalia.formats.gltf.read_lenses import read_camera, read_light
 from regalia.formats.gltf.read_materials import IMAGE_EXTENSIONS, Materials
 from regalia.formats.gltf.read_meshes import Meshes
 from regalia.formats.json_text import Entry
@@ -142,8 +143,8 @@ class _Nodes:
             entry.numbers("rotation", transforms.IDENTITY),
             entry.numbers("scale", (1, 1, 1)),
             socket=socket,
-            light=_plain(self._lights[light.index("light", self._lights)]) if light.values else None,
-            camera=_plain(entry.follow("camera", "cameras")) if "camera" in entry else None,
+            light=read_light(self._lights[light.index("light", self._lights)]) if light.values else None,
+            camera=read_camera(entry.follow("camera", "cameras")) if "camera" in entry else None,
             extras=extras,
         )
         if abs(sum(part * part for part in node.rotation) - 1) > 1e-6:
@@ -216,7 +217,3 @@ class _Nodes:
                 seen.add(joint)
             self._skins[entry] = Skin(tuple(joints), matrices, entry.name, entry.extras)
         return self._skins[entry]
-
-
-def _plain(entry: Entry) -> dict[str, Any]:
-    return {key: item for key, item in entry.values.items() if key != "extensions"}
