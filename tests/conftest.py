@@ -28,3 +28,13 @@ def _workspace(tmp_path, monkeypatch):
 @pytest.fixture(scope="session")
 def knight():
     return regalia.load(rigs.EXAMPLE / "knight.toml")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    path = judges.chromium()
+    from playwright.sync_api import sync_playwright
+
+    flags = ["--use-angle=swiftshader", "--enable-unsafe-swiftshader", "--disable-background-networking"]
+    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=path, args=flags) as launched:
+        yield launched

@@ -47,7 +47,8 @@ def has_node():
 
 def _node(script):
     need(has_node(), "Node.js and the packages that .ci/judges installs")
-    return ["node", shutil.copy(SCRIPTS / script, NODE)]
+    # A script finds only the packages beside it. Tests run in parallel, so it is put there in one step.
+    return ["node", Path(shutil.copy(SCRIPTS / script, NODE / f"{os.getpid()}.tmp")).replace(NODE / script)]
 
 
 @functools.cache

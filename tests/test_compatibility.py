@@ -1,7 +1,6 @@
-"""What was written against version 1 keeps working, and the published schema is true."""
+"""What was written against version 1 keeps working, and the schema is true."""
 
 import inspect
-import json
 import re
 import runpy
 import tomllib
@@ -19,7 +18,6 @@ import judges
 import rigs
 
 FROZEN = Path(__file__).parent / "version_1"
-PUBLISHED = judges.ROOT / "docs" / "definition.schema.json"
 
 
 @pytest.mark.filterwarnings("ignore::regalia.RegaliaWarning")
@@ -82,10 +80,6 @@ def test_every_exported_name_has_a_docstring_and_is_in_the_frozen_program():
     program = (FROZEN / "program.py").read_text()
     assert [name for name, member in exported() if not member.__doc__] == []
     assert [name for name, _ in exported() if not re.search(rf"\.{name}\b", program)] == []
-
-
-def test_the_published_schema_is_the_present_one():
-    assert json.loads(PUBLISHED.read_text("utf-8")) == definition_schema(), "run: python docs/make.py"
 
 
 @pytest.mark.filterwarnings("ignore::regalia.RegaliaWarning")

@@ -9,6 +9,7 @@ import pytest
 
 import regalia
 from regalia import RegaliaError
+from regalia.definition.character import checked_definition
 from regalia.formats import toml_text
 
 from rigs import EXAMPLE, cuboids, links, part
@@ -148,7 +149,7 @@ def test_saving_keeps_comments_and_order():
         definition, rate=90, attachments=[tail, regalia.JointAttachment(name="hook", joint="top"), belly]
     )
     regalia.write(changed, "rig.toml")
-    assert regalia.read_definition("rig.toml") == regalia.checked_definition(changed, None)
+    assert regalia.read_definition("rig.toml") == checked_definition(changed, None)
     assert all(
         comment in Path("rig.toml").read_text() for comment in ("# A tail.", "# the body", "# soft", "# wide", "0.10")
     )

@@ -15,24 +15,13 @@ import rigs
 from editors import Editor, example
 from reference import Gltf
 
-FLAGS = ["--use-angle=swiftshader", "--enable-unsafe-swiftshader", "--disable-background-networking"]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    path = judges.chromium()
-    judges.need(has_three(), "three.js, which installing Regalia takes from npm")
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=path, args=FLAGS) as launched:
-        yield launched
-
 
 class Page(contextlib.ExitStack):
     """A page on an editor. It fails on any script error, and on any request to another address."""
 
     def __init__(self, browser, source, **options):
         super().__init__()
+        judges.need(has_three(), "three.js, which installing Regalia takes from npm")
         self.editor, self._faults = self.enter_context(Editor(source, **options)), []
         self.page = page = self.enter_context(browser.new_context(viewport={"width": 1100, "height": 640})).new_page()
         page.set_default_timeout(120_000)

@@ -303,7 +303,7 @@ def test_what_is_left_out_is_counted_in_one_warning():
 @pytest.mark.parametrize(
     ("keys", "value", "message"),
     [
-        (("accessors", 0, "count"), 10**9, "limit of 2 GiB"),
+        (("accessors", 0, "count"), 10**9, "limit of 50 million triangles"),
         (("accessors", 0, "count"), 4, r"accessors\[0\]: its 4 elements end at byte 48 of a view of 36"),
         (("accessors", 0, "type"), "VEC2", "`type` is VEC2, but must be one of VEC3"),
         (("bufferViews", 0, "byteOffset"), 900, "ends at byte 936"),

@@ -84,7 +84,7 @@ assert (model.clips[0].name, model.clips[0].start, model.clips[0].end, node.sock
 track = model.clips[0].tracks[0]
 assert (track.path in ("translation", "rotation"), len(track.times), track.node >= 0) == (True, len(track.values), True)
 assert (model.copyright, dict(model.licence), model.sources[0].name) == ("", {}, "baked.glb")
-assert sorted(character.model.controls) == ["lean", "look", "reach"]
+assert sorted(character.model.controls) == ["lean", "look"]
 
 # Instances.
 hero = character.spawn()

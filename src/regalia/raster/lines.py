@@ -36,8 +36,9 @@ def draw_lines(ends: Array, color: Array, width: float, depths: Array, picture: 
     """Draw clipped lines into a picture (height, width, 3), fainter where they lie deeper than `depths`."""
     rows, columns = picture.shape[:2]
     samples, reach = len(depths) // rows, width / 2 + 0.5
-    for line in ends:
-        start, step = load_vec(line[0]), load_vec(line[1]) - load_vec(line[0])
+    for line in range(len(ends)):
+        start = load_vec(ends[line, 0])
+        step = load_vec(ends[line, 1]) - start
         square = max(step.x * step.x + step.y * step.y, 1e-12)
         top, bottom = min(start.y, start.y + step.y) - reach, max(start.y, start.y + step.y) + reach
         left, right = min(start.x, start.x + step.x) - reach, max(start.x, start.x + step.x) + reach
