@@ -305,7 +305,7 @@ def test_what_is_left_out_is_counted_in_one_warning():
     [
         (("accessors", 0, "count"), 10**9, "limit of 50 million triangles"),
         (("accessors", 0, "count"), 4, r"accessors\[0\]: its 4 elements end at byte 48 of a view of 36"),
-        (("accessors", 0, "type"), "VEC2", "`type` is VEC2, but must be one of VEC3"),
+        (("accessors", 0, "type"), "VEC2", "`type` is 'VEC2', but must be one of VEC3"),
         (("bufferViews", 0, "byteOffset"), 900, "ends at byte 936"),
         (("nodes", 0, "mesh"), 3, r"nodes\[0\]: `mesh` is 3, but must be an index below 1"),
         (("nodes", 0, "children"), [0], "its own ancestor"),

@@ -60,7 +60,8 @@ class Number(Kind):
         is_number = isinstance(given, float | int | numbers.Real) and not isinstance(given, bool)
         if not is_number or not self.low <= given <= self.high or (self.whole and given % 1):
             noun = "a whole number" if self.whole else "a number"
-            raise _wrong(place, f"{noun} from {self.low:g} to {self.high:g} {self.unit}".strip(), given)
+            span = f"{noun} from {self.low:g} to {self.high:g}" if self.low < self.high else f"{self.low:g}"
+            raise _wrong(place, f"{span} {self.unit}".strip(), given)
         return int(given) if self.whole else float(given)
 
 

@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Sized
 from pathlib import Path
 from typing import Any
 
@@ -30,7 +30,7 @@ class Entry:
         return RegaliaError(f"{shown(self.document.path)}: {where}{message}")
 
     def invalid(self, key: str, wanted: str) -> RegaliaError:
-        found = f"is {str(self.values[key])[:40]}" if key in self else "is missing"
+        found = f"is {self.values[key]!r:.40}" if key in self else "is missing"
         return self.error(f"`{key}` {found}, but must be {wanted}. Export the file again.")
 
     def get(self, key: str, kind: type, default: Any = _REQUIRED) -> Any:
@@ -88,10 +88,10 @@ class Entry:
         return found
 
     def indices(self, key: str, table: Sequence[object]) -> list[int]:
-        found: list[int] = self.get(key, list, [])
-        if not all(type(index) is int and 0 <= index < len(table) for index in found):
+        found = self.get(key, list, [])
+        if not all(is_index(index, table) for index in found):
             raise self.invalid(key, f"a list of indices below {len(table)}")
-        return found
+        return list(map(int, found))
 
     def follow(self, key: str, table: str) -> "Entry":
         """The entry of a top-level table that a key refers to."""
@@ -112,6 +112,11 @@ class Entry:
 
 def _is_number(value: object) -> bool:
     return isinstance(value, int | float) and not isinstance(value, bool) and abs(value) < 3e38
+
+
+def is_index(value: Any, table: Sized) -> bool:
+    """JSON has one kind of number, so 1.0 is an index too."""
+    return _is_number(value) and 0 <= value < len(table) and value % 1 == 0
 
 
 def _finite(text: str) -> float | None:

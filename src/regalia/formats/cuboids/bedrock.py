@@ -9,7 +9,7 @@ import numpy as np
 from regalia.errors import MAX_NESTING, suggest
 from regalia.formats.cuboids import boxes
 from regalia.formats.cuboids.bones import Bone, Bones, painted, vector
-from regalia.formats.cuboids.channels import CHANNELS, OLD_SIGNS, Animator, Key
+from regalia.formats.cuboids.channels import CHANNELS, INTERPOLATIONS, OLD_SIGNS, Animator, Key
 from regalia.formats.files import Files
 from regalia.formats.images import load_image
 from regalia.formats.json_text import Entry, JsonFile
@@ -222,5 +222,6 @@ def _keys(bone: Entry, channel: str, animator: Animator) -> list[Key]:
         before, after = (
             animator.terms(bone, frame.get(a, frame.get(b))) for a, b in (("pre", "post"), ("post", "pre"))
         )
-        keys.append(Key(seconds, before, after, str(frame.get("lerp_mode", "linear"))))
+        how = Entry(bone.document, frame, f"{bone.location}.{channel}").choice("lerp_mode", INTERPOLATIONS, "linear")
+        keys.append(Key(seconds, before, after, how))
     return keys

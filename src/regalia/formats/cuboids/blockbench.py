@@ -10,10 +10,10 @@ import numpy as np
 
 from regalia.formats.cuboids import boxes
 from regalia.formats.cuboids.bones import Bone, Bones, painted, vector
-from regalia.formats.cuboids.channels import CHANNELS, OLD_SIGNS, Animator, Key
+from regalia.formats.cuboids.channels import CHANNELS, INTERPOLATIONS, OLD_SIGNS, Animator, Key
 from regalia.formats.files import Files
 from regalia.formats.images import load_image, read_image
-from regalia.formats.json_text import Entry, JsonFile
+from regalia.formats.json_text import Entry, JsonFile, is_index
 from regalia.formats.options import Value
 from regalia.maths import transforms
 from regalia.maths.arrays import Floats
@@ -79,8 +79,8 @@ class _Project:
     def _paint(self, face: Entry) -> tuple[Material, Floats] | None:
         """None for a face that has been taken away."""
         number = face.values.get("texture", False)
-        if type(number) is int and 0 <= number < len(self._textures):
-            return self._textures[number]
+        if is_index(number, self._textures):
+            return self._textures[int(number)]
         is_shared = self._textures and self._meta.values.get("model_format") not in ("free", "java_block")
         return None if number is None else self._textures[0] if is_shared else self._plain
 
@@ -164,7 +164,7 @@ class _Project:
                     frame.number("time", 0),
                     points[0],
                     points[-1],
-                    frame.get("interpolation", str, "linear"),
+                    frame.choice("interpolation", INTERPOLATIONS, "linear"),
                     np.array(handles),
                 )
                 channels.setdefault((bone, channel), ([], signs))[0].append(key)

@@ -16,6 +16,7 @@ from regalia.maths.arrays import Floats
 from regalia.maths.expressions import Expression, full_name
 from regalia.model import Clip, Track
 
+INTERPOLATIONS = ("linear", "catmullrom", "bezier", "step")
 CHANNELS = {"rotation": "rotation", "position": "translation", "scale": "scale"}
 #: What takes Bedrock's values, and those of Blockbench before 5.0, into Blockbench's space.
 OLD_SIGNS = {"rotation": (-1, -1, 1), "position": (-1, 1, 1), "scale": (1, 1, 1)}
@@ -32,7 +33,7 @@ class Key:
     #: The values on arriving, and on leaving.
     before: Sequence[Expression]
     after: Sequence[Expression]
-    #: "linear", "catmullrom", "step" or "bezier".
+    #: One of `INTERPOLATIONS`.
     mode: str = "linear"
     #: For "bezier", (2, 2, 3): the left and the right handle, as offsets in time and in value.
     handles: Floats | None = None

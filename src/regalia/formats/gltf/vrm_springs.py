@@ -10,7 +10,7 @@ import numpy as np
 
 from regalia.definition import Attachment, ChainAttachment, LozengeAttachment, Pendulum
 from regalia.formats.gltf.document import Document
-from regalia.formats.json_text import Entry
+from regalia.formats.json_text import Entry, is_index
 from regalia.maths import transforms
 from regalia.maths.arrays import Floats
 from regalia.model import Model, Node
@@ -87,9 +87,7 @@ class _Springs:
             pendulum = self._pendulum(
                 group, "stiffiness", _xyz(group, "gravityDir", (0, -1, 0)), names, group.get("center", int, -1) >= 0
             )
-            roots = [
-                bone for bone in group.get("bones", list, []) if type(bone) is int and 0 <= bone < len(self._numbers)
-            ]
+            roots = [int(bone) for bone in group.get("bones", list, []) if is_index(bone, self._numbers)]
             self._document.left_out["spring bones that are no node"] += len(group.get("bones", list, [])) - len(roots)
             pending = [self._numbers[root] for root in reversed(roots) if self._numbers[root] >= 0]
             while pending:
