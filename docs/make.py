@@ -163,7 +163,7 @@ def _photograph_editor() -> None:
         page.goto(server.address)
         page.get_by_text("cape_rows", exact=True).click(timeout=120_000)
         page.evaluate("import('./store.js').then((m) => m.update({ clip: 'Run', playing: false, time: 0.2 }))")
-        page.get_by_role("button", name="Capsules").click()
+        page.get_by_role("button", name="Links").click()
         page.wait_for_timeout(5000)
         page.mouse.move(640, 120)
         page.mouse.down()

@@ -205,6 +205,7 @@ def test_a_step_allocates_no_array_and_views_follow_it(knight):
 def test_reset_settles_some_instances_where_they_are(knight):
     crowd = knight.spawn(2)
     crowd.play("Idle", speed=0)
+    crowd.step(0)
     settled = crowd.joints()
     crowd.move((0.3, 0, 0))
     crowd.step(0.1)
@@ -245,3 +246,86 @@ def test_saving_restoring_and_pickling(knight):
 def test_bad_arguments(knight, call, message):
     with pytest.raises(RegaliaError, match=message):
         call(knight.spawn(3))
+
+
+def rope():
+    return rigs.character(rigs.links("rope", 2), rigs.chain("rope0", angle=170, stiffness=0))
+
+
+def test_an_attached_character_feels_the_wind_and_a_reset_but_no_teleport(knight):
+    def rope_after(act):
+        hero = rigs.started(knight, "Idle")
+        hero.attach("sword", rope())
+        for step in range(70):
+            if step < 60:
+                hero.move((0, 0, step / 60))
+            elif step == 60:
+                act(hero)
+            hero.step(1 / 60)
+        return hero.vertices("sword") - hero.socket("sword")[:3, 3]
+
+    onward = rope_after(lambda hero: hero.move((0, 0, 1)))
+    assert_allclose(rope_after(lambda hero: hero.teleport((0.3, 0, 0))), onward, atol=1e-4)
+    for act in (lambda hero: setattr(hero, "wind", (20, 0, 0)), lambda hero: hero.reset()):
+        assert np.abs(rope_after(lambda hero, act=act: (hero.move((0, 0, 1)), act(hero))) - onward).max() > 0.005
+
+
+@pytest.mark.parametrize("look", [lambda hero: hero.joint("head"), lambda hero: hero.previous_vertices()])
+def test_looking_changes_no_later_motion(knight, look):
+    def vertices(look):
+        hero = knight.spawn()
+        for act in (
+            lambda: hero.play("Idle"),
+            lambda: hero.attach("sword", rope()),
+            lambda: setattr(hero, "wind", (8, 0, 0)),
+            lambda: hero.pose(rotations=[(40, 0, 0)], joints="head"),
+            lambda: hero.teleport((100, 0, 0)),
+            lambda: hero.step(1 / 60),
+        ):
+            look(hero)
+            act()
+        return hero.vertices(), hero.previous_vertices()
+
+    unwatched = vertices(lambda hero: None)
+    np.testing.assert_array_equal(vertices(look), unwatched)
+    assert np.abs(np.subtract(*unwatched)).max() < 0.1
+
+
+def test_a_fade_is_kept_after_a_reset_and_before_the_first_step(knight):
+    for prepare in (lambda hero: None, lambda hero: (hero.step(0.3), hero.reset())):
+        hero = knight.spawn()
+        hero.play("Run")
+        prepare(hero)
+        before = hero.joint("hand_r")
+        hero.play("Idle", fade=1)
+        assert_allclose(hero.joint("hand_r"), before, atol=1e-6)
+
+
+def test_a_layer_that_has_ended_starts_again(knight):
+    hero, hands = rigs.started(knight, None), []
+    for _ in range(2):
+        hero.layer("Jump")
+        hero.step(0.5)
+        hands.append(hero.joint("hand_r"))
+        hero.step(3)
+    assert_allclose(*hands, atol=1e-5)
+
+
+def test_masks_that_are_no_longer_used_take_no_room(knight):
+    hero, sizes = knight.spawn(), []
+    for weight in np.linspace(0.1, 0.9, 20):
+        hero.layer("Run", mask={"chest": weight})
+        sizes.append(len(pickle.dumps(hero.save())))
+    fresh = knight.spawn()
+    fresh.layer("Run", mask={"chest": 0.9})
+    assert max(sizes) == max(sizes[:3])
+    assert_allclose(hero.joints(), fresh.joints(), atol=1e-6)
+
+
+def test_a_swapped_model_keeps_the_marks_of_its_socket():
+    prop = rigs.cuboids("prop.toml", [rigs.part("box")])
+    crowd = rigs.character([], rigs.socket("shield", model=prop, position=[0, 0, 3], rays=True)).spawn(3)
+    crowd.teleport((0, 5, 0), which=(1, 2))
+    for rays, met in ((None, "shield"), (False, "")):
+        crowd.attach("shield", regalia.read(prop), rays=rays)
+        assert crowd.raycast((0, 2, 9), (0, 0, -1)).attachment.tolist() == [met, "", ""]

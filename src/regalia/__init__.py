@@ -33,8 +33,9 @@ if TYPE_CHECKING:
     from regalia.pipeline.check import Report, check
     from regalia.pipeline.init import init
     from regalia.pipeline.load import load
-    from regalia.pipeline.read import read, read_definition, write
+    from regalia.pipeline.read import read, read_definition
     from regalia.pipeline.render import render
+    from regalia.pipeline.write import write
     from regalia.runtime.character import Character
     from regalia.runtime.instance import Instance
 
@@ -89,11 +90,13 @@ _MODULES = {
     "read": "pipeline.read",
     "read_definition": "pipeline.read",
     "render": "pipeline.render",
-    "write": "pipeline.read",
+    "write": "pipeline.write",
 }
 
 
 def __getattr__(name: str) -> Any:
+    if name == "geometry":
+        return importlib.import_module("regalia.geometry")
     if name not in __all__:
         raise AttributeError(f"module 'regalia' has no attribute {name!r}")
     globals()[name] = getattr(importlib.import_module(f"regalia.{_MODULES.get(name, 'definition')}"), name)

@@ -73,7 +73,7 @@ def suggest(name: str, valid: Iterable[str]) -> str:
     if not names:
         return "There are none to choose from."
     by_folded = {candidate.casefold(): candidate for candidate in names}
-    near = difflib.get_close_matches(name.casefold(), by_folded, n=3, cutoff=0.6)
+    near = difflib.get_close_matches(str(name).casefold(), by_folded, n=3, cutoff=0.6)
     if near:
         return f"Did you mean {' or '.join(repr(by_folded[match]) for match in near)}?"
     return f"Choose from {listing(names, 16)}."

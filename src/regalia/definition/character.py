@@ -1,7 +1,7 @@
 """The top of a definition."""
 
 import dataclasses
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, get_args
@@ -101,9 +101,28 @@ class Definition:
 
 def checked_definition(document: Mapping[str, Any] | Definition, source: Source | None) -> Definition:
     """Check every value of a parsed document, or of a definition that was built in code."""
+    if source and isinstance(document, Definition) and not _is_in_order(document, source):
+        source = dataclasses.replace(source, lines={})
     place = Place(source)
     version = document.get("version") if isinstance(document, Mapping) else None
     if isinstance(version, int) and version > VERSION:
         raise (place / "version").error(f"version {version} is newer than this Regalia reads. Upgrade it.")
     checked: Definition = Table(Definition).read(document, place)
+    if source and not isinstance(document, Definition):
+        source = dataclasses.replace(source, names=tuple(each.name for each in checked.attachments))
     return dataclasses.replace(checked, source=source)
+
+
+def _is_in_order(definition: Definition, source: Source) -> bool:
+    """Whether the attachments still stand where the document has them, so that its line numbers hold."""
+    listed = definition.attachments if isinstance(definition.attachments, Sequence) else ()
+    return all(getattr(each, "name", None) == name for each, name in zip(listed, source.names, strict=False))
+
+
+def path_entries(document: dict[str, Any]) -> Iterator[tuple[Any, str | int]]:
+    """Each list or table of a plain document that names a file, with the key of that name."""
+    yield from ((document["clips"], index) for index in range(len(document.get("clips", ()))))
+    yield from ((document["bind"], socket) for socket in document.get("bind", ()))
+    holders = [document, *document.get("attachment", [])]
+    for table in holders + [table["material"] for table in holders if isinstance(table.get("material"), dict)]:
+        yield from ((table, key) for key in ("base", "model", "material", "texture") if isinstance(table.get(key), str))

@@ -20,6 +20,13 @@ class Source:
     lines: Mapping[KeyPath, int] = field(repr=False)
     #: For a game's own file: the asset root, which its paths are relative to.
     root: Path | None = None
+    #: The names of its attachments, in order.
+    names: tuple[str, ...] = field(default=(), repr=False)
+
+    def __post_init__(self) -> None:
+        # The working folder may change while a definition is held.
+        object.__setattr__(self, "path", self.path.absolute())
+        object.__setattr__(self, "root", self.root and self.root.absolute())
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,13 @@
 """The file that a definition is edited in."""
 
 import dataclasses
-import os
 from pathlib import Path
 
 from regalia.definition import Definition, Source
 from regalia.errors import RegaliaError, shown
-from regalia.formats import registry
-from regalia.pipeline.read import read_definition, write
+from regalia.formats import files, registry
+from regalia.pipeline.read import read_definition
+from regalia.pipeline.write import write
 
 
 class Conflict(RegaliaError):
@@ -51,10 +51,7 @@ class DefinitionFile:
 
     def reference_to(self, path: Path) -> str:
         """How the definition names a file."""
-        try:
-            return Path(os.path.relpath(path.resolve(), (self.source.root or self.path.parent).resolve())).as_posix()
-        except ValueError:  # Windows has no relative path between two drives.
-            return path.resolve().as_posix()
+        return files.reference_to(path.resolve(), self.source.root or self.path.parent)
 
     def read(self, roots: list[Path]) -> Definition:
         content, definition = _content(self.path), read_definition(self.path, roots=roots)

@@ -3,7 +3,6 @@
 import bisect
 import contextlib
 import itertools
-import os
 import re
 import tomllib
 from collections.abc import Mapping
@@ -13,10 +12,11 @@ from typing import Any
 import tomlkit
 
 from regalia.definition import Definition, Place
-from regalia.definition.character import VERSION, checked_definition
+from regalia.definition.character import VERSION, checked_definition, path_entries
 from regalia.definition.kinds import plain
 from regalia.errors import RegaliaError
 from regalia.formats import toml_text
+from regalia.formats.files import reference_to
 
 _CONTROL = re.compile("[\x00-\x1f\x7f]")
 
@@ -69,29 +69,9 @@ def commented(definition: Definition, header: str, notes: Mapping[str, str]) -> 
 
 def _move_paths(document: dict[str, Any], old: Path, new: Path) -> None:
     """Rewrite relative paths so that they find the same files from another folder."""
-    if old.resolve() == new.resolve():
-        return
-
-    def moved(reference: str) -> str:
-        written = Path(reference.replace("\\", "/"))
-        try:
-            return (
-                reference
-                if written.is_absolute()
-                else Path(os.path.relpath(old.resolve() / written, new.resolve())).as_posix()
-            )
-        except ValueError:  # Windows has no relative path between two drives.
-            return (old.resolve() / written).as_posix()
-
-    if "clips" in document:
-        document["clips"] = [moved(reference) for reference in document["clips"]]
-    if "bind" in document:
-        document["bind"] = {socket: moved(reference) for socket, reference in document["bind"].items()}
-    holders = [document, *document.get("attachment", [])]
-    for table in holders + [table["material"] for table in holders if isinstance(table.get("material"), dict)]:
-        for key in ("base", "model", "material", "texture"):
-            if isinstance(table.get(key), str):
-                table[key] = moved(table[key])
+    for holder, key in path_entries(document) if old.resolve() != new.resolve() else ():
+        if not (written := Path(holder[key].replace("\\", "/"))).is_absolute():
+            holder[key] = reference_to(old.resolve() / written, new)
 
 
 def _item(value: Any) -> Any:

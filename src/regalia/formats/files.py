@@ -8,7 +8,7 @@ import os
 import secrets
 import unicodedata
 from collections.abc import Iterable, Iterator
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 from regalia.errors import MAX_BYTES, RegaliaError, shown, suggest
 
@@ -69,8 +69,17 @@ def is_missing(folder: str, reference: str) -> bool:
     return not locate(Path(folder), reference)
 
 
+def is_share(reference: str | Path) -> bool:
+    return str(reference).replace("\\", "/").startswith("//")
+
+
 def locate(folder: Path, reference: str) -> Path | None:
-    """The file that a relative or absolute reference means, with either slash and in any letter case."""
+    """The file that a relative or absolute reference means, with either slash and in any letter case.
+
+    One that names a network share means nothing: on Windows, even to look would connect to that machine.
+    """
+    if is_share(reference):
+        return None
     for spelling in dict.fromkeys((reference, reference.replace("\\", "/"))):
         if os.path.exists(folder / spelling):  # noqa: PTH110 (Path's raises on a name that is too long)
             return folder / spelling
@@ -85,8 +94,26 @@ def locate(folder: Path, reference: str) -> Path | None:
     return path
 
 
+def locate_named(folder: Path, name: str) -> Path | None:
+    """The same for a file that the user named directly, which may be on a share."""
+    if not is_share(name):
+        return locate(folder, name)
+    share = Path(name.replace("\\", "/"))
+    return locate(Path(share.anchor), "/".join(share.parts[1:]))
+
+
+def reference_to(path: Path, folder: Path) -> str:
+    """How a document in a folder names a file."""
+    try:
+        return Path(os.path.relpath(path, folder.resolve())).as_posix()
+    except ValueError:  # Windows has no relative path between two drives.
+        return path.as_posix()
+
+
 def not_found(path: Path) -> str:
     """A message for a file that does not exist, with the nearest names in its folder."""
+    if is_share(path):
+        return f"there is no file {shown(path)!r}. A reference reaches a network share only under a --root."
     if not os.path.isdir(path.parent):  # noqa: PTH112
         return f"there is no file {shown(path)!r}: its folder does not exist."
     hint = suggest(path.name, _entries(path.parent))
@@ -122,7 +149,13 @@ class Files:
 
     def find(self, folder: Path, reference: str) -> Path | None:
         """What a reference means: looked for from `folder`, and then from each root."""
+        if is_share(reference):
+            return locate_named(folder, reference) if self._is_below_root(reference) else None
         return next(filter(None, (locate(start, reference) for start in (folder, *self.roots))), None)
+
+    def _is_below_root(self, share: str | Path) -> bool:
+        """Judged by the names alone."""
+        return any(PureWindowsPath(share).is_relative_to(root.absolute()) for root in self.roots)
 
     @staticmethod
     def upward(folder: Path) -> list[Path]:
@@ -164,6 +197,8 @@ class Files:
 
     def allows(self, path: Path) -> bool:
         """Whether a file lies under a root, once links are followed."""
+        if is_share(path) and not self._is_below_root(path):
+            return False
         try:
             return any(path.resolve().is_relative_to(root.resolve()) for root in self.roots)
         except (OSError, RuntimeError, ValueError):  # A loop of links, or a name that no file can have.

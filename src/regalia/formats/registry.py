@@ -11,10 +11,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
 from regalia.definition import Definition, Place
-from regalia.definition.character import checked_definition
+from regalia.definition.character import checked_definition, path_entries
+from regalia.definition.kinds import plain
 from regalia.errors import Missing, RegaliaError, shown, suggest
 from regalia.formats import toml_text
-from regalia.formats.files import Files, check_output, decode_text, locate, not_found, write_bytes
+from regalia.formats.files import Files, check_output, decode_text, locate, locate_named, not_found, write_bytes
 from regalia.formats.gltf import encode_glb, encode_gltf, read_gltf
 from regalia.formats.gltf.document import Document
 from regalia.formats.images import read_image
@@ -22,6 +23,7 @@ from regalia.formats.options import Options, Value
 from regalia.maths.expressions import full_name
 from regalia.model import Image, Model, surgery
 from regalia.model.names import matches
+from regalia.model.soundness import checked_model
 
 if TYPE_CHECKING:
     from regalia.formats.cuboids.bones import Bones
@@ -42,6 +44,7 @@ FAMILIES = {
     "an Unreal file": (".upk", ".udk", ".t3d"),
     "a Blockbench or Bedrock model": (".bbmodel", ".json"),
 }
+_WITHOUT_VALUES = {suffix for suffixes in FAMILIES.values() for suffix in suffixes} - {".toml", ".bbmodel", ".json"}
 _READABLE = f"Regalia reads {', '.join(suffix for suffixes in FAMILIES.values() for suffix in suffixes)}"
 
 
@@ -52,7 +55,7 @@ class Reader:
     """
 
     def __init__(self, roots: Iterable[str | os.PathLike[str]] = (), options: Options | None = None) -> None:
-        self.files, self._options = Files(roots), options or Options()
+        self.files, self.options = Files(roots), options or Options()
         #: Whether every definition is kept to the asset roots, as a game's file always is.
         self.is_confined = False
         self._loaded: dict[tuple[Path, str], Content] = {}
@@ -68,7 +71,7 @@ class Reader:
         known = {name for content in self._loaded.values() if isinstance(content, Model) for name in content.settings}
         for name, where in [
             *((name, place / name) for name in names),
-            *((name, Place(label="--set")) for name in self._options.values),
+            *((name, Place(label="--set")) for name in self.options.values),
         ]:
             if full_name(name) not in known:
                 raise where.error(f"no model has a control or a query {name!r}. {suggest(name, sorted(known))}")
@@ -89,19 +92,9 @@ class Reader:
         """As `read`, but the file may be an image too. `values` are a definition's, for controls and queries."""
         path, part = self._find(os.fspath(reference), place)
         # Only cuboid models take values, and other files should not be read again for the sake of them.
-        takes_values = path.suffix.lower() not in (
-            ".glb",
-            ".gltf",
-            ".vrm",
-            ".cdf",
-            ".chr",
-            ".skin",
-            ".cgf",
-            ".p3d",
-            ".upk",
-        )
+        takes_values = path.suffix.lower() not in _WITHOUT_VALUES
         options = dataclasses.replace(
-            self._options, values={**(values or {}), **self._options.values} if takes_values else {}
+            self.options, values={**(values or {}), **self.options.values} if takes_values else {}
         )
         options = dataclasses.replace(options, meshes=tuple(part.split(","))) if part else options
         key = path.resolve(), repr(options)
@@ -113,7 +106,7 @@ class Reader:
         return self._loaded[key]
 
     def _find(self, reference: str, place: Place | None) -> tuple[Path, str]:
-        folder, find = (place.folder, self.files.find) if place else (Path(), locate)
+        folder, find = (place.folder, self.files.find) if place else (Path(), locate_named)
         path, part = find(folder, reference), ""
         if path is None and "#" in reference[1:]:
             name, _, part = reference.rpartition("#")
@@ -175,7 +168,7 @@ class Reader:
                 return checked_definition(document, source)
             from regalia.formats.cuboids.reader import read_cuboids
 
-            return read_cuboids(document, source, self.files, options.values)
+            return _picked(read_cuboids(document, source, self.files, options.values), options.meshes)
         return None
 
     def _json(self, document: Document, options: Options) -> Model:
@@ -233,13 +226,16 @@ def check_definition_target(path: Path, inputs: Iterable[Path] = ()) -> None:
 def write(content: Model | Definition, path: Path) -> None:
     """Write a model or a definition in the format that the path's extension names."""
     if isinstance(content, Model):
-        check_model_target(path, content.sources)
+        check_model_target(path, checked_model(content).sources)
         write_bytes(path, _MODEL_ENCODERS[path.suffix.lower()](content))
         return
     from regalia.formats import definition_toml
     from regalia.formats.cry import write_cdf
 
-    check_definition_target(path)
+    folder, document = Place(content.source).folder, plain(checked_definition(content, content.source))
+    named = [holder[key] for holder, key in path_entries(document)]
+    spellings = {spelling for each in named for spelling in (each, each.rpartition("#")[0]) if spelling}
+    check_definition_target(path, filter(None, (locate(folder, spelling) for spelling in spellings)))
     text = (
         write_cdf.dumps(content, path) if path.suffix.lower() == ".cdf" else definition_toml.dumps(content, path.parent)
     )

@@ -6,12 +6,14 @@ from collections.abc import Iterable
 import numpy as np
 
 from regalia.errors import RegaliaError, listing, warn
+from regalia.geometry.inputs import as_numbers
 from regalia.geometry.mesh import Mesh
 from regalia.geometry.simplifier import Simplifier
 from regalia.geometry.topology import first_equal
 from regalia.maths import transforms
 from regalia.maths.arrays import Floats, Ints
 from regalia.model import Geometry, Level, Model, Segment, surgery
+from regalia.model.soundness import checked_model
 
 #: A skinned mesh keeps its shape in this many poses, in which each joint is turned by up to so many degrees.
 _BENT_POSES, _BEND = 2, 25.0
@@ -25,7 +27,10 @@ def with_lods(model: Model, ratios: Iterable[float]) -> Model:
     A level uses the mesh's own vertices, so UVs, weights and morphs are kept. Seams stay closed and borders
     stay where they are, so a mesh that is mostly border keeps more triangles than asked, with a warning.
     """
-    ratios = list(ratios)
+    model, ratios = (
+        checked_model(model),
+        as_numbers("ratios", list(ratios) if np.iterable(ratios) else ratios).ravel().tolist(),
+    )
     if not all(0 < ratio < finer for finer, ratio in zip([1, *ratios], ratios, strict=False)):
         raise RegaliaError(f"the ratios of levels must fall from below 1 to above 0, such as 0.5,0.25; not {ratios}.")
     made: dict[Geometry, Geometry] = {}

@@ -14,6 +14,7 @@ from regalia.geometry.mapping import planar_uvs
 from regalia.maths.arrays import Bools, Floats, Ints
 from regalia.model import Geometry, Level, Material, Model, Segment, surgery
 from regalia.model.meshes import POINT
+from regalia.model.soundness import checked_model
 
 if TYPE_CHECKING:
     from regalia.geometry.tree import CollisionTree
@@ -27,7 +28,8 @@ class Mesh:
     """
 
     def __init__(self, model: Model, node: str | int, level: int = 0) -> None:
-        index = _find(model, node) if isinstance(node, str) else node
+        model = checked_model(model)
+        index = int(node) if isinstance(node, int | np.integer) else _find(model, str(node))
         if not 0 <= index < len(model.nodes) or not (geometry := model.nodes[index].geometry):
             raise RegaliaError(f"node {index} of {model.name!r} has no mesh.")
         if level not in range(len(geometry.levels)):
@@ -142,6 +144,8 @@ class Mesh:
 
     def with_material(self, surfaces: int | Iterable[int], material: Material | None) -> Model:
         """The model with another material on some surfaces of this level. They become a segment of their own."""
+        if not isinstance(material, Material | None):
+            raise RegaliaError(f"a Material is needed, or None for the default one; not {material!r:.80}.")
         materials = list(self._model.nodes[self._index].materials or self.materials)
         pairs = []
         for slot, segment, chosen in zip(self.level.slots, self.level.segments, self._chosen(surfaces), strict=True):
@@ -222,7 +226,7 @@ def with_tangents(model: Model) -> Model:
     """
     made: dict[Geometry, Geometry] = {}
     bare: dict[str, None] = {}
-    for node in model.nodes:
+    for node in checked_model(model).nodes:
         if not node.geometry or node.geometry in made:
             continue
         levels = []

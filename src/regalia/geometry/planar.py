@@ -54,6 +54,10 @@ def silhouette(edges: Edges, planes: Planes, light: ArrayLike) -> Ints:
     `light` is a position; or four numbers (x, y, z, 0), the direction toward a light that is far away.
     The border of a lit triangle counts too, so the edges always form closed loops.
     """
+    if not (isinstance(edges, Edges) and isinstance(planes, Planes)) or edges.triangles.max(initial=-1) >= len(
+        planes.plane_index
+    ):
+        raise RegaliaError("a silhouette needs the results of `edges` and of `planes`, for one mesh.")
     source = as_numbers("light", light)
     if source.shape not in ((3,), (4,)):
         raise RegaliaError("the light must be a position (x, y, z), or a direction (x, y, z, 0).")

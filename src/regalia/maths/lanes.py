@@ -321,9 +321,7 @@ _QUAD = ir.VectorType(ir.FloatType(), 4)
 
 
 def _mixed(builder: Ir, pair: Sequence[Ir], order: Sequence[int]) -> Ir:
-    """In each quad, lanes from the same quad of two vectors. No value leaves its 128 bits, which
-    is cheap on any CPU.
-    """
+    """In each quad, lanes from the same quad of two vectors. Staying within 128 bits is cheap on any CPU."""
     lanes = [first + i % 4 + i // 4 * WIDTH for first in range(0, WIDTH, 4) for i in order]
     return shuffle(builder, pair[0], pair[1], lanes)
 

@@ -4,6 +4,19 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from regalia.definition.kinds import Choice, Color, Flag, Number, Vector
+from regalia.definition.source import Place
+
+_SHARE = Number(0, 1)
+_KINDS = {
+    "metallic": _SHARE,
+    "roughness": _SHARE,
+    "emissive": Vector((3,), _SHARE),
+    "alpha_mode": Choice(("OPAQUE", "MASK", "BLEND")),
+    "alpha_cutoff": Number(0, 3e38),
+    "double_sided": Flag(),
+}
+
 
 @dataclass(frozen=True, eq=False)
 class Image:
@@ -38,7 +51,7 @@ class Texture:
 
 @dataclass(frozen=True, eq=False)
 class Material:
-    """How a surface looks. Colours are linear."""
+    """How a surface looks. Colours are linear; `color` may also be given without alpha, or as an sRGB "#rrggbb"."""
 
     name: str = ""
     color: tuple[float, ...] = (1.0, 1.0, 1.0, 1.0)
@@ -58,6 +71,16 @@ class Material:
     extras: Any = None
     #: False for one that marks triangles as not to be drawn.
     is_drawn: bool = True
+
+    def __post_init__(self) -> None:
+        place = Place(label="the material")
+        color = linear_color(Color().read(self.color, place / "color")) if isinstance(self.color, str) else self.color
+        values = {key: kind.read(getattr(self, key), place / key) for key, kind in _KINDS.items()}
+        values["color"] = (*Vector((3, 4), _SHARE).read(color, place / "color"), 1.0)[:4]
+        for key, value in (vars(self) | values).items():
+            if key.endswith("_texture") and not isinstance(value, Texture | None):
+                raise place.error(f"`{key}` takes the texture of another material, not {value!r:.80}.")
+            object.__setattr__(self, key, value)
 
     def textures(self) -> list[Texture]:
         """Every texture that it uses, those of extensions included."""

@@ -12,7 +12,7 @@ from regalia.errors import warn
 from regalia.maths import transforms
 from regalia.maths.arrays import ROTATION, SCALE, TRANSLATION
 from regalia.model import Clip, Model, Track
-from regalia.runtime.character import Character, check_timing, choose_clips, engine_of, rig_of
+from regalia.runtime.character import Character, check_timing, checked_character, choose_clips, engine_of, rig_of
 from regalia.runtime.processors import cores
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ def bake(
     the others get `fps` a second. `loop` overrides the definition and the guess. A clip starts from rest,
     which it is given at most `settle` seconds to reach.
     """
-    model, setup = character.model, rig_of(character).setup
+    model, setup = checked_character(character).model, rig_of(character).setup
     numbers = choose_clips(model, clips)
     check_timing(fps, settle)
     if setup.drivers and not model.clips:

@@ -6,7 +6,7 @@ from regalia.definition import Definition, FaceAttachment, JointAttachment
 from regalia.definition.attachments import Socket
 from regalia.errors import RegaliaError, suggest
 from regalia.maths import transforms
-from regalia.runtime.character import Character, rig_of
+from regalia.runtime.character import Character, checked_character, rig_of
 
 
 def change_socket(character: Character, name: str, to: str) -> Definition:
@@ -14,9 +14,9 @@ def change_socket(character: Character, name: str, to: str) -> Definition:
 
     A face socket goes onto the joint that moves its triangle most.
     """
-    definition, model = character.definition, character.model
+    definition, model = checked_character(character).definition, character.model
     sockets = {item.name: item for item in definition.attachments if isinstance(item, JointAttachment | FaceAttachment)}
-    if name not in sockets:
+    if not isinstance(name, str) or name not in sockets:
         raise RegaliaError(f"the definition has no socket {name!r}. {suggest(name, sockets)}")
     if to not in ("face", "joint"):
         raise RegaliaError(f'a socket is of the type "face" or "joint", not {to!r}.')

@@ -15,9 +15,9 @@ from regalia.geometry.sampling import sample_poses
 from regalia.pipeline.bake import Progress
 from regalia.pipeline.faults import Finding, excesses, setup_faults
 from regalia.pipeline.figures import Figures, figures
-from regalia.pipeline.paths import PathLike
+from regalia.pipeline.paths import PathLike, as_path
 from regalia.raster.charts import Panel, chart
-from regalia.runtime.character import Character, check_timing, choose_clips, engine_of
+from regalia.runtime.character import Character, check_timing, checked_character, choose_clips, engine_of
 from regalia.runtime.takes import key_times, record
 
 
@@ -48,8 +48,8 @@ class Report:
 
     def plot(self, path: PathLike) -> None:
         """Draw each clip's overlap and swing over time, as a PNG."""
-        check_picture_target(Path(path), self._sources, (".png",))
-        write_still(Path(path), chart(self._panels))
+        check_picture_target(as_path(path), self._sources, (".png",))
+        write_still(as_path(path), chart(self._panels))
 
 
 def check(
@@ -66,7 +66,8 @@ def check(
 
     `thresholds` replace those of the definition. A character with no clips is measured in its bind pose.
     """
-    numbers = choose_clips(character.model, clips) if character.model.clips or clips else [-1]
+    model = checked_character(character).model
+    numbers = choose_clips(model, clips) if model.clips or clips else [-1]
     check_timing(fps, settle)
     allowed: Thresholds = Table(Thresholds).read(
         thresholds or character.definition.thresholds, Place(label="thresholds")

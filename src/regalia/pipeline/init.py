@@ -2,7 +2,6 @@
 
 import dataclasses
 import glob
-import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,7 +14,7 @@ from regalia.formats.registry import Reader
 from regalia.model import Model
 from regalia.model.humanoid import find_humanoid, vocabulary
 from regalia.pipeline.load import Workbench
-from regalia.pipeline.paths import PathLike, paths
+from regalia.pipeline.paths import PathLike, as_path, paths
 from regalia.pipeline.tuning import with_lozenges, with_travel
 
 _HEADER = """\
@@ -47,9 +46,9 @@ def init(
     """Draft a definition. Skinned `parts` are worn, other models go in a hand, and files of clips are added."""
     from regalia.formats.definition_toml import commented
 
-    drafter = _Drafter(Reader(paths(roots)), os.fspath(model), paths(clips))
+    drafter = _Drafter(Reader(paths(roots)), str(as_path(model)), paths(clips))
     for part in parts:
-        drafter.add_part(os.fspath(part))
+        drafter.add_part(str(as_path(part)))
     drafter.hide_spares()
     drafter.add_motion()
     return Draft(

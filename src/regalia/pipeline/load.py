@@ -10,12 +10,12 @@ from regalia.assembly import Rig, assemble
 from regalia.assembly.memo import Memo
 from regalia.definition import Definition, Place
 from regalia.definition.character import SETTING, checked_definition
-from regalia.definition.kinds import Lookup, Number
+from regalia.definition.kinds import File, Lookup, Many, Number, Text
 from regalia.errors import muted
 from regalia.formats.options import Options, Value
 from regalia.formats.registry import Reader
 from regalia.model import Model
-from regalia.pipeline.paths import PathLike, paths
+from regalia.pipeline.paths import PathLike, as_path, paths
 from regalia.runtime.character import Character
 
 
@@ -37,7 +37,13 @@ def load(
     are for `.t3d` files: the side of a texture whose image is missing, and whether brushes stay uncombined.
     """
     reader = make_reader(roots, values, texture_size, raw_brushes)
-    return Character(assemble(definition_of(reader, source, bind, meshes), reader, paths(clips)))
+    rig, more = assemble(definition_of(reader, source, bind, meshes), reader, paths(clips)), paths(clips)
+    whole = dataclasses.replace(
+        rig.definition,
+        clips=(*rig.definition.clips, *(str(path.absolute()) for path in more)),
+        values={**rig.definition.values, **reader.options.values},
+    )
+    return Character(dataclasses.replace(rig, definition=whole))
 
 
 def make_reader(
@@ -60,11 +66,15 @@ def definition_of(
     meshes: str | Iterable[str] = (),
 ) -> Definition:
     """The checked definition that a source is, or one that has it as its base."""
-    picked = f"#{names}" if (names := meshes if isinstance(meshes, str) else ",".join(meshes)) else ""
-    content = source if isinstance(source, Definition) else reader.read(f"{os.fspath(source)}{picked}")
+    names = ",".join(Many(Text()).read(meshes or (), Place(label="options") / "meshes"))
+    picked = f"#{names}" if names else ""
+    content = source if isinstance(source, Definition) else reader.read(f"{as_path(source)}{picked}")
     if isinstance(content, Model):
         content = Definition(base=str(Path(str(source))))
-    files = {socket: Path(file).absolute() for socket, file in (bind or {}).items()}
+    files = {
+        socket: as_path(file).absolute()
+        for socket, file in Lookup(File()).read(bind or {}, Place(label="options") / "bind").items()
+    }
     for file in files.values():
         reader.files.admit(file)
     content = (

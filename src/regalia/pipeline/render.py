@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
 import numpy as np
 
@@ -14,7 +13,7 @@ from regalia.maths.arrays import Array, Floats
 from regalia.model import Model
 from regalia.pipeline.bake import Progress
 from regalia.pipeline.filming import Film
-from regalia.pipeline.paths import PathLike
+from regalia.pipeline.paths import PathLike, as_path
 from regalia.raster.charts import contact_sheet
 from regalia.runtime.character import Character, as_character, check_timing, choose_clips, engine_of
 from regalia.runtime.engine import Engine
@@ -63,7 +62,7 @@ def render(
     and the boxes of collision trees down to `depth`. With `eye`, a wide camera stands there and `view` turns it.
     """
     character = as_character(subject)
-    target = None if path is None else Path(path)
+    target = None if path is None else as_path(path)
     if target:
         check_picture_target(target, character.model.sources)
     check_timing(fps)
@@ -113,10 +112,8 @@ def _angles(view: str | tuple[float, float]) -> tuple[float, float]:
         if view not in VIEWS:
             raise RegaliaError(f"there is no view {view!r}. {suggest(view, VIEWS)} Or give degrees, such as 120,15.")
         return VIEWS[view]
-    azimuth, elevation = view
-    return Number(-720, 720, "degrees").read(azimuth, _OPTIONS / "azimuth"), Number(-90, 90, "degrees").read(
-        elevation, _OPTIONS / "elevation"
-    )
+    azimuth, elevation = Vector((2,), Number(-720, 720, "degrees")).read(view, _OPTIONS / "view")
+    return azimuth, Number(-90, 90, "degrees").read(elevation, _OPTIONS / "elevation")
 
 
 def _clip(model: Model, name: str | None, is_wanted: bool) -> int:

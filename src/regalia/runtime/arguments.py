@@ -8,6 +8,8 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
+from regalia.definition import Place
+from regalia.definition.kinds import Many, Text
 from regalia.errors import RegaliaError
 from regalia.maths import transforms
 from regalia.maths.arrays import Floats, Ints
@@ -22,10 +24,18 @@ def whole(what: str, given: object, low: int, high: int) -> int:
     return int(given)
 
 
+def names(what: str, given: object) -> tuple[str, ...]:
+    """One name, or several."""
+    listed: tuple[str, ...] = Many(Text()).read(given, Place(label="arguments") / what)
+    return listed
+
+
 def chosen(which: Which, count: int) -> Ints:
     """The indices of some instances."""
     try:
-        return np.arange(count)[slice(None) if which is None else which].reshape(-1)
+        return np.arange(count)[
+            slice(None) if which is None else list(which) if isinstance(which, tuple) else which
+        ].reshape(-1)
     except (IndexError, TypeError, ValueError):
         raise RegaliaError(
             f"`which` must pick from the {count:,} instances, as an index does; not {which!r}."

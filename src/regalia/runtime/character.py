@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING
 
 from regalia.assembly import Rig
 from regalia.definition import Definition, Place
-from regalia.definition.kinds import Number
+from regalia.definition.kinds import Many, Number, Text
 from regalia.errors import RegaliaError, suggest
 from regalia.model import Model
 from regalia.model.names import matches
+from regalia.model.soundness import checked_model
 
 if TYPE_CHECKING:
     from regalia.runtime.engine import Engine
@@ -35,7 +36,7 @@ class Character:
 
     @property
     def definition(self) -> Definition:
-        """What it was assembled from."""
+        """What it was assembled from, with the `clips`, `bind` and `values` that `load` was given."""
         return self._rig.definition
 
     @property
@@ -73,10 +74,16 @@ class Character:
 def as_character(subject: Character | Model) -> Character:
     """A character as it is, or a model as one with no attachments."""
     if isinstance(subject, Model):
-        return Character(Rig(subject, Definition(base=subject.name or "model")))
+        return Character(Rig(checked_model(subject), Definition(base=subject.name or "model")))
     if not isinstance(subject, Character):
         raise RegaliaError(f"a Model or a Character is needed, not {subject!r}. Make one with `read` or `load`.")
     return subject
+
+
+def checked_character(given: object) -> Character:
+    if not isinstance(given, Character):
+        raise RegaliaError(f"a Character is needed, not {given!r:.80}. `load` makes one from a file or a Definition.")
+    return given
 
 
 def rig_of(character: Character) -> Rig:
@@ -95,7 +102,7 @@ def choose_clips(model: Model, patterns: str | Iterable[str] | None) -> list[int
     if patterns is None:
         return list(range(len(names)))
     chosen: set[int] = set()
-    for pattern in [patterns] if isinstance(patterns, str) else patterns:
+    for pattern in Many(Text()).read(patterns, Place(label="options") / "clips"):
         found = {number for number, name in enumerate(names) if name == pattern}
         found = found or {number for number, name in enumerate(names) if matches(name, pattern)}
         if not found:

@@ -73,6 +73,8 @@ class Engine:
 
     def period(self, clip: int, loop: bool | None) -> float:
         """The period of a clip, or 0 if it plays once. None leaves that to the definition, or else to a guess."""
+        if not isinstance(loop, bool | np.bool_ | None):
+            raise RegaliaError(f"`loop` is True or False, or None to leave it to the definition; not {loop!r:.80}.")
         if clip < 0:
             return 0.0
         if loop is None:

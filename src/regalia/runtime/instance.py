@@ -9,23 +9,23 @@ from typing import TYPE_CHECKING, Any, Literal, overload
 import numpy as np
 from numpy.typing import ArrayLike
 
+from regalia.dynamics import layout
 from regalia.errors import MAX_PLACED, RegaliaError, suggest
-from regalia.maths import transforms
 from regalia.maths.arrays import ROTATION, SCALE, TRANSLATION, WIDTH, Array, Floats, Ints, aligned
 from regalia.model import Model
-from regalia.runtime import arguments
+from regalia.runtime import arguments, steering
 from regalia.runtime.arguments import Which
 from regalia.runtime.character import Character, as_character, engine_of
 from regalia.runtime.outfit import Guest, Outfit, Piece, matrices
 from regalia.runtime.playback import Clips, Mask, Playback
-from regalia.runtime.state import EARLIER, LAYERS, MAIN, NEXT, NOW, Crowd
+from regalia.runtime.state import EARLIER, LAYERS, MAIN, NOW, Crowd
 from regalia.runtime.stepping import stepper
 
 if TYPE_CHECKING:
     from regalia.runtime.queries import Contacts, Overlaps, Target
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class State:
     """A moment of an instance, from `Instance.save`. It can be pickled, for the same release of Regalia to restore."""
 
@@ -70,7 +70,7 @@ class Instance:
     @property
     def speed(self) -> Any:
         """How fast the clip plays. It can be set at any moment; the simulation keeps to real time."""
-        return self._result(self._crowd.cues["speed"][:, MAIN].copy())
+        return self._snapshot(self._crowd.cues["speed"][:, MAIN])
 
     @speed.setter
     def speed(self, speed: ArrayLike) -> None:
@@ -93,6 +93,7 @@ class Instance:
 
         The first clip starts settled, as in a bake; after that the simulation carries on across the change.
         `settle` starts it afresh instead, and gives it at most that many seconds to come to rest.
+        Three fades can overlap; a fourth ends the oldest.
         """
         self._playback.play(self._chosen(which), clip, loop, time, speed, fade, settle)
         self._changed()
@@ -114,6 +115,7 @@ class Instance:
 
         It changes what it has tracks for, within `mask`: joints, each with all below it, as names or patterns
         or as a table of those to weights. Naming the clip that is playing changes only its weight and mask.
+        Another clip takes its place at once, so a cross-fade between two needs two layers.
         """
         slot = MAIN + 1 + arguments.whole("a layer's number", number, 0, LAYERS - 1)
         self._playback.layer(self._chosen(which), slot, clip, mask, weight, loop, time, speed, fade)
@@ -128,18 +130,31 @@ class Instance:
         if not self._has_begun:
             self._has_begun = True
             self.step(0.0)
-            for results in (self._crowd.worlds, self._crowd.places, self._crowd.weights):
-                results[EARLIER] = results[NOW]
+            self._forget_earlier()
+        if self._outfit.guests and self._outfit.followers():
+            coasted = self._crowd.players["step_velocity"] * self._crowd.players["coasting"][:, None] * seconds
+            self._run(seconds)
+            for follower in self._outfit.lead(self._crowd, coasted):
+                follower.step(seconds)
+        else:
+            self._run(seconds)
+
+    def _run(self, seconds: float) -> None:
         self._seconds[0] = seconds
         self._advance()
         self._is_posed = True
         self._version += 1
-        if self._outfit.guests:
-            self._outfit.lead(self._crowd, seconds)
+        self._playback.has_run |= seconds > 0
+
+    def _forget_earlier(self) -> None:
+        for results in (self._crowd.worlds, self._crowd.places, self._crowd.weights):
+            results[EARLIER] = results[NOW]
 
     def reset(self, *, settle: float = 30.0, which: Which = None) -> None:
         """Start the simulation afresh from the present pose, with at most `settle` seconds to come to rest."""
         self._playback.restart(self._chosen(which), settle)
+        for follower in self._outfit.followers().values():
+            follower.reset(settle=settle, which=which)
         self._changed()
 
     # Values from outside.
@@ -150,7 +165,7 @@ class Instance:
         rotations: ArrayLike | None = None,
         scales: ArrayLike | None = None,
         *,
-        joints: Sequence[str] | None = None,
+        joints: str | Sequence[str] | None = None,
         which: Which = None,
     ) -> None:
         """Set joints, relative to their parents, for the end of the next step and until they are set again.
@@ -159,7 +174,12 @@ class Instance:
         None is left to the clips, so `pose()` gives all of them back. The simulation runs on top, a tick behind.
         """
         engine, chosen = self._engine, self._chosen(which)
-        nodes = np.array(sorted(engine.model.joints) if joints is None else list(map(engine.find, joints)), int)
+        nodes = np.array(
+            sorted(engine.model.joints)
+            if joints is None
+            else list(map(engine.find, arguments.names("joints", joints))),
+            int,
+        )
         shape = len(chosen), len(nodes)
         parts = [
             (
@@ -178,6 +198,10 @@ class Instance:
         self, weights: Mapping[str | int, ArrayLike | None], mesh: str | None = None, *, which: Which = None
     ) -> None:
         """Set morph targets, by name or number, in one mesh or in all that have them. None leaves one to the clips."""
+        if not isinstance(weights, Mapping):
+            raise RegaliaError(
+                f'morph takes a table of targets to weights, such as {{"smile": 1}}; not {weights!r:.80}.'
+            )
         chosen = self._chosen(which)
         for target, weight in weights.items():
             entries = self._engine.morph_entries(target, mesh)
@@ -209,11 +233,12 @@ class Instance:
     @property
     def wind(self) -> Floats:
         """The velocity of the air in the world, in m/s. It starts as the definition's, and can be set."""
-        return np.asarray(self._result(self._crowd.players["wind"].copy()))
+        return np.asarray(self._snapshot(self._crowd.players["wind"]))
 
     @wind.setter
     def wind(self, velocity: ArrayLike) -> None:
         self._crowd.players["wind"] = arguments.vectors("wind", velocity, (self._count,), 1e3)
+        self._is_posed &= self._has_begun  # Until then, the pose is settled in this wind.
 
     def move(
         self, position: ArrayLike | None = None, rotation: ArrayLike | None = None, *, which: Which = None
@@ -224,46 +249,34 @@ class Instance:
         on, the definition's `travel` no longer applies: the character now really travels.
         """
         players, chosen = self._crowd.players, self._chosen(which)
-        players["position"][chosen, NEXT], players["rotation"][chosen, NEXT] = self._placement(
-            chosen, position, rotation
-        )
-        players["coasting"][chosen], players["travel"][chosen], players["steered"][chosen] = 0, 0.0, 1
+        steering.move(players, chosen, steering.placement(players, chosen, position, rotation))
         self._is_posed = False
 
     def teleport(
         self, position: ArrayLike | None = None, rotation: ArrayLike | None = None, *, which: Which = None
     ) -> None:
         """Put the character somewhere else at once. Hair and cloth go on as if nothing had happened."""
-        chosen = self._chosen(which)
-        position, rotation = self._placement(chosen, position, rotation)
-        players = self._crowd.players[chosen]
-        turn = transforms.multiply(rotation, transforms.conjugate(players["rotation"][:, NEXT]))
-        behind = players["position"] - players["position"][:, NEXT, None]
-        players["position"] = position[:, None] + transforms.rotate(turn[:, None], behind)
-        players["rotation"] = transforms.unit(transforms.multiply(turn[:, None], players["rotation"]))
-        players["step_velocity"], players["coasting"] = transforms.rotate(turn, players["step_velocity"]), 1
-        self._crowd.players[chosen] = players
+        players, chosen = self._crowd.players, self._chosen(which)
+        start, end = steering.placement(players, chosen), steering.placement(players, chosen, position, rotation)
+        for instance in (self, *self._outfit.followers().values()):
+            steering.carry(instance._crowd.players, chosen, start, end)
         self._is_posed = False
-
-    def _placement(self, chosen: Ints, position: ArrayLike | None, rotation: ArrayLike | None) -> tuple[Floats, Floats]:
-        players = self._crowd.players
-        return (
-            players["position"][chosen, NEXT]
-            if position is None
-            else arguments.vectors("position", position, chosen.shape, 1e12),
-            players["rotation"][chosen, NEXT]
-            if rotation is None
-            else arguments.turns("rotation", rotation, chosen.shape),
-        )
 
     # Sockets.
 
-    def attach(self, socket: str, model: Model | Character, *, rays: bool = False, collisions: bool = False) -> None:
-        """Put a model into a socket, in place of what it holds. A character brings its own simulation along."""
+    def attach(
+        self, socket: str, model: Model | Character, *, rays: bool | None = None, collisions: bool | None = None
+    ) -> None:
+        """Put a model into a socket, in place of what it holds. A character brings its own simulation along.
+
+        `rays` and `collisions` say which queries meet it; None is as the socket's attachment has it.
+        """
         self._outfit.socket(socket)
-        marks = frozenset(mark for mark, given in (("rays", rays), ("collisions", collisions)) if given)
+        own, given = self._engine.rig.marks.get(socket, ()), {"rays": rays, "collisions": collisions}
+        marks = frozenset(mark for mark, flag in given.items() if (mark in own if flag is None else flag))
         self._outfit.guests[socket] = Guest(as_character(model).spawn(self._count, threads=self._threads), marks)
-        self._outfit.lead(self._posed(), 0.0)
+        for follower in self._outfit.lead(self._crowd) if self._is_posed else ():
+            follower._posed()
 
     def detach(self, socket: str) -> None:
         """Leave a socket empty."""
@@ -373,7 +386,11 @@ class Instance:
             for socket, guest in self._outfit.guests.items()
         }
         plain = copy.deepcopy((self._outfit.hidden, self._controls, self._is_posed, self._has_begun))
-        return State(self._engine.fingerprint, copy.deepcopy(self._crowd), {"guests": guests, "plain": plain})
+        return State(
+            self._engine.fingerprint,
+            copy.deepcopy(self._crowd),
+            {"guests": guests, "plain": plain, "has_run": self._playback.has_run},
+        )
 
     def restore(self, state: State) -> None:
         """Go back to a saved moment of this instance, or of another of the same character and count."""
@@ -392,6 +409,7 @@ class Instance:
             if restored := self._outfit.guests[socket]:
                 restored.instance.restore(guest[2])
         self._outfit.hidden, self._controls, self._is_posed, self._has_begun = copy.deepcopy(state._rest["plain"])
+        self._playback.has_run = state._rest["has_run"]
         self._version += 1
 
     def _chosen(self, which: Which) -> Ints:
@@ -404,8 +422,16 @@ class Instance:
             self._advance = stepper(self._engine, self._crowd, np.frombuffer(self._seconds), self._threads)
 
     def _posed(self) -> Crowd:
+        """To look must change nothing, so what has yet to start is settled now, and again when it does."""
         if not self._is_posed:
-            self.step(0.0)
+            modes = self._crowd.players["mode"]
+            waiting = modes == layout.START
+            self._run(0.0)
+            modes[waiting] = layout.START
+            if not self._has_begun:
+                self._forget_earlier()
+            for follower in self._outfit.lead(self._crowd):
+                follower._posed()
         return self._crowd
 
     def _pieces(self, name: str | None, when: int = NOW) -> list[Piece]:
@@ -422,3 +448,9 @@ class Instance:
 
     def _result(self, values: Array) -> Any:
         return values if self._is_crowd else values[0]
+
+    def _snapshot(self, values: Array) -> Any:
+        """A copy that refuses assignment to its entries, which would have no effect."""
+        values = values.copy()
+        values.flags.writeable = False
+        return self._result(values)

@@ -9,17 +9,22 @@ from regalia.errors import RegaliaError, suggest
 from regalia.maths import transforms
 from regalia.maths.arrays import Array, Floats
 from regalia.runtime.engine import Engine
-from regalia.runtime.state import NOW, Crowd
+from regalia.runtime.state import NEXT, NOW, Crowd
 
 if TYPE_CHECKING:
     from regalia.runtime.instance import Instance
 
 
 class Guest(NamedTuple):
-    """A model that was put into a socket at run time. It has an instance of its own, which follows the socket."""
+    """A model that was put into a socket at run time. It has an instance of its own."""
 
     instance: "Instance"
     marks: frozenset[str]
+
+    @property
+    def follows(self) -> bool:
+        """Whether its instance goes where the socket does, to feel that. Any other stays at the origin."""
+        return bool(self.instance._engine.setup.drivers)
 
 
 class Piece(NamedTuple):
@@ -59,14 +64,14 @@ class Outfit:
         self.hidden: set[str] = set()
 
     def socket(self, name: str) -> int:
-        if name not in self._engine.sockets:
+        if not isinstance(name, str) or name not in self._engine.sockets:
             raise RegaliaError(f"there is no socket {name!r}. {suggest(str(name), self._engine.sockets)}")
         return self._engine.sockets[name]
 
     def is_holder(self, name: str) -> bool:
         """Whether a name means an attachment or a socket. Any other must be that of a mesh node."""
         engines = [self._engine, *(guest.instance._engine for _, guest in self._present())]
-        if any(name in engine.rig.parts or name in engine.sockets for engine in engines):
+        if isinstance(name, str) and any(name in engine.rig.parts or name in engine.sockets for engine in engines):
             return True
         if not any(name in engine.mesh_names for engine in engines):
             names = [each for engine in engines for each in engine.mesh_names]
@@ -76,12 +81,23 @@ class Outfit:
     def _present(self) -> list[tuple[str, Guest]]:
         return [(socket, guest) for socket, guest in self.guests.items() if guest]
 
-    def lead(self, crowd: Crowd, seconds: float) -> None:
-        """Step each guest to where its socket now is."""
-        for socket, guest in self._present():
-            frames = matrices(crowd, [self.socket(socket)])[:, 0]
-            guest.instance.move(frames[:, :3, 3], transforms.from_matrix(transforms.orientation(frames)))
-            guest.instance.step(seconds)
+    def followers(self) -> dict[str, "Instance"]:
+        return {socket: guest.instance for socket, guest in self._present() if guest.follows}
+
+    def lead(self, crowd: Crowd, coasted: Floats | None = None) -> Iterator["Instance"]:
+        """Send each follower to where its socket now is, in the same air, and yield it.
+
+        `coasted` (instances, 3) is how far the crowd is taken to have come in a step that follows a teleport.
+        """
+        host = crowd.players
+        for socket, follower in self.followers().items():
+            frames, own = matrices(crowd, [self.socket(socket)])[:, 0], follower._crowd.players
+            turn = transforms.from_matrix(transforms.orientation(frames))
+            own["position"] -= 0 if coasted is None else coasted[:, None]
+            follower.move(frames[:, :3, 3], turn)
+            into_own = transforms.multiply(transforms.conjugate(turn), host["rotation"][:, NEXT])
+            own["wind"], own["travel"] = host["wind"], transforms.rotate(into_own, host["travel"])
+            yield follower
 
     def pieces(self, crowd: Crowd, when: int = NOW) -> Iterator[Piece]:
         engine, nodes = self._engine, self._engine.model.nodes
@@ -96,9 +112,9 @@ class Outfit:
             if socket in self.hidden or not gone.isdisjoint(above):
                 continue
             frames = matrices(crowd, [self.socket(socket)], when)[:, 0]
-            scaling = frames @ np.linalg.inv(transforms.rigid(frames))
-            for piece in guest.instance._pieces(None, when):
+            rest = frames @ np.linalg.inv(transforms.rigid(frames)) if guest.follows else frames
+            for piece in guest.instance._pieces(None, when if guest.follows else NOW):
                 if self.hidden.isdisjoint(piece.holders) and piece.name not in meshes:
-                    places = (scaling @ piece.places.reshape(-1, 4, 4)).reshape(-1, 16)
+                    places = (rest @ piece.places.reshape(-1, 4, 4)).reshape(-1, 16)
                     holders = piece.holders | above | {socket}
                     yield piece._replace(attachment=socket, holders=holders, marks=guest.marks, places=places)

@@ -24,6 +24,8 @@ class Playback:
 
     def __init__(self, engine: Engine, count: int) -> None:
         self._engine, self.crowd = engine, engine.new_crowd(count)
+        #: Whether any time has passed. Until then, a clip starts settled.
+        self.has_run = False
 
     def _seconds(self, what: str, given: ArrayLike, chosen: Ints) -> Floats:
         return arguments.spread(what, given, chosen.shape, 0, self._engine.longest, "seconds (a million ticks)")
@@ -56,13 +58,14 @@ class Playback:
         settle: float | None,
     ) -> None:
         new, players, cues = self._cues(chosen, clip, loop, time, speed, fade), self.crowd.players, self.crowd.cues
-        afresh = (players["time"][chosen] == 0) | (settle is not None)
         if settle is not None:
             self._seconds("settle", settle, chosen)
+        at_once = (settle is not None) | ((cues["clip"][chosen, MAIN] < 0) & (not self.has_run))
         cues[chosen, :MAIN] = cues[chosen, 1 : MAIN + 1]
-        new["fade"][afresh, 1] = new["fade"][afresh, 0]
+        new["fade"][at_once, 1] = new["fade"][at_once, 0]
         cues[chosen, MAIN] = new
-        self.restart(chosen[afresh], PATIENCE if settle is None else settle)
+        if settle is not None or not self.has_run:
+            self.restart(chosen, PATIENCE if settle is None else settle)
         self._cut(chosen, new)
         for number, period in set(zip(new["clip"].tolist(), new["period"].tolist(), strict=True)):
             self._engine.set_loop(players, chosen[new["clip"] == number], number, period)
@@ -102,7 +105,8 @@ class Playback:
         present = old["weights"][:, 0] + np.diff(old["weights"])[:, 0] * share * share * (3 - 2 * share)
         # A clip that is stopped, or is given another weight, goes on from where it is.
         stopped = new["clip"] < 0
-        goes_on = stopped | ((new["clip"] == old["clip"]) & (present > 0))
+        is_over = (old["period"] == 0) & (old["start"] < old["end"]) & (self.times(slot)[chosen] >= old["end"])
+        goes_on = stopped | ((new["clip"] == old["clip"]) & (present > 0) & ~is_over)
         for field in ("clip", "began", "phase", "speed", "start", "end", "period"):
             new[field] = np.where(goes_on, old[field], new[field])
         new["mask"] = np.where(stopped | (goes_on & (mask is None)), old["mask"], new["mask"])
@@ -114,20 +118,20 @@ class Playback:
         if joints is None:
             return 0
         engine, crowd = self._engine, self.crowd
-        listed = (
-            joints
-            if isinstance(joints, Mapping)
-            else dict.fromkeys([joints] if isinstance(joints, str) else joints, 1.0)
-        )
+        listed = joints if isinstance(joints, Mapping) else dict.fromkeys(arguments.names("mask", joints), 1.0)
         shares = np.zeros(len(engine.model.nodes))
         for pattern, weight in listed.items():
             for node in engine.find_all(pattern):
                 shares[engine.model.subtree(node)] = arguments.spread("a mask's weight", weight, (1,), 0, 1)
         mask = np.zeros_like(crowd.masks[0])
         mask.reshape(-1)[: engine.morphs[-1]] = np.append(shares.repeat(WIDTH), shares.repeat(np.diff(engine.morphs)))
-        if not (same := (crowd.masks == mask).all((1, 2))).any():
+        if (same := (crowd.masks == mask).all((1, 2))).any():
+            return int(same.argmax())
+        number = int(np.setdiff1d(np.arange(1, len(crowd.masks) + 1), crowd.cues["mask"])[0])  # One that no cue uses.
+        if number == len(crowd.masks):
             self.crowd = crowd._replace(masks=np.concatenate([crowd.masks, mask[None]]))
-        return int(np.argmax(np.append(same, True)))
+        self.crowd.masks[number] = mask
+        return number
 
     def times(self, slot: int = MAIN) -> Floats:
         """Each instance's time in a cue's clip, counting on through loops."""

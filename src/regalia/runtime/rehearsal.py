@@ -28,6 +28,7 @@ class Rehearsal:
             for field in ("players", "states", "placements"):
                 getattr(crowd, field)[:] = getattr(earlier._playback.crowd, field)
             crowd.players["wind"], run_up = engine.rig.definition.wind, 0.0
+            self._playback.has_run = bool(crowd.players["time"][0])
         name = engine.model.clips[clip].name if clip >= 0 else None
         self._playback.play(_ONLY, name, None, time - run_up, 1.0, 0.0, None)
         if run_up:

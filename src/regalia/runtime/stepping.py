@@ -41,5 +41,7 @@ def stepper(engine: Engine, crowd: Crowd, seconds: Array, threads: int | None) -
             own()
         finally:
             wait(running)
+        for future in running:
+            future.result()
 
     return together if others else own

@@ -12,7 +12,7 @@ from pathlib import Path
 from regalia.definition import Place, Thresholds
 from regalia.definition.kinds import Table
 from regalia.errors import MAX_PLACED, RegaliaError, shown
-from regalia.formats.files import locate, not_found
+from regalia.formats.files import locate_named, not_found
 from regalia.model.names import is_pattern
 from regalia.pipeline.batch import stamps
 from regalia.pipeline.batch.jobs import BASE, Job, Settings
@@ -58,7 +58,7 @@ def _checked(settings: Settings) -> Settings:
 
 def _expanded(pattern: str) -> list[Path]:
     """The files that a name or a pattern means. A pattern passes over the outputs of earlier batches."""
-    if path := locate(Path(), pattern):
+    if path := locate_named(Path(), pattern):
         if path.is_dir():
             raise RegaliaError(f"{pattern} is a folder. Give a pattern, such as {(path / '*.toml').as_posix()!r}.")
         return [_absolute(path)]
@@ -74,7 +74,6 @@ def _names(paths: list[Path], separator: str) -> dict[Path, str]:
     """Each file's stem; with its folders and then its extension, where that is needed to tell it from the others."""
     names = {path: path.stem for path in paths}
     if len({name.casefold() for name in names.values()}) < len(names):
-        zip(*(path.parent.parts for path in paths), strict=False)
         levels = zip(*(path.parent.parts for path in paths), strict=False)
         shared = sum(1 for _ in itertools.takewhile(lambda same: len(set(same)) == 1, levels)) or 1
         names = {path: separator.join([*path.parent.parts[shared:], path.stem]) for path in paths}

@@ -24,9 +24,7 @@ def run_batch(
     scheduler: str | None = None,
     progress: Progress | None = None,
 ) -> dict[str, Any]:
-    """Do the jobs that are not up to date, or all with `force`. Returns the report, which is also
-    left in the folder.
-    """
+    """Do the jobs that are not up to date, or all with `force`. The report is left in the folder too."""
     if processes is not None and (scheduler or not 1 <= processes <= 1024):
         raise RegaliaError("--jobs must be from 1 to 1,024, and is not for --scheduler, whose workers decide that.")
     outcomes = {number: kept for number, job in enumerate(jobs) if not force and (kept := earlier_outcome(job))}

@@ -22,6 +22,7 @@ _compiling = logging.getLogger("regalia.compile")
 def on_processes(jobs: Mapping[int, Job], count: int) -> Iterator[tuple[int, Outcome]]:
     """Each process has a pipe of its own. The standard pool shares one, and so loses every job when one dies."""
     waiting, busy = sorted(jobs, reverse=True), dict[Any, tuple[BaseProcess, int]]()
+    count = min(count, 61) if os.name == "nt" else count  # Windows cannot wait for more pipes at once.
     try:
         while waiting or busy:
             while waiting and len(busy) < count:
@@ -79,7 +80,7 @@ class _Relay(logging.Handler):
 
 
 def _serve(pipe: Connection) -> None:
-    """Do jobs until the batch ends. Being told to end unwinds the stack, which removes a half-written file."""
+    """Do jobs until the batch ends. On POSIX, being told to end unwinds the stack and removes a half-written file."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     threading.Thread(target=_end_with_parent, daemon=True).start()

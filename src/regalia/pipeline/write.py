@@ -1,0 +1,28 @@
+"""A model or a definition to a file."""
+
+from collections.abc import Iterable
+
+from regalia.assembly.spelling import needs_spelling, spelt_out
+from regalia.definition import Definition
+from regalia.definition.character import checked_definition
+from regalia.errors import RegaliaError
+from regalia.formats import registry
+from regalia.model import Model
+from regalia.pipeline.paths import PathLike, as_path, paths
+
+
+def write(content: Model | Definition, path: PathLike, *, roots: PathLike | Iterable[PathLike] = ()) -> None:
+    """Write a model as `.glb` or `.gltf`, or a definition as `.toml` or `.cdf`.
+
+    The file is written beside its target and then renamed, so a failure leaves an earlier one whole.
+    For a CDF, chains and row patterns are spelt out, which opens the models; `roots` are where they may be.
+    """
+    if not isinstance(content, Model | Definition):
+        raise RegaliaError(
+            f"only a Model or a Definition can be written, not {content!r}. Bake it, or take its `.model`."
+        )
+    if isinstance(content, Definition) and as_path(path).suffix.lower() == ".cdf":
+        content = checked_definition(content, content.source)
+        if any(map(needs_spelling, content.attachments)):
+            content = spelt_out(content, registry.Reader(paths(roots)))
+    registry.write(content, as_path(path))
