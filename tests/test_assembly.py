@@ -226,7 +226,9 @@ def test_a_clip_of_the_same_rig_keeps_its_keys_even_under_a_turned_root():
 
 def test_clips_that_fit_no_joint_or_only_some():
     cuboids("fish.toml", [part("fin")], [clip(rotation={"fin": [[0, 0, 0, 0], [1, 9, 0, 0]]})])
-    with pytest.raises(RegaliaError, match=r"fit no joint. They move 'fin'; the character has 'Hips', 'Spine'"):
+    with pytest.raises(
+        RegaliaError, match=r"fit no joint, or next to none. They move 'fin'; the character has 'Hips', 'Spine'"
+    ):
         dressed(clips="fish.toml")
     cuboids(
         "angel.toml",
@@ -367,3 +369,34 @@ def test_a_part_with_other_bone_axes_stays_where_it_was_modelled():
     ]
     hero = dressed(skin(cuboids("part.toml", turned))).spawn()
     assert_allclose(hero.vertices("part"), regalia.load("part.toml").spawn().vertices(), atol=1e-6)
+
+
+@pytest.mark.parametrize("rename", [str, str.upper])
+def test_a_root_that_only_one_rig_has_at_the_origin_says_nothing_of_size_or_shape(rename):
+    base = cuboids(
+        "base.toml",
+        [part("Root", None, (0, 1, 0)), part("Pelvis", "Root", (0, 0.001, 0)), part("Head", "Pelvis", (0, 0.7, 0))],
+    )
+    joints = [
+        part(rename("Root")),
+        part(rename("Pelvis"), rename("Root"), (0, 1.001, 0)),
+        *links("skirt", 2, rename("Pelvis")),
+    ]
+    rig = regalia.load(define(base, skin(cuboids("skirt.toml", joints))))
+    assert rig.joints == ["Root", "Pelvis", "Head", "skirt0", "skirt1"]
+    assert_allclose(rig.spawn().joint("skirt1")[:3], np.eye(3, 4) + np.outer([0, 0.901, 0], [0, 0, 0, 1]), atol=1e-6)
+
+
+def test_clips_that_share_one_name_by_chance_fit_no_joint():
+    base = cuboids("base.toml", [part("root"), *links("a", 6, "root")])
+    turns = {name: ["40 * time", 0, 0] for name in ["root", *(f"b{n}" for n in range(6))]}
+    moves = cuboids("moves.toml", [part("root"), *links("b", 6, "root")], [clip(length=1, rotation=turns)])
+    with pytest.raises(RegaliaError, match="fit no joint, or next to none"):
+        regalia.load(base, clips=moves)
+
+
+def test_a_part_on_one_joint_with_other_axes_stays_as_it_was_modelled():
+    base = cuboids("base.toml", body())
+    hat = [part("Head", None, (0, 1.6, 0), rotation=[90, 0, 0]), part("feather", "Head", (0, 0, -0.2))]
+    hero = regalia.load(define(base, skin(cuboids("hat.toml", hat)))).spawn()
+    assert_allclose(hero.vertices("part"), regalia.load("hat.toml").spawn().vertices(), atol=1e-6)

@@ -210,3 +210,12 @@ def test_a_cluster_that_loses_a_worker_gives_the_bytes_of_a_local_run(batch):
     assert batch(pattern, "-o", "near")[0] == 0
     assert len(set(contents("near").values())) == 16
     assert contents("far") == contents("near")
+
+
+def test_a_part_that_is_swapped_or_left_out_takes_its_simulation_along(batch):
+    for name, tag, count in (("long", "braid", 3), ("longer", "braid", 5), ("short", "tuft", 1)):
+        rigs.cuboids(f"in/{name}.toml", [rigs.part("root"), *rigs.links(tag, count, "root")])
+    rigs.define("base.toml", rigs.skin("long.toml", "hair"), rigs.chain("braid0", "braids"), path="in/hero.toml")
+    parts = [word for part in ("in/longer.toml", "in/short.toml", "") for word in ("--part", f"hair={part}")]
+    status, jobs = batch("in/hero.toml", "-o", "out", "--jobs", "1", *parts)
+    assert (status, ["left out 'braids'" in str(job["warnings"]) for job in jobs.values()]) == (0, [False, True, True])

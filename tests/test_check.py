@@ -12,7 +12,7 @@ from regalia import Thresholds
 from regalia.pipeline import check as check_module
 from regalia.runtime.character import engine_of
 
-from rigs import chain, character, clip, curve, links, lozenge, part, row, socket
+from rigs import chain, character, clip, cuboids, curve, links, lozenge, part, row, socket
 
 ROD = {"axis": [0, -0.5, 0], "radius": 0.05}
 SWAY = clip(rotation={"top": curve(lambda t: (0, 0, 30 * math.cos(2 * math.pi * t)), 1)})
@@ -168,3 +168,10 @@ def test_the_plot_draws_a_curve_for_each_attachment(knight):
     pixels = np.asarray(PIL.Image.open("plot.png")).reshape(-1, 3)
     colours, counts = np.unique(pixels[np.ptp(pixels, axis=1) > 60] // 48, axis=0, return_counts=True)
     assert len(colours[counts > 200]) >= 5
+
+
+def test_a_prop_that_is_not_in_metres_is_not_blamed_on_the_base():
+    prop = cuboids("prop.toml", [part("box")], unit=1000)
+    assert [(f.attachment, "40 m" in f.message) for f in found(character([], socket(model=prop)), "units")] == [
+        ("bob", True)
+    ]

@@ -8,6 +8,7 @@ import regalia
 from regalia import RegaliaError, geometry
 from regalia.cli import main
 from regalia.geometry import CollisionTree, Mesh
+from regalia.model import surgery
 from regalia.runtime.character import rig_of
 
 import judges
@@ -152,3 +153,22 @@ def test_init_on_the_fox_and_on_long_hair():
     )
     assert np.ptp(on_head, axis=0).max() > 0.02
     assert not list(regalia.init(gltf / parts[0], gltf / "quaternius/hair/Hair_Buns.gltf").definition.attachments[1:])
+
+
+def test_init_guesses_the_unit_of_a_model_in_centimetres():
+    regalia.write(surgery.scaled(regalia.read(rigs.EXAMPLE / "body.toml"), 100), "body.glb")
+    regalia.write(surgery.scaled(regalia.read(rigs.EXAMPLE / "sword.toml"), 100), "sword.glb")
+    scaled, plain = (
+        regalia.load(regalia.init(*files).definition)
+        for files in (("body.glb", "sword.glb"), (rigs.EXAMPLE / "body.toml", rigs.EXAMPLE / "sword.toml"))
+    )
+    np.testing.assert_allclose(scaled.model.rest_world[-1, :3, 3], plain.model.rest_world[-1, :3, 3], atol=1e-4)
+    assert np.ptp(scaled.spawn().vertices("sword")) == pytest.approx(np.ptp(plain.spawn().vertices("sword")), abs=1e-4)
+    radii = [[each.radius for each in rig_of(rig).setup.lozenges] for rig in (scaled, plain)]
+    np.testing.assert_allclose(*radii, atol=0.01)
+
+
+def test_the_command_that_init_suggests_works(capsys):
+    saved(with_clip(human(), {}), "hero.glb")
+    assert main(["init", "hero.glb", "-o", "hero.toml"]) == 0
+    assert main(capsys.readouterr().out.partition("Next: regalia ")[2].split()) == 0

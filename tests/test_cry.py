@@ -291,3 +291,15 @@ def test_braids_and_cloth_stay_out_of_the_body_until_their_collisions_are_off(st
     through = regalia.check(regalia.load(loose, clips=judges.corpus("gltf/viverse/run.glb"))).figures
     assert max(f.overlap_mm for f in through) > 50
     assert sum(f.overlap_mm for f in through) > 3 * sum(f.overlap_mm for f in figures)
+
+
+@pytest.mark.parametrize("target", ["hero.cdf", "../out/hero.cdf", "deep/er/hero.cdf"])
+@pytest.mark.parametrize("form", [Path, Path.absolute])
+def test_a_cdf_that_is_written_anywhere_finds_its_files(target, form, monkeypatch):
+    for folder in ("work", "parts"):
+        Path(folder).mkdir()
+    monkeypatch.chdir("work")
+    prop = rigs.cuboids(form(Path("../parts/prop.toml")), [rigs.part("box")])
+    base = rigs.cuboids(form(Path("base.toml")), [rigs.part("top")])
+    regalia.write(regalia.read_definition(rigs.define(base, rigs.socket(model=prop))), target)
+    assert len(regalia.load(target).spawn().vertices("bob")) == 24

@@ -69,6 +69,7 @@ def test_a_signal_in_the_middle_of_a_write(ending):
     Path("old.glb").write_bytes(b"old")
     done = run(
         WRITERS["old.glb"],
+        "import signal\nsignal.signal(signal.SIGINT, signal.default_int_handler)\n"  # A background job ignores it.
         f"from regalia.cli import run\nsys.argv[1:] = {WRITERS['old.glb'].split()}\nos.fsync = lambda _: "
         f"os.kill(os.getpid(), {int(ending)})\nsys.exit(run())",
     )

@@ -12,12 +12,15 @@ import pytest
 import regalia
 from regalia import RegaliaError
 from regalia.model import Image, Material, Segment, Texture
+from regalia.pipeline.filming import Film
 from regalia.raster.camera import Camera
 from regalia.raster.picture import Ground, Posed, draw
 from regalia.raster.scene import gather
+from regalia.runtime.character import engine_of
+from regalia.runtime.takes import record
 
 import judges
-from rigs import chain, character, clip, links, lozenge, socket
+from rigs import chain, character, clip, links, lozenge, socket, started
 
 RED, GREEN, BLUE, WHITE = (255, 0, 0), (0, 255, 0), (0, 0, 255), (255, 255, 255)
 #: At the origin, looking along -Z. The point (x, y, -1) falls on the pixel corner (16 + 16 x, 16 - 16 y).
@@ -204,3 +207,14 @@ def test_debug_shows_the_axes_of_an_empty_socket():
 def test_bad_options_say_what_is_wrong(knight, options, message):
     with pytest.raises(RegaliaError, match=message):
         regalia.render(knight, **options)
+
+
+def test_cloth_that_hangs_through_the_floor_does_not_lower_it():
+    rig = character(
+        links("c", 6, bone=(0.6, 0, 0)),
+        chain("c0", angle=170, stiffness=0),
+        clips=[clip(offset={"root": [[0, 0, 0, 0], [1, 0, 0, 0]]})],
+    )
+    take = record(engine_of(rig), 0, np.zeros(1))
+    assert started(rig, "Move").vertices()[:, 1].min() < -0.9
+    assert Film(take, [(0, 0, 0)], (16, 16), False, None, None)._floor == 0

@@ -1,3 +1,4 @@
+import dataclasses
 from pathlib import Path
 
 import numpy as np
@@ -55,7 +56,7 @@ def test_a6_t_pose_clips_bend_any_rig_the_right_way(source, naming, build):
 
 def test_roles_can_be_given_and_a_clip_that_fits_nothing_shows_both_sets_of_names(source):
     base = saved(human("numbers", droop=40), "base.glb")
-    with pytest.raises(RegaliaError, match=r"fit no joint\. They move 'hips', .*the character has 'a', .*`roles`"):
+    with pytest.raises(RegaliaError, match=r"fit no joint, .* They move 'hips', .*the character has 'a', .*`roles`"):
         regalia.load(base, clips=source)
     roles = dict(zip(ROLES, limb_names("numbers"), strict=True))
     regalia.write(regalia.load(rigs.define(base, clips=[source], roles=roles)).model, "out.glb")
@@ -147,3 +148,9 @@ def test_feet_that_hang_from_the_root_are_carried_along():
     hero.play(rig.clips[-1])
     for matrix in rigs.watch(hero, lambda: np.linalg.inv(hero.joint("LowerLeg.L")) @ hero.joint("Foot.L"), 0.6, 1 / 30):
         assert_allclose(matrix[:3, 3], rest[:3, 3], atol=0.02 * np.linalg.norm(rest[:3, 3]))
+
+
+def test_a_hand_is_found_whatever_it_is_called():
+    model = human("unreal")
+    nodes = tuple(dataclasses.replace(node, name=node.name.replace("hand", "mitt")) for node in model.nodes)
+    assert find_humanoid(dataclasses.replace(model, nodes=nodes)).roles == find_humanoid(model).roles

@@ -140,7 +140,7 @@ class _Assembly:
         tree, definition, model = self._tree, self._definition, self._model
         self._add_simulations(memo)
         if self._left_out:
-            warn(f"{self._place}: left out: {'; '.join(self._left_out)}.")
+            warn(f"{self._place if definition.source else model.name}: left out: {'; '.join(self._left_out)}.")
         for key in ("loop", "travel"):
             for pattern in getattr(definition, key):
                 if not any(matches(clip.name, pattern) for clip in model.clips):
@@ -383,9 +383,7 @@ class _Assembly:
         self._each(Simulated, functools.partial(self._add_motion, motions, memo))
 
     def _footing(self, attachment: Simulated | LozengeAttachment) -> object:
-        """What an attachment's frames depend on. Where sockets are matters only to one that may be
-        on what they hold.
-        """
+        """What an attachment's frames depend on. The places of sockets count only if it may be on what they hold."""
         joint = (getattr(attachment, "joint", None) or "").casefold()
         is_held = (
             "#" in joint or bool(getattr(attachment, "path", None)) or any(matches(name, joint) for name in self._held)

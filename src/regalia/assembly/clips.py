@@ -17,6 +17,9 @@ from regalia.model.checksums import by_checksum, is_by_checksum
 from regalia.model.humanoid import find_humanoid
 from regalia.model.skeleton import trunk
 
+#: Clips need more than this share of the joints of the smaller rig to match.
+_CHANCE = 0.2
+
 
 class Borrowed(NamedTuple):
     clips: list[Clip]
@@ -38,7 +41,7 @@ def borrow(
         raise place.error(f"{source.name!r} has no clips.")
     if is_by_checksum(source):
         own, unknown = by_checksum(source, character)
-        if not own:
+        if not own or _is_chance(len(source.nodes) - len(unknown), len(source.nodes), character):
             raise place.error(
                 f"{source.name!r} fits no joint. It knows joints only by checksums of their names, so it needs its "
                 "own skeleton."
@@ -61,12 +64,12 @@ def borrow(
                 if t.node not in used and _moves(t)
             }
             return Borrowed(retargeting.clips(), Matching(source, character, roles), list(lost))
-    if not animated & matching.pairs.keys():
+    if _is_chance(len(animated & matching.pairs.keys()), len(animated), character):
         moved = listing(source.nodes[node].name for node in sorted(animated))
         joints = listing(character.nodes[node].name for node in sorted(character.joints) or range(len(character.nodes)))
         raise place.error(
-            f"the clips of {source.name!r} fit no joint. They move {moved}; the character has {joints}. For "
-            "humanoids, name the joints in `roles` and `clip_roles`."
+            f"the clips of {source.name!r} fit no joint, or next to none. They move {moved}; the character has "
+            f"{joints}. For humanoids, name the joints in `roles` and `clip_roles`."
         )
     if matching.axes_differ():
         warn(f"{place}: the bones of {source.name!r} run along other axes than the base's, so its clips will twist.")
@@ -83,6 +86,11 @@ def borrow(
         if tracks:
             clips.append(dataclasses.replace(clip, tracks=tuple(tracks)))
     return Borrowed(clips, matching, list(lost))
+
+
+def _is_chance(shared: int, moved: int, character: Model) -> bool:
+    """Whether so few joints agree that the rigs are unrelated, and merely both have a `root` or a `Head`."""
+    return shared <= _CHANCE * min(moved, len(character.joints or character.nodes))
 
 
 def _moves(track: Track) -> bool:

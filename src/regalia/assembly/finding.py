@@ -12,7 +12,6 @@ from regalia.assembly.cloth import anchor_of, heaviest_joints
 from regalia.assembly.rig import Rig
 from regalia.definition import ChainAttachment, ClothAttachment, Pendulum, Ramp, RowAttachment
 from regalia.maths import transforms
-from regalia.model import Model
 from regalia.model.humanoid import Humanoid, find_humanoid, vocabulary
 from regalia.model.skeleton import trunk
 
@@ -70,12 +69,15 @@ def pendulum_for(kind: str, length: float) -> Pendulum:
     )
 
 
-def cloth_for(model: Model, mesh: int, name: str, kind: str) -> ClothAttachment:
-    """A mesh as cloth of some kind."""
+def cloth_for(rig: Rig, mesh: int, name: str, kind: str) -> ClothAttachment:
+    """A mesh as cloth of some kind. One that is all of a part goes by the part's name, which outlasts a swap."""
+    model = rig.model
+    taken = {node.name for node in model.nodes if node.geometry}
+    part = next((part for part, meshes in rig.parts.items() if meshes == (mesh,) and part not in taken), None)
     length = float(np.ptp(model.rest_vertices(mesh)[:, 1]))
     return ClothAttachment(
         name=name,
-        mesh=glob.escape(model.nodes[mesh].name),
+        mesh=glob.escape(part or model.nodes[mesh].name),
         pendulum=pendulum_for(kind, length),
         stretch=0.25,
         turbulence=(0.5, 1.5 if kind == "cape" else 0.0),
@@ -89,7 +91,7 @@ def find_loose(rig: Rig) -> list[Loose]:
 
 class _Search:
     def __init__(self, rig: Rig) -> None:
-        self._model = model = rig.model
+        self._rig, self._model, model = rig, rig.model, rig.model
         self._places = model.rest_world[:, :3, 3]
         self._humanoid: Humanoid | None = find_humanoid(model, rig.roles)
         self._names = {attachment.name for attachment in rig.definition.attachments}
@@ -187,7 +189,7 @@ class _Search:
             ):
                 reason = f"the mesh {node.name!r}, by its {'name' if named else 'shape'}"
                 yield Loose(
-                    cloth_for(model, mesh, self._name(f"{kind}_cloth" if kind in self._names else kind), kind),
+                    cloth_for(self._rig, mesh, self._name(f"{kind}_cloth" if kind in self._names else kind), kind),
                     kind,
                     reason,
                 )

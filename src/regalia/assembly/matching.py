@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -38,9 +39,21 @@ class Matching:
             pass
         return node
 
+    @cached_property
+    def stray_roots(self) -> set[int]:
+        """Topmost joints that one rig has at its origin, and the other does not. They say nothing of its shape."""
+
+        def is_at_origin(model: Model, node: int) -> bool:
+            distances = transforms.length(model.rest_world[:, :3, 3])
+            return bool(distances[node] <= 1e-3 * distances.max())
+
+        tops = (node for node in self.pairs if self.matched_above(node) < 0)
+        return {node for node in tops if is_at_origin(self.part, node) != is_at_origin(self.base, self.pairs[node])}
+
     def bones(self) -> tuple[list[int], list[int], Floats, Floats]:
         """Matched nodes that lie away from a matched ancestor: both, and the vector between them in each rig."""
         ends = [(node, above) for node in self.pairs if (above := self.matched_above(node)) >= 0]
+        ends = [(node, above) for node, above in ends if above not in self.stray_roots]
         nodes, aboves = [node for node, _ in ends], [above for _, above in ends]
         here, there = self.part.rest_world[:, :3, 3], self.base.rest_world[:, :3, 3]
         theirs = here[nodes] - here[aboves]
@@ -74,11 +87,20 @@ class Matching:
         """Whether most bones run along other axes of their joints in one rig than in the other."""
         _, aboves, theirs, ours = self.bones()
         if not aboves:
-            return False
+            return self._is_tilted_in_place()
         in_part = transforms.orientation(self.part.rest_world[aboves])
         in_base = transforms.orientation(self.base.rest_world[[self.pairs[n] for n in aboves]])
         angles = transforms.angle_between((theirs[:, None] @ in_part)[:, 0], (ours[:, None] @ in_base)[:, 0])
         return bool(np.median(angles) > math.radians(40))
+
+    def _is_tilted_in_place(self) -> bool:
+        """With no bone to go by: whether the joints lie where the base's do, but disagree on which axis is up."""
+        nodes = [node for node in self.pairs if node not in self.stray_roots]
+        theirs, ours = self.part.rest_world[nodes], self.base.rest_world[[self.pairs[node] for node in nodes]]
+        near = 0.05 * np.ptp(self.base.rest_world[:, :3, 3], axis=0).max()
+        is_in_place = (transforms.length(theirs[:, :3, 3] - ours[:, :3, 3]) < near) & (ours[:, 1, 3] > 2 * near)
+        tilts = transforms.angle_between(*(transforms.orientation(frames)[:, 1] for frames in (theirs, ours)))
+        return bool(nodes) and bool((is_in_place & (tilts > math.radians(40))).all())
 
 
 def _significant(vectors: Floats) -> Bools:
@@ -217,6 +239,7 @@ def _agree(matching: Matching, loose: list[int]) -> bool:
 
     Bones may differ by 60 degrees, which lets an A-pose meet a T-pose but not a deer's spine a man's.
     """
+    loose = [node for node in loose if node not in matching.stray_roots] or loose
     ours = matching.base.rest_world[:, :3, 3]
     height = float(np.ptp(ours, axis=0).max())
     here, there = matching.part.rest_world[loose, :3, 3], ours[[matching.pairs[node] for node in loose]]

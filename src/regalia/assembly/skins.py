@@ -42,7 +42,7 @@ class Skins:
     def add(self, attachment: SkinAttachment, part: Model, place: Place) -> tuple[Graft, Matching]:
         if not part.joints:
             raise (place / "model").error(
-                f'{part.name!r} has no skinned mesh. Put it in a socket instead, with `type = "joint"`.'
+                f'{str(attachment.model)!r} has no skinned mesh. Put it in a socket instead, with `type = "joint"`.'
             )
         matching = self._match(attachment, part, place)
         by_name = attachment.match == "name"
@@ -103,7 +103,8 @@ class Skins:
             names = listing((part.nodes[joint].name for joint in sorted(part.joints)), 4)
             warn(
                 f"{place}: {attachment.name!r} has no joint in common with the base ({names}), so it becomes a "
-                "branch of the root. To make it follow the body, pair its joints in a `joints` table."
+                'branch of the root. If names agree and only its shape differs, set `match = "name"`; else pair its '
+                "joints in a `joints` table."
             )
         return matching
 

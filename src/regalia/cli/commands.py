@@ -103,10 +103,8 @@ def init(model: Path, /, *parts: Path, output: Output, force: bool = False, load
     for label, lines in (("Found", draft.found), ("Did not find", draft.missing)):
         for line in lines:
             say(f"{label} {line}.")
-    say(
-        f"Wrote {shown(output)}. Next: regalia bake {shlex.quote(output.as_posix())} -o "
-        f"{shlex.quote(output.with_suffix('.glb').name)}"
-    )
+    baked = shlex.quote(f"{output.stem}_baked.glb")
+    say(f"Wrote {shown(output)}. Next: regalia bake {shlex.quote(output.as_posix())} -o {baked}")
 
 
 @app.command(sort_key=1)

@@ -9,6 +9,8 @@ from regalia.errors import RegaliaError, shown
 
 #: The keys and list positions that lead from the top of a document to one value.
 KeyPath: TypeAlias = tuple[str | int, ...]
+#: No game's file can say these, so the user has added them.
+_USERS_KEYS = ("clips",), ("bind",)
 
 
 @dataclass(frozen=True)
@@ -69,7 +71,7 @@ class Place:
     @property
     def is_foreign(self) -> bool:
         """Whether a game's file, and not the user, wrote the value. Its references stay under the asset roots."""
-        return bool(self.source and self.source.root)
+        return bool(self.source and self.source.root) and self.keys[:1] not in _USERS_KEYS
 
     def error(self, message: str, kind: type[RegaliaError] = RegaliaError) -> RegaliaError:
         """An error about the value at this place."""

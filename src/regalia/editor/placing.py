@@ -137,7 +137,7 @@ def drafted(rig: Rig, kind: str, target: str) -> Document:
         if mesh is None:
             raise RegaliaError(f"there is no mesh {target!r}.")
         sort = kind_of(target) or "cape"
-        return dict(plain(cloth_for(model, mesh, f"{sort}_cloth", sort)))
+        return dict(plain(cloth_for(rig, mesh, f"{sort}_cloth", sort)))
     attachment = edits.retyped({"name": "socket" if kind == "joint" else kind, "type": kind}, kind, target)
     if kind in ("chain", "row"):
         below = model.rest_world[model.subtree(Tree(model).find_all(target, Place())[0]), :3, 3]

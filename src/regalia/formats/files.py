@@ -114,9 +114,9 @@ def not_found(path: Path) -> str:
     """A message for a file that does not exist, with the nearest names in its folder."""
     if is_share(path):
         return f"there is no file {shown(path)!r}. A reference reaches a network share only under a --root."
-    if not os.path.isdir(path.parent):  # noqa: PTH112
+    if not os.path.isdir(folder := locate(Path(), str(path.parent)) or path.parent):  # noqa: PTH112
         return f"there is no file {shown(path)!r}: its folder does not exist."
-    hint = suggest(path.name, _entries(path.parent))
+    hint = suggest(path.name, _entries(folder))
     return f"there is no file {shown(path)!r}. {hint if hint.startswith('Did') else 'Check the path.'}"
 
 

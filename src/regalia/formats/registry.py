@@ -117,7 +117,10 @@ class Reader:
         if place and (self.is_confined or (path and place.is_foreign)) and not self.files.allows(meant):
             raise place.error(f"{shown(meant)!r} is outside the asset roots. Allow its folder with --root.", Missing)
         if path is None:
-            raise place.error(not_found(meant), Missing) if place else Missing(not_found(meant))
+            hint = " If the game's files are elsewhere, name their folder with --root." * bool(
+                place and place.is_foreign
+            )
+            raise place.error(not_found(meant) + hint, Missing) if place else Missing(not_found(meant))
         self.files.admit(path)
         return path, part
 

@@ -149,6 +149,9 @@ class _Finder:
                 toes := self.first(foot, side, {"toe", "toes", "ball"})
             ) >= 0:
                 roles[side + "Toes"] = toes
+            below = self._model.children[roles[side + "LowerArm"]] if side + "LowerArm" in roles else []
+            if side + "Hand" not in roles and len(last := [n for n in below if n in self._model.joints]) == 1:
+                roles[side + "Hand"] = last[0]  # Whatever it is called.
             if side + "Hand" in roles:
                 roles |= {side + role: node for role, node in self._fingers(roles[side + "Hand"]).items()}
         return roles

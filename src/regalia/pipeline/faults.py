@@ -9,13 +9,13 @@ import numpy as np
 from regalia.definition import Thresholds
 from regalia.dynamics.drivers import Driver
 from regalia.errors import listing
+from regalia.maths.arrays import Floats
+from regalia.model.units import LARGEST, likely_unit, size_of
 from regalia.pipeline.figures import Figures
 from regalia.runtime.engine import Engine
 from regalia.runtime.measures import CAUSES, STUCK, measure
-from regalia.runtime.takes import record
+from regalia.runtime.takes import Take, record
 
-#: The sizes, in metres, between which a character is taken to be in metres.
-SMALLEST, LARGEST = 0.1, 25.0
 #: An attachment that gives less than this to a push of one g does not move: degrees, and metres.
 STIFF_ANGLE, STIFF_SHIFT = 1.0, 0.001
 #: The angle, in degrees, by which a row joint's X axis may miss its child.
@@ -52,13 +52,7 @@ def setup_faults(engine: Engine) -> Iterator[Finding]:
     """Faults that show in the bind pose."""
     groups = engine.setup.by_attachment()
     take = record(engine, -1, np.zeros(1), settle=0)
-    meshes = [take.deformed(node, 0, take.places[0])[0] for node in engine.mesh_nodes]
-    points = np.concatenate(meshes) if meshes else engine.model.rest_world[:, :3, 3]
-    size = float(np.ptp(points, axis=0).max()) if len(points) else 0.0
-    if size > LARGEST or 0 < size < SMALLEST:
-        factor = engine.rig.definition.scale * 10.0 ** round(math.log10(1.7 / size))
-        message = f"the character is {size:.3g} m across, so it is probably not in metres, and gravity will look wrong."
-        yield Finding("units", "warning", message, f"Give the base's unit, such as `scale = {factor:g}`.")
+    yield from _units(take)
     if not groups:
         return
     motion, shows = measure(take), _shown_nodes(engine)
@@ -93,6 +87,25 @@ def setup_faults(engine: Engine) -> Iterator[Finding]:
             message = f"in the row {name!r}, the X axis of {joints(crooked)} misses its child by up to {worst:.0f}°."
             remedy = "Point each joint's X axis at its child. Until then its limit is turned onto the bone."
             yield Finding("misaligned", "warning", message, remedy, name)
+
+
+def _units(take: Take) -> Iterator[Finding]:
+    """The body is judged apart from what its sockets hold, which may well be small."""
+    engine, meshes = take.engine, dict[str, list[Floats]]()
+    for node, (attachment, _, _) in engine.belongings.items():
+        holder = attachment if attachment in engine.rig.sockets else ""
+        meshes.setdefault(holder, []).append(take.deformed(node, 0, take.places[0])[0])
+    size = size_of(meshes.pop("", [engine.model.rest_world[:, :3, 3]]))
+    if (unit := likely_unit(size)) != 1:
+        message = f"the character is {size:.3g} m across, so it is probably not in metres, and gravity will look wrong."
+        unit *= engine.rig.definition.scale
+        remedy = f"Size any lozenges anew, after giving the base's unit, such as `scale = {unit:g}`."
+        yield Finding("units", "warning", message, remedy)
+        return
+    for name, points in meshes.items():
+        if (size := size_of(points)) > LARGEST:
+            message = f"the model of {name!r} is {size:.3g} m across, so it is probably not in metres."
+            yield Finding("units", "warning", message, "Give its unit as that attachment's `scale`.", name)
 
 
 def _stillness(driver: Driver) -> tuple[str, ...]:

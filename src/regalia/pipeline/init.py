@@ -11,8 +11,10 @@ from regalia.assembly.finding import KINDS, find_loose
 from regalia.definition import Attachment, Definition, JointAttachment, SkinAttachment
 from regalia.errors import RegaliaError, counted, listing
 from regalia.formats.registry import Reader
+from regalia.maths.arrays import Floats
 from regalia.model import Model
 from regalia.model.humanoid import find_humanoid, vocabulary
+from regalia.model.units import likely_unit, size_of
 from regalia.pipeline.load import Workbench
 from regalia.pipeline.paths import PathLike, as_path, paths
 from regalia.pipeline.tuning import with_lozenges, with_travel
@@ -59,6 +61,14 @@ def init(
     )
 
 
+def _vertices(model: Model) -> list[Floats]:
+    return [model.rest_vertices(index) for index, node in enumerate(model.nodes) if node.geometry]
+
+
+def _unit_of(model: Model) -> float:
+    return likely_unit(size_of(_vertices(model)))
+
+
 class _Drafter:
     def __init__(self, reader: Reader, base: str, clips: list[Path]) -> None:
         if not isinstance(reader.read(base), Model):
@@ -72,6 +82,10 @@ class _Drafter:
         self._base = self.bench.rig(Definition(base=base)).model
         self._humanoid = find_humanoid(self._base)
         self._filled: list[str] = []
+        if (unit := _unit_of(self._base)) != 1:
+            self.definition = dataclasses.replace(self.definition, scale=unit)
+            self.notes["scale"] = "The model is not in metres. This is a guess at its unit."
+            self.found.append(f"a model that is not in metres, whose unit is taken as {unit:g} m")
         if self._base.attachments:
             self.found.append("the model's own spring bones and colliders, which are kept")
 
@@ -96,7 +110,11 @@ class _Drafter:
             side = next((side for side in sides if side not in self._filled), sides[0])
             grip = self._grip(side)
             joint = self._base.unique_name(min(self._base.joints, default=0) if grip < 0 else grip)
-            self._add(JointAttachment(name=name, joint=joint, model=path), "Place it with `position` and `rotation`.")
+            scale = unit if (unit := _unit_of(part)) < 1 else None
+            self._add(
+                JointAttachment(name=name, joint=joint, model=path, scale=scale),
+                "Place it with `position` and `rotation`.",
+            )
             self._filled.append(side)
             if grip < 0:
                 self.missing.append(f"a hand for {path}, so it is on {joint!r}")

@@ -7,6 +7,7 @@ import numpy as np
 
 from regalia.assembly.fitting import Fit, fit_body
 from regalia.definition import Definition
+from regalia.errors import listing
 from regalia.maths import transforms
 from regalia.maths.arrays import Floats
 from regalia.model import Model
@@ -84,7 +85,10 @@ def with_lozenges(bench: Workbench, definition: Definition) -> tuple[Definition,
                 del fits[name]
         if not worst:
             break
-    return result, [finding.message for finding in report.findings if finding.severity == "error"] if report else []
+    problems = [finding.message for finding in report.findings if finding.severity == "error"] if report else []
+    if dropped := least.keys() - {each.name for each in result.attachments}:
+        problems.append(f"the clips leave no room for a lozenge on {listing(sorted(dropped))}, so things pass through.")
+    return result, problems
 
 
 def _pivot(character: Character, clip: str, time: float, joint: str, carrier: int) -> Floats:

@@ -3,6 +3,7 @@
 import math
 import os
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,7 @@ from regalia.definition import (
     SkinAttachment,
     Spring,
 )
+from regalia.definition.character import path_entries
 from regalia.definition.kinds import along, plain
 from regalia.errors import RegaliaError, listing, shown, warn
 from regalia.formats.cry import axes, markup
@@ -106,14 +108,22 @@ def _patch_attachments(root: Element, elements: list[Element], before: list[dict
         child.tail = last if child is holder[-1] else child.tail if child.tail not in (None, last) else inner
 
 
+def _absolute(path: Path) -> Path:
+    return Path(os.path.abspath(path))  # noqa: PTH100 (links stay as named)
+
+
+def _in_game(path: Path) -> str:
+    """A path from the last of a game's asset folders in it on; "" if there is none."""
+    starts = [number for number, part in enumerate(path.parts[:-1]) if part.lower() in _ASSET_FOLDERS]
+    return "/".join(path.parts[starts[-1] :]) if starts else ""
+
+
 def _text(value: Any) -> str:
     return value if isinstance(value, str) else ",".join(f"{float(part) + 0.0:.12g}" for part in np.ravel(value))
 
 
 class _Writer:
-    """The attributes that stand for a definition's values. With a `target`, paths are made
-    relative to its asset root.
-    """
+    """The attributes that stand for a definition's values. With a `target`, paths start at its asset root."""
 
     def __init__(self, definition: Definition, target: Path | None) -> None:
         self.definition, self._target = definition, target
@@ -125,14 +135,19 @@ class _Writer:
     def _path(self, reference: str | Path | None) -> str | None:
         if reference is None or self._target is None:
             return reference if reference is None else str(reference)
-        folder, written = Place(self.definition.source).folder, str(reference).replace("\\", "/")
-        path = Path(os.path.abspath(locate(folder, written) or folder / written))  # noqa: PTH100 (links stay as named)
-        starts = [number for number, part in enumerate(path.parts[:-1]) if part.lower() in _ASSET_FOLDERS]
-        if starts:
-            return "/".join(path.parts[starts[-1] :])
-        return path.relative_to(
-            next((p for p in self._target.absolute().parents if path.is_relative_to(p)), path.anchor)
-        ).as_posix()
+        path = self._found(str(reference))
+        return _in_game(path) or (path.relative_to(self._root) if self._root else path).as_posix()
+
+    def _found(self, reference: str) -> Path:
+        folder, written = Place(self.definition.source).folder, reference.replace("\\", "/")
+        return _absolute(locate(folder, written) or folder / written)
+
+    @cached_property
+    def _root(self) -> Path | None:
+        """The nearest folder above the target that holds every file. A reader never takes the topmost for a root."""
+        files = [self._found(holder[key]) for holder, key in path_entries(plain(self.definition))]
+        above = list(_absolute(self._target or Path()).parents)[:-1]
+        return next((top for top in above if all(_in_game(each) or each.is_relative_to(top) for each in files)), None)
 
     def _material(self, name: str, material: str | Path | MaterialOverride | None) -> str | None:
         if isinstance(material, MaterialOverride):

@@ -142,8 +142,8 @@ class Animator:
         names = frozenset(self.names - {"this"})
         if unknown := sorted(names - {*_CLOCKS, *self._values}):
             warn(
-                f"{shown(self._file.path)}: took {listing(unknown)} as 0. Give values with --set, such as --set "
-                f"{unknown[0]}=1."
+                f"{shown(self._file.path)}: took {listing(unknown)} as 0. Give values in a definition's `set`, or with "
+                f"--set, such as --set {unknown[0]}=1."
             )
         return names
 

@@ -10,14 +10,15 @@ from typing import Any, Literal
 from regalia.assembly import assemble
 from regalia.definition import Definition, SkinAttachment
 from regalia.definition.character import checked_definition
-from regalia.errors import RegaliaError, counted, muted, shown
+from regalia.errors import RegaliaError, counted, listing, muted, shown, warn
 from regalia.formats import registry
 from regalia.formats.files import noting_misses
 from regalia.model import Model
+from regalia.model.names import matches
 from regalia.pipeline.bake import bake
 from regalia.pipeline.batch import stamps
 from regalia.pipeline.convert import finished
-from regalia.pipeline.load import definition_of, make_reader
+from regalia.pipeline.load import Workbench, definition_of, make_reader
 from regalia.runtime.character import Character
 
 #: The name under which a part replaces a definition's base.
@@ -86,8 +87,11 @@ def _load(job: Job) -> Character:
     options = job.settings.loading
     reader = make_reader(options["roots"], options["values"], options["texture_size"], options["raw_brushes"])
     definition = definition_of(reader, job.source, options["bind"], options["meshes"])
-    for name, path in job.parts.items():
-        definition = _wearing(definition, name, path, reader)
+    if job.parts:
+        original = definition
+        for name, path in job.parts.items():
+            definition = _wearing(definition, name, path, reader)
+        definition = _without_orphans(original, definition, reader)
     return Character(assemble(checked_definition(definition, definition.source), reader, options["clips"]))
 
 
@@ -108,6 +112,31 @@ def _wearing(definition: Definition, name: str, path: Path | None, reader: regis
     elif path:
         attachments.append(SkinAttachment(name=name, model=path))
     return dataclasses.replace(definition, attachments=tuple(attachments))
+
+
+def _without_orphans(original: Definition, changed: Definition, reader: registry.Reader) -> Definition:
+    """The changed definition, less what was on the joints or meshes of a skin that it no longer has."""
+    skins = [
+        [each for each in version.attachments if isinstance(each, SkinAttachment)] for version in (original, changed)
+    ]
+    if all(skin in skins[1] for skin in skins[0]):
+        return changed
+    rigs = [
+        Workbench(reader).rig(dataclasses.replace(version, attachments=worn, clips=(), bind={}))
+        for version, worn in zip((original, changed), skins, strict=True)
+    ]
+    before, after = ({*rig.parts, *(node.name for node in rig.model.nodes)} for rig in rigs)
+
+    def is_orphan(pattern: str | None) -> bool:
+        found = [pattern is not None and any(matches(name, pattern) for name in names) for names in (before, after)]
+        return found == [True, False]
+
+    gone = [
+        each for each in changed.attachments if any(is_orphan(getattr(each, key, None)) for key in ("joint", "mesh"))
+    ]
+    if gone:
+        warn(f"left out {listing(each.name for each in gone)}, whose joints or mesh these parts do not have.")
+    return dataclasses.replace(changed, attachments=tuple(each for each in changed.attachments if each not in gone))
 
 
 def _bake(job: Job, character: Character, warnings: list[str]) -> dict[str, Any] | None:
