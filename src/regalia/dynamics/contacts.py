@@ -156,8 +156,9 @@ def _box_rods(block: Record, work: Record) -> None:
 
 
 @inline
-def _may_touch(work: Record, placement: Record) -> bool:
-    beyond = abs(load_vec(work.middle) - load_vec(placement.now[3])) - load_vec(work.extent)
+def may_touch(middle: Vec, extent: Vec, placement: Record) -> bool:
+    """Whether any of some upright boxes meets the one around a lozenge."""
+    beyond = abs(middle - load_vec(placement.now[3])) - extent
     beyond -= load_vec(placement.extent)
     return bool(any_lane(maximum(maximum(beyond.x, beyond.y), beyond.z) < 0.0))
 
@@ -218,7 +219,9 @@ def constrain(kind: int, block: Record, work: Record, contacts: Array, shapes: A
             shape, placement = shapes[np.uint32(contact.lozenge)], placements[np.uint32(contact.lozenge)]
             if kind != layout.PENDULA:
                 mover = index if _push_out_of(block, work, contact.lanes, shape, placement) else mover
-            elif _may_touch(work, placement) and _turn_out_of(block, work, contact.lanes, shape, placement):
+            elif may_touch(load_vec(work.middle), load_vec(work.extent), placement) and _turn_out_of(
+                block, work, contact.lanes, shape, placement
+            ):
                 mover = index
                 _box_rods(block, work)
         if kind == layout.PENDULA:

@@ -1,7 +1,7 @@
 """The sideways links of rows. Every lane works from its neighbours' old tips, so no side is favoured."""
 
 from regalia.dynamics import lozenges
-from regalia.dynamics.contacts import point_into
+from regalia.dynamics.contacts import may_touch, point_into
 from regalia.maths.arrays import Array
 from regalia.maths.jit import inline, routine
 from regalia.maths.lanes import (
@@ -66,6 +66,8 @@ def collide_links(blocks: Array, works: Array, contacts: Array, shapes: Array, p
         half = length(b - a) * 0.5
         for number in range(block.first_contact, block.end_contact):
             contact = contacts[number]
+            if not may_touch((a + b) * 0.5, abs(b - a) * 0.5 + load(block.radius), placements[contact.lozenge]):
+                continue
             shape, frame = shapes[contact.lozenge], load_frame(placements[contact.lozenge].now)
             size, radius = load_vec(shape.size), load(block.radius) + shape.radius
             gap = lozenges.gap_to(point_into(frame, (a + b) * 0.5), size)

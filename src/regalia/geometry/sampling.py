@@ -9,6 +9,7 @@ import numpy as np
 
 from regalia.maths.arrays import COLUMNS, WIDTH, Array
 from regalia.maths.jit import inline, kernel, routine
+from regalia.maths.lanes import Record
 from regalia.model import Clip, Model
 
 _STEP, _LINEAR, _CUBIC = range(3)
@@ -76,7 +77,13 @@ def _packed_tracks(clips: tuple[Clip, ...], offsets: tuple[int, ...]) -> tuple[A
         for track in clip.tracks
     ]
     firsts = np.cumsum([0, *(len(clip.tracks) for clip in clips)], dtype=np.int64)
-    return firsts, np.array(tracks, _TRACK), np.concatenate(arrays, dtype=np.float32)
+    packed, numbers = np.array(tracks, _TRACK), np.concatenate(arrays, dtype=np.float32)
+    # Exporters key every property of every joint, so most tracks are two keys that are the same.
+    pairs = np.flatnonzero((packed["keys"] == 2) & (packed["width"] <= 4) & (packed["interpolation"] != _CUBIC))
+    widths = packed["width"][pairs, None]
+    at = packed["values"][pairs, None] + np.minimum(np.arange(4), widths - 1)
+    packed["keys"][pairs[(numbers[at] == numbers[at + widths]).all(1)]] = 1
+    return firsts, packed, numbers
 
 
 @inline
@@ -123,12 +130,24 @@ def _mix(numbers: Array, at: tuple[int, int, int, int], by: tuple[float, float, 
     return ends + numbers[at[2] + column] * by[2] + numbers[at[3] + column] * by[3]  # type: ignore[no-any-return]
 
 
+@inline
+def _hold(values: Array, track: Record, weight: float, pose: Array) -> None:
+    if track.is_rotation:
+        _store_turn(pose, track.target, (values[0] * 1.0, values[1] * 1.0, values[2] * 1.0, values[3] * 1.0), weight)
+    else:
+        for column in range(track.width):
+            pose[track.target + column] = pose[track.target + column] * (1.0 - weight) + values[column] * weight
+
+
 @routine
 def sample(clips: PackedClips, clip: int, time: float, weight: float, pose: Array) -> None:
     """Move a flattened pose toward a clip's values at a time: all the way for a weight of 1."""
     numbers = clips.numbers
     searched, key, share, span = -1, 0, 0.0, 0.0
     for track in clips.tracks[clips.firsts[clip] : clips.firsts[clip + 1]]:
+        if track.keys == 1 and track.interpolation != _CUBIC:
+            _hold(numbers[track.values :], track, weight, pose)
+            continue
         if track.times != searched:  # Most tracks of a clip share their times.
             times = numbers[track.times : track.times + track.keys]
             # Keys are float32, so one that is meant for this very time may lie a rounding error after it.
