@@ -8,6 +8,7 @@ import pytest
 import regalia
 from regalia.formats.gltf import encode_glb
 
+import judges
 import samples
 
 pytestmark = pytest.mark.filterwarnings("ignore::regalia.RegaliaWarning")
@@ -22,6 +23,8 @@ SAVED = {
 
 
 def before_and_after(name, change):
+    if name == "t3d":
+        judges.extra("manifold3d")
     target, path = map(Path, samples.ALL[name]())
     before = encode_glb(regalia.read(path))
     target.write_bytes(change(target.read_text("utf-8")))
