@@ -356,3 +356,63 @@ def test_the_command_prints_its_address_and_ends_on_ctrl_c(editor):
         process.send_signal(signal.SIGINT)
         assert (status, process.wait(20), "Traceback" in process.stderr.read()) == (200, 0, False)
     assert (second.returncode, f"the port {port} cannot be used" in second.stderr) == (2, True)
+
+
+def test_a_comment_follows_a_rename_and_comes_back_with_an_undo(editor):
+    original = text()
+    editor.set("over_skirt", "name", "hip_guard")
+    editor.do("move", index=editor.index("hip_guard"), to=3)
+    editor.save()
+    assert re.search('name = "hip_guard" +# keeps the cape', text())
+    editor.do("delete", index=3)
+    editor.save()
+    for _ in range(3):
+        editor.do("undo")
+    assert (editor.save()[0], text()) == (200, original)
+
+
+def test_a_row_of_a_cdf_that_is_switched_off_stays_one_row():
+    example()
+    Path("assets/a.cdf").write_text(
+        '<CharacterDefinition><Model File="body.toml"/><AttachmentList>'
+        '<Attachment Type="CA_BONE" AName="bob" BoneName="hips"/>'
+        '<Attachment Type="CA_PROW" AName="row" rowJointName="skirt_x00_y01" '
+        'ROW_ClampMode="0" ROW_Stretch="0.3" Mood="calm"/>'
+        "</AttachmentList></CharacterDefinition>"
+    )
+    with Editor("assets/a.cdf") as editor:
+        editor.set("row", "simulate", False)
+        editor.set("row", "name", "hem")
+        editor.do("delete", index=0)
+        assert [editor.save()[0] for _ in range(2)] == [200, 200]
+    (row,) = regalia.read_definition("assets/a.cdf").attachments
+    assert (row.name, row.simulate, row.stretch) == ("hem", False, 0.3)
+    assert Path("assets/a.cdf").read_text().count('Mood="calm"') == 1
+
+
+def test_a_renamed_lozenge_still_collides_where_a_pattern_named_it(editor):
+    editor.set("thigh_l", "name", "leg_l")
+    editor.set("thigh_r", "name", "thigh_x")
+    assert editor.attachment("skirt_rows")["pendulum"]["collide"] == ["thigh_?", "leg_l"]
+
+
+def test_a_lozenge_that_becomes_a_face_socket_stays_where_it_is(editor):
+    knee = regalia.load("assets/knight.toml").spawn().joint("shin_l")[:3, 3]
+    editor.do("retype", index=editor.index("shin_l"), type="face")
+    assert_allclose(editor.attachment("shin_l")["position"], knee - (0, 0.22, 0), atol=1e-3)
+
+
+def test_an_edit_that_needs_the_character_waits_until_a_bad_value_is_mended(editor):
+    editor.set("plume", "pendulum", "damping", -1)
+    editor.set("sword", "position", [0.2, 0, 0])
+    assert editor.request("api/do", {"do": "retype", "index": editor.index("sword"), "type": "face"})[0] == 400
+    assert editor.attachment("sword")["position"] == [0.2, 0, 0]
+
+
+def test_a_file_that_is_broken_on_disk_and_then_restored_leaves_no_trace(editor):
+    original, seen = text(), []
+    for content in (original.replace("radius = 0.04", "radius = -4"), original):
+        Path("assets/knight.toml").write_text(content)
+        editor.session.look_at_disk()
+        seen.append((editor.state["isInConflict"], len(editor.state["warnings"])))
+    assert seen == [(True, 1), (False, 0)]

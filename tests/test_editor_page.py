@@ -259,3 +259,32 @@ def test_every_value_of_the_schema_has_a_control_with_help(browser):
         "spring",
         "projection",
     }
+
+
+def test_sizing_renaming_following_the_disk_and_saving_a_copy(browser):
+    path = example()
+    with Page(browser, path) as ui:
+        page, editor = ui.page, ui.editor
+        page.keyboard.press("b")
+        ui.click("option", "sword")
+        with ui.edit():
+            path.write_text(
+                path.read_text().replace("# Parts.", '[[attachment]]\nname = "a"\ntype = "joint"\njoint = "hips"')
+            )
+        original = path.read_text()
+        assert page.evaluate("store.selected") == editor.index("sword") == 2
+
+        page.keyboard.press("r")
+        ui.settle()
+        with ui.edit():
+            ui.drag(ui.pixel(ui.node("sword")), (14, -14))
+        assert 1.05 < editor.attachment("sword")["scale"] < 1.6
+        with ui.edit():
+            page.keyboard.press("F2")
+            page.keyboard.type("blade\n")
+        assert editor.index("blade") == 2
+
+        with ui.edit():
+            ui.click("button", "Save a copy")
+            page.get_by_role("dialog").get_by_role("textbox").press("Enter")
+    assert ("blade" in Path("assets/knight-copy.toml").read_text(), path.read_text()) == (True, original)

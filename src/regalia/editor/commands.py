@@ -45,7 +45,7 @@ def apply(
         case {"do": "delete", "index": int(index)}:
             return edits.delete(document, index)
         case {"do": "retype", "index": int(index), "type": str(kind)}:
-            document["attachment"][index] = _retyped(rig, document["attachment"][index], kind)
+            document["attachment"][index] = _retyped(rig, document["attachment"][index], kind, checked)
         case {
             "do": "place",
             "index": int(index),
@@ -53,13 +53,17 @@ def apply(
             "node": int(node),
             "local": local,
         }:
+            checked()
             placing.place(rig, document["attachment"][index], key, node, _numbers(local, 16).reshape(4, 4))
         case {"do": "resize", "index": int(index), "factors": factors}:
             checked()
             placing.resize(document["attachment"][index], _numbers(factors, 3))
         case {"do": "stick", "index": int(index), "mesh": int(mesh), "triangle": int(triangle), "shares": shares}:
+            checked()
             placing.place_on_skin(rig, document["attachment"][index], mesh, triangle, _numbers(shares, 3))
         case {"do": "find"}:
+            if any(each.node >= 0 for each in rig.setup.lozenges):
+                warn("lozenges that were fitted earlier may bury what is found now. If so, delete them and fit again.")
             return _extend(document, _with_loose(bench, checked()), "nothing else that hangs loose was found")
         case {"do": "fit"}:
             fitted, problems = with_lozenges(bench, checked())
@@ -78,14 +82,19 @@ def _numbers(given: Any, count: int) -> Any:
     return values
 
 
-def _retyped(rig: Rig, attachment: Document, kind: str) -> Document:
-    """A socket stays where it is."""
-    built = {each.name: plain(each) for each in rig.definition.attachments}
+def _retyped(rig: Rig, attachment: Document, kind: str, checked: Callable[[], Definition]) -> Document:
+    """A socket or a lozenge stays where it is."""
+    built = {each.name: each for each in rig.definition.attachments}
     if {attachment["type"], kind} == {"joint", "face"} and attachment["name"] in built:
+        if built[attachment["name"]] not in checked().attachments:
+            raise RegaliaError("the character does not have the latest edits yet. Mend its problem first.")
         changed = change_socket(Character(rig), attachment["name"], kind)
         return dict(next(plain(each) for each in changed.attachments if each.name == attachment["name"]))
-    joint, _ = placing.handles(rig).get(attachment["name"], (min(rig.model.joints, default=0), None))
-    return edits.retyped(attachment, kind, rig.model.unique_name(joint))
+    joint, local = placing.handles(rig).get(attachment["name"], (min(rig.model.joints, default=0), None))
+    result = edits.retyped(attachment, kind, rig.model.unique_name(joint))
+    for key in ("position", "rotation") if kind == "face" and local is not None else ():
+        placing.place(rig, result, key, joint, np.asarray(local))
+    return result
 
 
 def _with_loose(bench: Workbench, definition: Definition) -> Definition:

@@ -8,6 +8,7 @@ from regalia.definition import Attachment
 from regalia.definition.kinds import keyed_fields
 from regalia.editor.history import Document
 from regalia.errors import RegaliaError, listing
+from regalia.model.names import matches
 
 TYPES = {holder.TYPE: holder for holder in get_args(Attachment)}
 SIMULATIONS = ("pendulum", "spring", "projection")
@@ -68,7 +69,14 @@ def _follow_name(document: Document, attachment: Document, new: str | None) -> N
     """Mend what names an attachment that is renamed, or deleted for None."""
     old = attachment.get("name")
     for table in _tables(document) if attachment["type"] == "lozenge" else ():
-        if old in table.get("collide", []):
+        patterns = [str(each) for each in table.get("collide", [])]
+        if (
+            new
+            and old not in patterns
+            and [any(matches(str(name), each) for each in patterns) for name in (old, new)] == [True, False]
+        ):
+            table["collide"] = [*table["collide"], new]
+        elif old in patterns:
             table["collide"] = list(filter(None, (new if name == old else name for name in table["collide"])))
     for other in attachments(document) if attachment["type"] == "skin" and new else ():
         if other.get("mesh") == old:

@@ -12,7 +12,7 @@ from regalia.definition import Place
 from regalia.definition.kinds import plain
 from regalia.editor import edits
 from regalia.editor.history import Document
-from regalia.errors import RegaliaError
+from regalia.errors import RegaliaError, warn
 from regalia.geometry.mesh import Mesh
 from regalia.maths import transforms
 from regalia.maths.arrays import Floats
@@ -119,6 +119,7 @@ def mirror(rig: Rig, document: Document, index: int) -> int:
     for number, other in enumerate(listed):
         if other is not own and (other["name"], other["type"]) == (new["name"], new["type"]):
             document["attachment"][number] = new
+            warn(f"replaced {new['name']!r} with the mirror image of {own['name']!r}. Undo brings it back.")
             return number
     return edits.insert(
         document, new | ({"name": f"{own['name']}_mirror"} if new["name"] == own["name"] else {}), index + 1

@@ -22,7 +22,10 @@ def _content(path: Path) -> bytes | None:
 
 
 class DefinitionFile:
-    """`source` is what was last read or saved, which the next save patches. A new definition's has no text."""
+    """`source` is what was last read. Each save patches that, so an undo across a save brings comments back too.
+
+    A new definition's has no text.
+    """
 
     def __init__(self, source: Source) -> None:
         self.source, self.path = source, source.path
@@ -71,7 +74,9 @@ class DefinitionFile:
         if not overwrite and (self.has_changed if path == self.path else path.exists()):
             raise Conflict(f"{path.name} {'has changed on disk' if path == self.path else 'is there already'}.")
         write(dataclasses.replace(definition, source=self.source), path, roots=roots)
-        if path == self.path or (self.is_new and path.suffix.lower() == self.path.suffix.lower()):
+        if path == self.path and not self.is_new:
+            self._seen = _content(path)
+        elif self.is_new and path.suffix.lower() == self.path.suffix.lower():
             before, self.path = self.source, path
             self.read(roots)
             if before.root != self.source.root:  # A CDF's paths are from its asset root, and the document's are not.

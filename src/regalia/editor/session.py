@@ -52,6 +52,8 @@ class Session:
         self.problem: dict[str, Any] | None = None
         self.warnings: list[str] = []
         self._is_in_conflict = False
+        #: Why what is now on disk cannot be read, if it cannot.
+        self._disk_faults: list[str] = []
         self._open(reader, heard, None)
 
     @property
@@ -117,7 +119,7 @@ class Session:
                 "canRedo": bool(self.history.future),
                 "document": self.history.document,
                 "problem": self.problem,
-                "warnings": list(map(self._bare, self.warnings)),
+                "warnings": list(map(self._bare, self.warnings + self._disk_faults)),
                 "scene": self.scene.description,
             }
 
@@ -142,14 +144,15 @@ class Session:
                     self.history.record(document, command.get("gesture"))
             if self.history.document is not before:
                 self._build(keys=command.get("keys", () if select is None else ("attachment", select)))
-            return {"state": self.state(), "select": select, "notes": list(map(self._bare, notes))}
+            news = [self._bare(note) for note in notes if note not in self.warnings]
+            return {"state": self.state(), "select": select, "notes": news}
 
     def _save(self, name: str, overwrite: bool) -> Path:
         if self.problem:
             raise RegaliaError(f"mend this before saving: {self.problem['message']}")
         path = self.file.save(self._checked(), name, self.roots, self._bench.reader.opened, overwrite)
         if path == self.file.path:
-            self._saved, self._is_in_conflict = self.history.document, False
+            self._saved, self._is_in_conflict, self._disk_faults = self.history.document, False, []
             self._stamps[path] = _stamp(path)
         self.version += 1
         return path
@@ -169,13 +172,15 @@ class Session:
         try:
             changed = {path for path, stamp in self._stamps.items() if _stamp(path) != stamp}
             self._stamps |= {path: _stamp(path) for path in changed}
+            if changed:
+                self._disk_faults, self.version = [], self.version + 1
             if changed - {self.file.path}:
                 self._open(Reader(self.roots), [], self.scene)
-            if self.file.path in changed and self.file.has_changed:
-                self._is_in_conflict, self.version = True, self.version + 1
-                if not self.is_unsaved and not self.file.is_new:
+            if self.file.path in changed:
+                self._is_in_conflict = self.file.has_changed
+                if self._is_in_conflict and not self.is_unsaved and not self.file.is_new:
                     self._reload()
         except RegaliaError as error:
-            self.warnings, self.version = [*self.warnings, str(error)], self.version + 1
+            self._disk_faults, self.version = [str(error)], self.version + 1
         finally:
             self._lock.release()

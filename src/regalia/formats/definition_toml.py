@@ -16,6 +16,7 @@ from regalia.definition.character import VERSION, checked_definition, path_entri
 from regalia.definition.kinds import plain
 from regalia.errors import RegaliaError
 from regalia.formats import toml_text
+from regalia.formats.counterparts import counterparts
 from regalia.formats.files import reference_to
 
 _CONTROL = re.compile("[\x00-\x1f\x7f]")
@@ -119,17 +120,13 @@ def _split(text: str) -> tuple[list[str], list[str]]:
 
 
 def _with_attachments(text: str, before: list[dict[str, Any]], wanted: list[dict[str, Any]]) -> str:
-    """Match attachments by name, or else by position, so that each keeps its comments when moved or renamed."""
-    positions = {attachment["name"]: index for index, attachment in enumerate(before)}
-    names = {attachment["name"] for attachment in wanted}
+    """Each attachment keeps its comments when it is moved or renamed."""
     with contextlib.suppress(ValueError, LookupError, RegaliaError):
         blocks, gaps = _split(text)
         # A heading stays above what it was above, or above what follows that if it has gone.
         result, unused = gaps[0], list(enumerate(gaps[1:-1], 1))
-        for position, attachment in enumerate(wanted):
-            index = positions.get(attachment["name"])
-            if index is None and position < len(before) and before[position]["name"] not in names:
-                index = position
+        for position, index in enumerate(counterparts(before, wanted, "name")):
+            attachment = wanted[position]
             due = [gap for number, gap in unused if index is not None and number <= index]
             unused = unused[len(due) :]
             result += "".join(gap for gap in due if gap.strip()) or ("".join(due[-1:]) if due else "\n") * bool(

@@ -75,8 +75,10 @@ export async function save(asCopy = false) {
   if (document.activeElement instanceof HTMLElement) document.activeElement.blur();
   const { file, isNew } = store.state;
   const note = "It goes beside the definition. End the name with .toml or .cdf.";
-  const name = asCopy || isNew ? await askText(asCopy ? "Save a copy" : "Save", file, note) : file;
+  const offer = asCopy ? file.replace(/\.\w+$/, "-copy$&") : file;
+  const name = asCopy || isNew ? await askText(asCopy ? "Save a copy" : "Save", offer, note) : file;
   if (!name) return;
+  if (asCopy && !isNew && name === file && !(await confirm(`${file} is the original.`, "Overwrite it"))) return;
   try {
     await attempt({ do: "save", name, overwrite: false });
   } catch (error) {
@@ -100,7 +102,7 @@ export async function bake() {
     }
     if (baking.error) throw new Error(sentence(baking.error));
     const href = URL.createObjectURL(await (await request("baked")).blob());
-    const download = store.state.file.replace(/\.\w+$/, ".glb");
+    const download = store.state.file.replace(/\.\w+$/, "_baked.glb");
     element("a", { href, download }).click();
     setTimeout(() => URL.revokeObjectURL(href), 60_000);
     tell(`Baked ${download}.`);

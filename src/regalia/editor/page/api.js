@@ -1,7 +1,7 @@
 // Requests to the server. Commands go one at a time, in order.
 
 import { sentence } from "./dom.js";
-import { store, tell, update } from "./store.js";
+import { selection, store, tell, update } from "./store.js";
 
 export class Refusal extends Error {
   /** @param {string} message @param {number} status */
@@ -32,7 +32,13 @@ export function complain(error) {
 /** @param {State} state @param {number | null} select */
 export function accept(state, select = null) {
   if (state.version < store.state.version) return;
-  const selected = Math.min(select ?? store.selected, (state.document.attachment?.length ?? 0) - 1);
+  /** @type {string[]} */
+  const names = (state.document.attachment ?? []).map((/** @type {Table} */ each) => each.name);
+  // The first state has none before it.
+  const name = store.state.document ? selection()?.name : undefined;
+  const followed =
+    names[store.selected] !== name && name && names.includes(name) ? names.indexOf(name) : store.selected;
+  const selected = Math.min(select ?? followed, names.length - 1);
   const hasClip = state.scene.clips.some((clip) => clip.name === store.clip);
   update({ state, selected, clip: hasClip ? store.clip : null });
 }

@@ -29,7 +29,7 @@ const SHORTCUTS = [
   ["Alt+Up", "Move it up the list", () => onSelection("move", { to: store.selected - 1 })],
   ["Alt+Down", "Move it down the list", () => onSelection("move", { to: store.selected + 1 })],
   ["A", "Add an attachment", add],
-  ["F2", "Rename", () => find("#panel input")?.focus()],
+  ["F2", "Rename", () => /** @type {HTMLInputElement | null} */ (find("#panel input"))?.select()],
   ["Ctrl+D", "Duplicate", () => onSelection("duplicate")],
   ["M", "Mirror", () => onSelection("mirror")],
   ["H", "Hide or show", () => toggle(store.selected, "hidden")],

@@ -75,7 +75,7 @@ function showToast() {
     const { text, isError } = store.toast;
     const toast = Object.assign(find("#toast"), { textContent: text, className: isError ? "error" : "" });
     clearTimeout(timer);
-    timer = window.setTimeout(() => fill(toast), 3000 + 40 * text.length);
+    timer = window.setTimeout(() => fill(toast), Math.min(3000 + 40 * text.length, 15_000));
   });
 }
 

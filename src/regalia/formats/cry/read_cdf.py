@@ -109,7 +109,7 @@ class _Attachment:
             ] += 1
             return None
         if kind == "row":
-            return self._row() if "ROW_ClampMode" in values else None
+            return self._row() | {"simulate": "ROW_ClampMode" in values}
         if kind == "lozenge":
             *size, radius = values.numbers("ProxyParams", (0, 0, 0, 0), 0, 100)
             return {"type": kind, **self._placement(kind), "size": size, "radius": radius}

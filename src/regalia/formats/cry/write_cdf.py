@@ -27,6 +27,7 @@ from regalia.definition import (
 from regalia.definition.character import path_entries
 from regalia.definition.kinds import along, plain
 from regalia.errors import RegaliaError, listing, shown, warn
+from regalia.formats.counterparts import counterparts
 from regalia.formats.cry import axes, markup
 from regalia.formats.cry.markup import Element
 from regalia.formats.cry.read_cdf import FLAGS, LIMITS, MOST_PROXIES, SHIFTS, TURNS, TYPES, mapped
@@ -82,18 +83,14 @@ def _patch(element: Element, before: dict[str, str], wanted: dict[str, str]) -> 
 
 
 def _patch_attachments(root: Element, elements: list[Element], before: list[dict[str, str]], writer: "_Writer") -> None:
-    """Match elements by name, or else by position. Those that Regalia does not understand stay where they are."""
+    """Each attachment keeps its element. Those that Regalia does not understand stay where they are."""
     wanted = list(filter(None, map(writer.attributes, writer.definition.attachments)))
     if wanted == before:
         return
-    positions, names = {old["AName"]: n for n, old in enumerate(before)}, {new["AName"] for new in wanted}
     holder = root.find("AttachmentList")
     holder = etree.SubElement(root, "AttachmentList") if holder is None else holder
     made = []
-    for position, new in enumerate(wanted):
-        index = positions.get(new["AName"])
-        if index is None and position < len(before) and before[position]["AName"] not in names:
-            index = position
+    for new, index in zip(wanted, counterparts(before, wanted, "AName"), strict=True):
         made.append(etree.Element("Attachment") if index is None else elements[index])
         _patch(made[-1], {} if index is None else before[index], new)
     known, supply = set(elements), iter(made)
@@ -263,7 +260,8 @@ class _Writer:
             }
             values |= {"StiffnessTarget": table.target, "Turbulence": item.turbulence, "MaxVelocity": item.max_speed}
             values |= {"Cycle": item.cycle, "Stretch": item.stretch, "RelaxLoops": item.relax}
-        values["ClampMode"] = values["ClampMode"] if item.simulate else None
+        if not item.simulate:  # The engine ignores a row with no mode, which is then read as one of cones.
+            self._lose(item, **{"the kind of simulation": values.pop("ClampMode")})
         return {"rowJointName": item.joint} | {f"ROW_{name}": value for name, value in values.items()}
 
     def _proxies(self, item: Attachment, patterns: Sequence[str]) -> dict[str, Any]:

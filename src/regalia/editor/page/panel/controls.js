@@ -66,9 +66,12 @@ function ramped(slot) {
   const isRamp = typeof value === "object";
   const start = value ?? schema.default ?? Math.max(schema.minimum, 1);
   const flip = () => change(isRamp ? value.root : { root: start, tip: start });
+  // One end may be changed before the server has answered for the other.
+  const latest = isRamp ? { ...value } : {};
   const ends = ["root", "tip"].map((end) => {
     /** @type {Slot["change"]} */
-    const changeEnd = (given, gesture) => change({ ...value, [end]: given ?? value[end] }, gesture);
+    const changeEnd = (given, gesture) =>
+      change({ ...Object.assign(latest, { [end]: given ?? latest[end] }) }, gesture);
     return isRamp && number({ schema, value: value[end], label: `${label} ${end}`, change: changeEnd });
   });
   return element(

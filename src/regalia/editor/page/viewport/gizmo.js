@@ -6,6 +6,9 @@ import { newGesture, send } from "../api.js";
 import { selection, store } from "../store.js";
 import { readMatrix } from "./figure.js";
 
+/** A drag from the centre doubles a size over this angle of view, in radians. */
+const DOUBLING = 0.08;
+
 /** The gizmo rides on its joint, but holds still while it is dragged, so the clip can go on playing. */
 export class Gizmo {
   #grip = new THREE.Object3D();
@@ -45,10 +48,19 @@ export class Gizmo {
     this.controls.attach(this.#grip).setMode(store.tool);
   }
 
+  /** three.js divides by the distance from the centre at which a drag began, which for the centre is nothing. */
+  #factors() {
+    const { axis, camera, pointStart, pointEnd } = /** @type {any} */ (this.controls);
+    if (axis !== "XYZ") return this.#grip.scale.toArray();
+    const outward = new THREE.Vector3(1, 1, 0).normalize().applyQuaternion(camera.quaternion);
+    const dragged = pointEnd.clone().sub(pointStart).dot(outward) / camera.position.distanceTo(this.#grip.position);
+    return Array(3).fill(2 ** (dragged / DOUBLING));
+  }
+
   #send() {
     const command = { index: store.selected, gesture: this.#gesture };
     if (store.tool === "scale") {
-      send({ do: "resize", factors: this.#grip.scale.toArray(), ...command });
+      send({ do: "resize", factors: this.#factors(), ...command });
       return;
     }
     this.#grip.updateMatrix();
