@@ -4,6 +4,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 import regalia
 
 SCRIPT = """
@@ -15,11 +17,18 @@ print(answer())
 """
 
 
-def test_an_edit_to_a_helper_is_noticed_and_a_bad_cache_is_survived(tmp_path):
+@pytest.mark.parametrize(
+    ("importing", "call"),
+    [
+        ("from regalia.maths.helper import part", "part"),
+        ("from regalia.maths import arrays, helper", "helper.part"),
+        ("from regalia.maths import (\n    arrays,\n    helper,\n)", "helper.part"),
+    ],
+)
+def test_an_edit_to_a_helper_is_noticed_and_a_bad_cache_is_survived(tmp_path, importing, call):
     maths = shutil.copytree(Path(regalia.__file__).parent, tmp_path / "regalia") / "maths"
     (maths / "probe.py").write_text(
-        "from regalia.maths.helper import part\nfrom regalia.maths.jit import kernel\n"
-        "@kernel\ndef answer():\n    return part()\n"
+        f"{importing}\nfrom regalia.maths.jit import kernel\n@kernel\ndef answer():\n    return {call}()\n"
     )
 
     def run(value, cache="cache"):

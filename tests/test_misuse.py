@@ -11,6 +11,7 @@ import pytest
 import regalia
 from regalia import RegaliaError, geometry
 from regalia.cli import main
+from regalia.formats.files import Files
 
 import rigs
 import samples
@@ -122,3 +123,27 @@ def test_a_reference_to_a_network_share_is_not_even_looked_for(sample, name, mon
     main(["inspect", str(path)])
     assert asked
     assert [each for each in asked if each.startswith("//")] == []
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("convert knight.toml out.cdf --strict", "stopped by --strict"),
+        ("convert sword.toml out.png --scale 5", "are for glTF output"),
+        ("convert a.bbmodel out.glb --mesh nonsense", "has no mesh 'nonsense'"),
+        ("convert a.bvh out.glb --mesh nonsense", "has no mesh 'nonsense'"),
+        ("convert pack/models/entity/pig.geo.json out.glb --mesh pig --mesh cow", "one geometry at a time"),
+    ],
+)
+def test_a_flag_is_never_passed_over(line, message, capsys):
+    shutil.copytree(rigs.EXAMPLE, ".", dirs_exist_ok=True)
+    for sample in (samples.bbmodel, samples.bvh, samples.bedrock):
+        sample()
+    assert (main(line.split()), message in capsys.readouterr().err, list(Path().glob("out.*"))) == (2, True, [])
+
+
+def test_of_two_files_of_one_name_the_first_by_folder_is_found():
+    for folder in "hdbfagce":
+        Path(folder).mkdir()
+        Path(folder, "wall.png").touch()
+    assert Files(["."]).search(["wall.png"]) == Path("a/wall.png")

@@ -67,7 +67,7 @@ def rig_cloth(tree: Tree, attachment: ClothAttachment, meshes: list[int], place:
 
 
 def _hangs(positions: Floats, triangles: Ints, collar: float) -> Bools:
-    """For each vertex, whether its piece of the mesh reaches below the collar, or lies wholly below it."""
+    """For each vertex, whether its piece of the mesh reaches below the collar."""
     same = first_equal(positions.astype(np.float32))
     pieces = components(len(positions), same[triangles[:, :2]].ravel(), same[triangles[:, 1:]].ravel())[same]
     return np.isin(pieces, pieces[positions[:, 1] < collar])

@@ -12,6 +12,7 @@ from regalia.assembly.tree import Tree
 from regalia.definition import ChainAttachment, Pendulum, Place, Projection, RowAttachment, Spring
 from regalia.definition.attachments import Socket
 from regalia.definition.kinds import Ramp, along
+from regalia.definition.motion import SOCKET_ROD
 from regalia.dynamics.drivers import Driver, Lozenge, Row
 from regalia.errors import suggest, warn
 from regalia.maths import transforms
@@ -22,7 +23,6 @@ from regalia.model.names import is_pattern, matches
 #: Short, loose links resonate and flail, so chains and rows are stiffer and more damped than sockets.
 SOCKET_DEFAULTS = {"damping": 1.0, "stiffness": 0.0}
 CHAIN_DEFAULTS = {"damping": 4.0, "stiffness": 10.0}
-SOCKET_ROD = (0.0, 0.5, 0.0)
 CHAIN_ROD = 0.5
 #: A link's capsule reaches into the next, and the next is thinner: so that pivot stays outside a lozenge.
 OVERLAP, THINNING, THINNEST = 1.25, 0.97, 0.7

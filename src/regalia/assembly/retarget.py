@@ -64,7 +64,7 @@ class Retargeting:
         }
         self._spread(ours.spine, theirs.spine)
         if "head" in ours.roles and "head" in theirs.roles:
-            our_neck, their_neck = ([rig.spine[-1], *rig.neck, rig.roles["head"]] for rig in (ours, theirs))
+            our_neck, their_neck = ([each.spine[-1], *each.neck, each.roles["head"]] for each in (ours, theirs))
             self._spread(our_neck, their_neck, skip=1)
         self._fixed = self._alignments()
         feet = {ours.roles[side + LEG[2]]: ours.roles[side + LEG[1]] for side in SIDES if side + LEG[2] in ours.roles}
@@ -100,7 +100,7 @@ class Retargeting:
         return turns
 
     def is_needless(self, matching: Matching) -> bool:
-        """Whether the two are the same kind of rig, so that each joint can take its namesake's own rotation."""
+        """Whether the two are the same kind of skeleton, so that each joint can take its namesake's own rotation."""
         ours, theirs = self._ours.roles, self._theirs.roles
         if any(matching.pairs.get(theirs[role]) != ours[role] for role in (*NEEDED, "hips")):
             return False
@@ -123,7 +123,7 @@ class Retargeting:
         return nodes.union(*map(self._source.ancestors, nodes))
 
     def clips(self) -> list[Clip]:
-        from regalia.geometry.sampling import pack_clips, sample_poses  # Only this needs compiled code.
+        from regalia.geometry.posing import pack_clips, sample_poses  # Only this needs compiled code.
 
         packed, used, clips = pack_clips(self._source, self._source.clips), self.used(), []
         for number, clip in enumerate(self._source.clips):
@@ -153,7 +153,7 @@ class Retargeting:
 
     @property
     def _lowest(self) -> str:
-        return LEG[1 + all(side + LEG[2] in rig.roles for side in SIDES for rig in (self._ours, self._theirs))]
+        return LEG[1 + all(side + LEG[2] in each.roles for side in SIDES for each in (self._ours, self._theirs))]
 
     def _tracks(self, times: Floats, turns: Floats, middle: Floats, ankles: Floats) -> tuple[Track, ...]:
         target, nodes, hips = self._target, list(self._follows), self._ours.spine[0]

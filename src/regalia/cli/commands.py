@@ -1,7 +1,6 @@
 """The commands. Each imports what it needs when it runs, so that help and errors come at once."""
 
 import dataclasses
-import shlex
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -11,11 +10,11 @@ from cyclopts import App, Parameter
 import regalia
 from regalia.cli import reports
 from regalia.cli.options import Finishing, Limits, Loading, Output, Playing
-from regalia.cli.terminal import complain, progress_bar, refuse_warnings, say, say_json
+from regalia.cli.terminal import complain, for_shell, progress_bar, refuse_warnings, say, say_json
 from regalia.errors import RegaliaError, counted, shown, warn
 
 if TYPE_CHECKING:
-    from regalia import Model
+    from regalia import Definition, Model
 
 
 def _version() -> str:
@@ -42,6 +41,16 @@ def _write(model: "Model", output: Path) -> None:
     say(f"Wrote {shown(output)}: {contents}.")
 
 
+def _write_definition(definition: "Definition", output: Path, loading: Loading) -> None:
+    """What the format cannot say is a warning too, so --strict has its turn between making the text and writing it."""
+    from regalia.formats import files, registry
+    from regalia.pipeline.write import writable
+
+    data = registry.encoded(writable(definition, output, loading.root or ()), output)
+    refuse_warnings(loading.strict)
+    files.write_bytes(output, data)
+
+
 @app.command(sort_key=0)
 def demo(folder: Path = Path("regalia-demo"), /) -> None:
     """Write the example knight to a folder, bake it, and draw it.
@@ -65,7 +74,7 @@ def demo(folder: Path = Path("regalia-demo"), /) -> None:
         clip = "Run" if "Run" in knight.clips else None
         regalia.render(knight, definition.with_suffix(".gif"), clip=clip, view=(65, 10), size=400, progress=progress)
     say(f"Wrote {shown(definition.with_suffix('.gif'))}.")
-    quoted = shlex.quote(definition.as_posix())
+    quoted = for_shell(definition.as_posix())
     say()
     say(f"Open the .glb in any glTF viewer. Then change a number in {shown(definition)}, and try:")
     say(f"  regalia render {quoted} --clip Jump --debug -o jump.gif")
@@ -97,14 +106,13 @@ def init(model: Path, /, *parts: Path, output: Output, force: bool = False, load
     if output.exists() and not force:
         raise RegaliaError(f"{shown(output)} is there already, and may hold your work. Replace it with --force.")
     draft = regalia.init(model, *parts, clips=loading.clips or (), roots=loading.root or ())
-    refuse_warnings(loading.strict)
     check_definition_target(output, draft.sources)
-    regalia.write(draft.definition, output)
+    _write_definition(draft.definition, output, loading)
     for label, lines in (("Found", draft.found), ("Did not find", draft.missing)):
         for line in lines:
             say(f"{label} {line}.")
-    baked = shlex.quote(f"{output.stem}_baked.glb")
-    say(f"Wrote {shown(output)}. Next: regalia bake {shlex.quote(output.as_posix())} -o {baked}")
+    baked = for_shell(f"{output.stem}_baked.glb")
+    say(f"Wrote {shown(output)}. Next: regalia bake {for_shell(output.as_posix())} -o {baked}")
 
 
 @app.command(sort_key=1)
@@ -165,6 +173,10 @@ def convert(
     from regalia.pipeline.convert import finished, scaled
 
     loading = loading or Loading()
+    if output.suffix.lower() in (".png", *DEFINITIONS) and (scale != 1 or finishing not in (None, Finishing())):
+        raise RegaliaError(
+            "--scale, --lods, --lod-nodes and --tangents are for glTF output. In a definition, set `scale`."
+        )
     if output.suffix.lower() == ".png":
         from regalia.pipeline.template import write_template
 
@@ -176,13 +188,9 @@ def convert(
         refuse_warnings(loading.strict)
         _write(model, output)
         return
-    if scale != 1 or finishing not in (None, Finishing()):
-        raise RegaliaError("--scale, --lods and --tangents are for glTF output. In a definition, set `scale`.")
     loading.refuse_all_but("converting a definition")
     check_output(output, [source])
-    definition = regalia.read_definition(source, roots=loading.root or ())
-    refuse_warnings(loading.strict)
-    regalia.write(definition, output, roots=loading.root or ())
+    _write_definition(regalia.read_definition(source, roots=loading.root or ()), output, loading)
     say(f"Wrote {shown(output)}.")
 
 

@@ -23,8 +23,8 @@ def _tree(nodes: list[dict[str, Any]]) -> None:
     pending = [(root, 1) for root in reversed(children.get(-1, []))]
     while pending:
         index, depth = pending.pop()
-        roles = nodes[index]["roles"]
-        note = "" if roles == ["joint"] else f"  ({', '.join(roles) or 'empty'})"
+        kinds = nodes[index]["kinds"]
+        note = "" if kinds == ["joint"] else f"  ({', '.join(kinds) or 'empty'})"
         say(f"{'  ' * min(depth, _DEEPEST)}{nodes[index]['name'] or '(no name)'}{note}")
         pending += [(child, depth + 1) for child in reversed(children.get(index, []))]
 

@@ -7,6 +7,7 @@ import contextlib
 import json
 import logging
 import re
+import shlex
 import sys
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -87,6 +88,12 @@ def listening() -> Iterator[None]:
             yield
         finally:
             log.removeHandler(notice)
+
+
+def for_shell(argument: str) -> str:
+    """An argument as it is typed. Windows has only double quotes."""
+    quoted = shlex.quote(argument)
+    return f'"{argument}"' if sys.platform == "win32" and quoted != argument else quoted
 
 
 def refuse_warnings(strict: bool) -> None:

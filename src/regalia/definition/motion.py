@@ -10,6 +10,8 @@ from regalia.definition.source import Place
 SIZE = Number(0, 100, "m")
 OFFSET = Number(-1000, 1000, "m")
 ANGLE = Number(-360, 360, "degrees")
+#: A socket's rod where `axis` does not give one.
+SOCKET_ROD = (0.0, 0.5, 0.0)
 _AXIS = Vector((3,), Number(-100, 100, "m"), shortest=0.001)
 
 

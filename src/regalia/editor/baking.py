@@ -23,6 +23,9 @@ class Baking:
             self._tell(done=self.status["total"], isReady=True)
         except (RegaliaError, MemoryError) as error:
             self._tell(error=str(error) or "there is not enough memory. Bake one clip at a time.")
+        except Exception as error:  # The page would otherwise wait for ever.
+            self._tell(error=f"the bake failed: {error!r}.")
+            raise
 
     def _tell(self, **news: object) -> None:
         self.status = self.status | news

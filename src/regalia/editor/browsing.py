@@ -34,17 +34,17 @@ def listing(session: Session, folder: str) -> dict[str, Any]:
         raise Forbidden("that folder is outside the asset roots. Allow it with --root.")
     here = Path(folder).resolve() if folder else roots[0]
     try:
-        paths = [here / name for name in sorted(os.listdir(here), key=str.casefold)[:_MOST] if not name.startswith(".")]  # noqa: PTH208
+        paths = [here / name for name in sorted(os.listdir(here), key=str.casefold) if not name.startswith(".")]  # noqa: PTH208
     except OSError as error:
         raise RegaliaError(f"{here.name} cannot be listed: {error.strerror}.") from None
     paths = [path for path in paths if not path.is_symlink() or files.allows(path)]
     return {
         "folder": str(here),
         "up": str(here.parent) if here not in roots else "" if len(roots) > 1 else None,
-        "folders": [{"name": path.name, "path": str(path)} for path in paths if path.is_dir()],
+        "folders": [{"name": path.name, "path": str(path)} for path in paths if path.is_dir()][:_MOST],
         "files": [
             {"name": path.name, "path": session.file.reference_to(path)}
             for path in paths
             if path.suffix.lower() in _SUFFIXES and path.is_file()
-        ],
+        ][:_MOST],
     }

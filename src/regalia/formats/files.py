@@ -123,9 +123,10 @@ def not_found(path: Path) -> str:
 def read_bytes(path: Path) -> bytes:
     """The content of a regular file, within the size limit."""
     try:
+        size = path.stat().st_size
         if not path.is_file():
             raise RegaliaError(f"{shown(path)} is a {'folder' if path.is_dir() else 'device or pipe'}, not a file.")
-        if path.stat().st_size > MAX_BYTES:
+        if size > MAX_BYTES:
             raise RegaliaError(f"{shown(path)} is larger than the limit of 2 GiB a file.")
         data = path.read_bytes()
     except OSError as error:
@@ -182,8 +183,11 @@ class Files:
         for root in self.roots:
             if root not in self._listings:
                 self._listings[root] = listed = dict[str, Path]()
-                for folder, _, files in itertools.islice(os.walk(root), _MOST_FOLDERS):
-                    listed |= {_folded(name): Path(folder, name) for name in files if _folded(name) not in listed}
+                for folder, inner, files in itertools.islice(os.walk(root), _MOST_FOLDERS):
+                    inner.sort()  # The first of a name counts, which must not depend on the disk.
+                    listed |= {
+                        _folded(name): Path(folder, name) for name in sorted(files) if _folded(name) not in listed
+                    }
         for name, (root, listed) in itertools.product(names, self._listings.items()):
             if (path := listed.get(_folded(name))) and self.allows(path):
                 return path

@@ -160,7 +160,7 @@ class Reader:
         if head[:9].upper() == "HIERARCHY":
             from regalia.formats.bvh import read_bvh
 
-            return read_bvh(path, data)
+            return _picked(read_bvh(path, data), options.meshes)
         if _T3D.match(head):
             from regalia.formats.unreal.t3d import read_t3d
 
@@ -185,7 +185,7 @@ class Reader:
                     else bedrock.read_geometry(document, self.files, options.values, options.meshes)
                 )
                 self._bones = self._bones or bones
-                return model
+                return _picked(model, options.meshes) if "meta" in document.values else model
             if isinstance(document.values.get("animations"), dict):
                 return bedrock.read_animations(document, self.files, options.values, self._bones)
         return _picked(read_gltf(document, self.files), options.meshes)
@@ -228,10 +228,14 @@ def check_definition_target(path: Path, inputs: Iterable[Path] = ()) -> None:
 
 def write(content: Model | Definition, path: Path) -> None:
     """Write a model or a definition in the format that the path's extension names."""
+    write_bytes(path, encoded(content, path))
+
+
+def encoded(content: Model | Definition, path: Path) -> bytes:
+    """What `write` would put at a path."""
     if isinstance(content, Model):
         check_model_target(path, checked_model(content).sources)
-        write_bytes(path, _MODEL_ENCODERS[path.suffix.lower()](content))
-        return
+        return _MODEL_ENCODERS[path.suffix.lower()](content)
     from regalia.formats import definition_toml
     from regalia.formats.cry import write_cdf
 
@@ -242,4 +246,4 @@ def write(content: Model | Definition, path: Path) -> None:
     text = (
         write_cdf.dumps(content, path) if path.suffix.lower() == ".cdf" else definition_toml.dumps(content, path.parent)
     )
-    write_bytes(path, text.encode(errors="replace"))
+    return text.encode(errors="replace")

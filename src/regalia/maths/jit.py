@@ -18,7 +18,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 _log = logging.getLogger("regalia.compile")
 _PACKAGE = Path(__file__).parent.parent
-_IMPORT = re.compile(r"^from regalia\.([\w.]+) import (\w*)", re.MULTILINE)
+_IMPORT = re.compile(r"^from regalia\.([\w.]+) import (\([^)]*|.*)", re.MULTILINE)
 
 # Kernels allocate nothing, so Numba's reference counting, with its atomic operations, is left out.
 _OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
@@ -65,9 +65,9 @@ def source_hash(module: Path) -> str:
         path = pending.pop()
         if path not in texts and path.is_file():
             texts[path] = path.read_text("utf-8")
-            for dotted, first_name in _IMPORT.findall(texts[path]):
+            for dotted, names in _IMPORT.findall(texts[path]):
                 base = _PACKAGE.joinpath(*dotted.split("."))
-                pending += [base.with_suffix(".py"), base / f"{first_name}.py"]
+                pending += [base.with_suffix(".py"), *(base / f"{name}.py" for name in re.findall(r"\w+", names))]
     return hashlib.sha256("".join([numba.__version__, *sorted(texts.values())]).encode()).hexdigest()[:16]
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from regalia.definition import Place, Thresholds
 from regalia.definition.kinds import Table
 from regalia.formats.pictures import check_picture_target, write_still
-from regalia.geometry.sampling import sample_poses
+from regalia.geometry.posing import sample_poses
 from regalia.pipeline.bake import Progress
 from regalia.pipeline.faults import Finding, excesses, setup_faults
 from regalia.pipeline.figures import Figures, figures

@@ -26,7 +26,7 @@ def describe(character: Character) -> dict[str, Any]:
         "controls": {name: list(control.value) for name, control in model.controls.items()},
         "joints": character.joints,
         "nodes": [
-            {"name": node.name, "parent": node.parent, "roles": _roles(model, index)}
+            {"name": node.name, "parent": node.parent, "kinds": _kinds(model, index)}
             for index, node in enumerate(model.nodes)
         ],
         "meshes": list(_meshes(model)),
@@ -85,7 +85,7 @@ def _meshes(model: Model) -> Iterator[dict[str, Any]]:
         }
 
 
-def _roles(model: Model, index: int) -> list[str]:
+def _kinds(model: Model, index: int) -> list[str]:
     node = model.nodes[index]
     held = {
         "joint": index in model.joints,

@@ -1,6 +1,7 @@
 """A model or a definition to a file."""
 
 from collections.abc import Iterable
+from pathlib import Path
 
 from regalia.assembly.spelling import needs_spelling, spelt_out
 from regalia.definition import Definition
@@ -17,12 +18,17 @@ def write(content: Model | Definition, path: PathLike, *, roots: PathLike | Iter
     The file is written beside its target and then renamed, so a failure leaves an earlier one whole.
     For a CDF, chains and row patterns are spelt out, which opens the models; `roots` are where they may be.
     """
+    registry.write(writable(content, as_path(path), roots), as_path(path))
+
+
+def writable(content: Model | Definition, path: Path, roots: PathLike | Iterable[PathLike]) -> Model | Definition:
+    """The content in the terms that the path's format has."""
     if not isinstance(content, Model | Definition):
         raise RegaliaError(
             f"only a Model or a Definition can be written, not {content!r}. Bake it, or take its `.model`."
         )
-    if isinstance(content, Definition) and as_path(path).suffix.lower() == ".cdf":
+    if isinstance(content, Definition) and path.suffix.lower() == ".cdf":
         content = checked_definition(content, content.source)
         if any(map(needs_spelling, content.attachments)):
             content = spelt_out(content, registry.Reader(paths(roots)))
-    registry.write(content, as_path(path))
+    return content

@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from regalia.geometry.sampling import PackedClips, sample
+from regalia.geometry.posing import PackedClips, sample
 from regalia.maths.arrays import ROTATION, Array
 from regalia.maths.jit import inline, routine
 from regalia.maths.lanes import Record, Vec, dot, load_row, load_vec, store, vec

@@ -16,7 +16,7 @@ from regalia.dynamics.plan import compile_plan
 from regalia.errors import MAX_TICKS, RegaliaError, suggest
 from regalia.geometry import skinning
 from regalia.geometry.mesh import Mesh
-from regalia.geometry.sampling import morph_offsets, pack_clips
+from regalia.geometry.posing import morph_offsets, pack_clips
 from regalia.maths import transforms
 from regalia.maths.arrays import WIDTH, Array, Floats, Ints, aligned
 from regalia.model import Clip

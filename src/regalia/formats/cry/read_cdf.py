@@ -26,7 +26,7 @@ FLAGS = {"hidden": 1, "rays": 2, "collisions": 4}
 #: By their numbers in `ROW_ClampMode`; those of `PA_PendulumType` are one more.
 LIMITS = ("cone", "hinge", "half-cone")
 TURNS, SHIFTS = ("none", "short-arc", "directed"), ("none", "short-vector", "directed")
-MOST_PROXIES = 10
+MOST_LOZENGES = 10
 _ZERO = (0.0, 0.0, 0.0)
 
 
@@ -159,7 +159,7 @@ class _Attachment:
         return {**table, **redirect, "pivot_offset": values.numbers(f"{prefix}PivotOffset", _ZERO)}
 
     def _collide(self, prefix: str) -> list[str]:
-        names = list(filter(None, (self._values.text(f"{prefix}Proxy{number:02}") for number in range(MOST_PROXIES))))
+        names = list(filter(None, (self._values.text(f"{prefix}Proxy{number:02}") for number in range(MOST_LOZENGES))))
         for name in names:
             if name.lower() not in self._lozenges:
                 self._tally.miss("lozenge", name)

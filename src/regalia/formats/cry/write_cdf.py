@@ -26,11 +26,12 @@ from regalia.definition import (
 )
 from regalia.definition.character import path_entries
 from regalia.definition.kinds import along, plain
+from regalia.definition.motion import SOCKET_ROD
 from regalia.errors import RegaliaError, listing, shown, warn
 from regalia.formats.counterparts import counterparts
 from regalia.formats.cry import axes, markup
 from regalia.formats.cry.markup import Element
-from regalia.formats.cry.read_cdf import FLAGS, LIMITS, MOST_PROXIES, SHIFTS, TURNS, TYPES, mapped
+from regalia.formats.cry.read_cdf import FLAGS, LIMITS, MOST_LOZENGES, SHIFTS, TURNS, TYPES, mapped
 from regalia.formats.files import locate
 from regalia.formats.tally import Tally
 from regalia.maths import transforms
@@ -228,7 +229,7 @@ class _Writer:
                 "ProjectionType": SHIFTS.index(table.response),
             }
         else:
-            axis = table.axis or (0, 0.5, 0)
+            axis = table.axis or SOCKET_ROD
             prefix, values = (
                 "PA_",
                 {
@@ -264,10 +265,10 @@ class _Writer:
             self._lose(item, **{"the kind of simulation": values.pop("ClampMode")})
         return {"rowJointName": item.joint} | {f"ROW_{name}": value for name, value in values.items()}
 
-    def _proxies(self, item: Attachment, patterns: Sequence[str]) -> dict[str, Any]:
+    def _collide(self, item: Attachment, patterns: Sequence[str]) -> dict[str, Any]:
         names = list({name: None for pattern in patterns for name in self._lozenges if matches(name, pattern)})
-        self._lose(item, **{f"collisions after the first {MOST_PROXIES}": names[MOST_PROXIES:]})
-        return {f"Proxy{number:02}": name for number, name in enumerate(names[:MOST_PROXIES])}
+        self._lose(item, **{f"collisions after the first {MOST_LOZENGES}": names[MOST_LOZENGES:]})
+        return {f"Proxy{number:02}": name for number, name in enumerate(names[:MOST_LOZENGES])}
 
     def _particle(self, item: Attachment, table: Pendulum | Spring, stiffness: str) -> dict[str, Any]:
         self._lose(item, air=table.air != 1)
@@ -277,7 +278,7 @@ class _Writer:
             "Gravity": table.gravity,
         }
         values |= {"Damping": table.damping, stiffness: table.stiffness, "CapsuleY": table.radius}
-        return values | self._proxies(item, table.collide)
+        return values | self._collide(item, table.collide)
 
     def _pendulum(self, item: Attachment, table: Pendulum, stiffness: str, rod: float) -> dict[str, Any]:
         self._lose(item, contact=table.contact == "tip")
@@ -294,5 +295,5 @@ class _Writer:
         return (
             values
             | {"TranslationAxis": table.axis, "DirTransJointName": table.toward}
-            | self._proxies(item, table.collide)
+            | self._collide(item, table.collide)
         )

@@ -91,6 +91,8 @@ def _geometries(file: JsonFile) -> dict[str, tuple[Entry, list[Entry]]]:
 
 
 def _bones(file: JsonFile, files: Files, picked: tuple[str, ...]) -> Bones:
+    if picked[1:]:
+        raise file.error("a Bedrock file gives one geometry at a time. Pick only one.")
     geometries = _geometries(file)
     names = [
         name

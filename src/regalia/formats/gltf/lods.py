@@ -26,6 +26,7 @@ def with_stand_ins(model: Model) -> tuple[Model, dict[int, list[int]]]:
         or index in moving | model.joints
         or model.nodes[index].socket
         or model.nodes[index].light
+        or model.nodes[index].camera
     ]
     model = with_mesh_children(model, busy, one_for_each_level=False)
     nodes, stand_ins = list(model.nodes), {}

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from pathlib import Path
+from pathlib import PureWindowsPath
 from typing import Any
 from urllib.parse import unquote
 
@@ -128,7 +128,7 @@ class Materials:
             data = inline_data(entry) if "uri" in entry else bytes(self._accessors.view(entry))
             if data is None:
                 label = unquote(entry.get("uri", str))
-                self._images[entry] = self._image_file(entry.get("uri", str), entry.name or Path(label).stem)
+                self._images[entry] = self._image_file(entry.get("uri", str), entry.name or PureWindowsPath(label).stem)
             else:
                 label = entry.name or entry.location
                 self._images[entry] = read_image(data, entry.name)

@@ -40,7 +40,7 @@ _OLD_THUMB = {"ThumbProximal": "ThumbMetacarpal", "ThumbIntermediate": "ThumbPro
 
 
 def with_vrm(document: Document, model: Model, numbers: Sequence[int]) -> Model:
-    """The model with what a VRM extension adds, if there is one. The file's node i is its `numbers[i]`, or -1."""
+    """The model with what its VRM extension adds. The file's node i is its `numbers[i]`, or -1."""
     name = next((name for name in (NEW, OLD, ANIMATION) if document.extension(name).values), "")
     top = document.extension(name)
     roles = {
