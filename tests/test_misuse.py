@@ -102,10 +102,11 @@ def test_a_fault_in_code_is_not_blamed_on_a_line_of_the_file(knight):
 @pytest.mark.filterwarnings("ignore::regalia.RegaliaWarning")
 def test_a_character_s_definition_holds_the_options_of_load():
     samples.cuboids()
-    character = regalia.load("body.toml", clips="moves.toml", values={"lean": 10})
-    again = regalia.load(character.definition)
-    assert again.clips == character.clips == ["Walk", "Turn"]
-    np.testing.assert_array_equal(again.model.rest, character.model.rest)
+    for clips in ("moves.toml", Path().glob("moves.*")):
+        character = regalia.load("body.toml", clips=clips, values={"lean": 10})
+        again = regalia.load(character.definition)
+        assert again.clips == character.clips == ["Walk", "Turn"]
+        np.testing.assert_array_equal(again.model.rest, character.model.rest)
 
 
 @pytest.mark.filterwarnings("ignore::regalia.RegaliaWarning")

@@ -36,8 +36,8 @@ def load(
     add to a definition's `bind` and `set`. `meshes` picks some of the base's, by name or pattern. The last two
     are for `.t3d` files: the side of a texture whose image is missing, and whether brushes stay uncombined.
     """
-    reader = make_reader(roots, values, texture_size, raw_brushes)
-    rig, more = assemble(definition_of(reader, source, bind, meshes), reader, paths(clips)), paths(clips)
+    reader, more = make_reader(roots, values, texture_size, raw_brushes), paths(clips)
+    rig = assemble(definition_of(reader, source, bind, meshes), reader, more)
     whole = dataclasses.replace(
         rig.definition,
         clips=(*rig.definition.clips, *(str(path.absolute()) for path in more)),
