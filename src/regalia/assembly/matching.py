@@ -14,6 +14,7 @@ from regalia.maths import transforms
 from regalia.maths.arrays import Bools, Floats
 from regalia.model import Model, names
 from regalia.model.humanoid import NEEDED, find_humanoid
+from regalia.model.units import skeleton_size
 
 _ENDS = (0, -1)
 
@@ -97,7 +98,7 @@ class Matching:
         """With no bone to go by: whether the joints lie where the base's do, but disagree on which axis is up."""
         nodes = [node for node in self.pairs if node not in self.stray_roots]
         theirs, ours = self.part.rest_world[nodes], self.base.rest_world[[self.pairs[node] for node in nodes]]
-        near = 0.05 * np.ptp(self.base.rest_world[:, :3, 3], axis=0).max()
+        near = 0.05 * skeleton_size(self.base)
         is_in_place = (transforms.length(theirs[:, :3, 3] - ours[:, :3, 3]) < near) & (ours[:, 1, 3] > 2 * near)
         tilts = transforms.angle_between(*(transforms.orientation(frames)[:, 1] for frames in (theirs, ours)))
         return bool(nodes) and bool((is_in_place & (tilts > math.radians(40))).all())
@@ -241,7 +242,7 @@ def _agree(matching: Matching, loose: list[int]) -> bool:
     """
     loose = [node for node in loose if node not in matching.stray_roots] or loose
     ours = matching.base.rest_world[:, :3, 3]
-    height = float(np.ptp(ours, axis=0).max())
+    height = skeleton_size(matching.base)
     here, there = matching.part.rest_world[loose, :3, 3], ours[[matching.pairs[node] for node in loose]]
     ratio = matching.size_ratio()
     # With no bone to compare, the part may still be in another decimal unit.

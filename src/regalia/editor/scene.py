@@ -10,6 +10,7 @@ from regalia.assembly import Rig
 from regalia.editor.placing import handles
 from regalia.formats.gltf import encode_glb
 from regalia.model import Model, Node, surgery
+from regalia.model.units import rest_meshes
 from regalia.pipeline.faults import setup_faults
 from regalia.pipeline.guides import Guides
 from regalia.runtime.character import Character, engine_of
@@ -36,8 +37,7 @@ class Scene:
 
     def _bounds(self) -> list[list[float]]:
         model = self.rig.model
-        meshes = [model.rest_vertices(index) for index, node in enumerate(model.nodes) if node.geometry]
-        points = np.nan_to_num(np.concatenate(meshes or [model.rest_world[:, :3, 3], np.zeros((1, 3))]))
+        points = np.nan_to_num(np.concatenate(rest_meshes(model) or [model.rest_world[:, :3, 3], np.zeros((1, 3))]))
         return [points.min(0).tolist(), points.max(0).tolist()]
 
     @property

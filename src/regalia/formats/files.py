@@ -102,6 +102,11 @@ def locate_named(folder: Path, name: str) -> Path | None:
     return locate(Path(share.anchor), "/".join(share.parts[1:]))
 
 
+def absolute(path: str | Path) -> Path:
+    """The whole path, without any `..`. Links stay as they are named."""
+    return Path(os.path.abspath(path))  # noqa: PTH100
+
+
 def reference_to(path: Path, folder: Path) -> str:
     """How a document in a folder names a file."""
     try:

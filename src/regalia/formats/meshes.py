@@ -9,7 +9,7 @@ from regalia.geometry.topology import first_equal, smooth_normals
 from regalia.maths import transforms
 from regalia.maths.arrays import Array, Floats, Ints
 from regalia.model import Level, Segment
-from regalia.model.meshes import tidy_influences
+from regalia.model.meshes import tidy_directions, tidy_influences
 
 
 def make_level(
@@ -36,11 +36,7 @@ def make_level(
             normals = np.where(known, normals, smooth_normals(arrays["POSITION"], triangles, np.arange(len(normals))))
         arrays["NORMAL"] = normals.astype(np.float32)
     if "TANGENT" in arrays:
-        tangents = arrays["TANGENT"]
-        tangents[:, :3], tangents[:, 3] = (
-            transforms.unit(tangents[:, :3], (1, 0, 0)),
-            np.where(tangents[:, 3] < 0, -1, 1),
-        )
+        tidy_directions(arrays["TANGENT"], (1, 0, 0))
     joints = weights = None
     if influences:  # A vertex with no weight goes to its first joint.
         shares = influences[1].astype(float)

@@ -9,7 +9,7 @@ from regalia.geometry.topology import first_equal
 from regalia.maths import transforms
 from regalia.maths.arrays import Array, Bools, Floats, Ints
 from regalia.model import Segment
-from regalia.model.meshes import tidy_influences
+from regalia.model.meshes import tidy_directions, tidy_influences
 
 
 def surface_samples(positions: Floats, triangles: Ints, count: int) -> tuple[Floats, Ints]:
@@ -48,7 +48,7 @@ def subdivided(segment: Segment, is_too_long: Callable[[Floats, Floats], Bools])
     segment = segment.gathered(vertices, indices.reshape(-1, 3))
     for name, fallback in (("NORMAL", (0, 1, 0)), ("TANGENT", (1, 0, 0))):
         if (values := segment.attributes.get(name)) is not None:
-            values[:, :3], values[:, 3:] = transforms.unit(values[:, :3], fallback), np.where(values[:, 3:] < 0, -1, 1)
+            tidy_directions(values, fallback)
     return segment
 
 

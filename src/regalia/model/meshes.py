@@ -183,3 +183,8 @@ def tidy_influences(joints: Ints, weights: Floats) -> tuple[Ints, Floats]:
     joints, weights = np.take_along_axis(joints, order, 1), np.take_along_axis(weights, order, 1)
     weights = (weights / weights.sum(1, keepdims=True, dtype=np.float64)).astype(np.float32)
     return np.where(weights > 0, joints, 0).astype(np.uint16), weights
+
+
+def tidy_directions(values: Floats, fallback: tuple[float, ...]) -> None:
+    """Give normals or tangents length 1, in place, and a tangent a sign of 1 or -1."""
+    values[:, :3], values[:, 3:] = transforms.unit(values[:, :3], fallback), np.where(values[:, 3:] < 0, -1, 1)

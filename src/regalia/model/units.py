@@ -1,19 +1,30 @@
-"""Guessing the unit of a model that is not in metres."""
+"""How large a model is, and the likely unit of one that is not in metres."""
 
 import math
 
 import numpy as np
 
 from regalia.maths.arrays import Floats
+from regalia.model.scene import Model
 
 #: The sizes, in metres, between which a character is taken to be in metres.
 SMALLEST, LARGEST = 0.1, 25.0
+
+
+def rest_meshes(model: Model) -> list[Floats]:
+    """Each mesh's vertices in the bind pose."""
+    return [model.rest_vertices(index) for index, node in enumerate(model.nodes) if node.geometry]
 
 
 def size_of(points: list[Floats]) -> float:
     """The longest side of the box around some sets of points."""
     every = np.concatenate([np.zeros((0, 3)), *points])
     return float(np.ptp(every, axis=0).max()) if len(every) else 0.0
+
+
+def skeleton_size(model: Model) -> float:
+    """The same for its nodes in the bind pose."""
+    return size_of([model.rest_world[:, :3, 3]])
 
 
 def likely_unit(size: float) -> float:

@@ -6,8 +6,8 @@ import numpy as np
 
 from regalia.maths import transforms
 from regalia.maths.arrays import Array, Floats
-from regalia.model import Model
 from regalia.model.names import look_up
+from regalia.model.units import rest_meshes
 from regalia.pipeline.overlay import Overlay
 from regalia.raster.camera import framing, looking_from, standing
 from regalia.raster.lines import Lines
@@ -56,8 +56,8 @@ class Film:
             lowest = (
                 min(float(opening[:, 1].min()), float(self._points(frames[0])[:, 1].min())) if len(opening) else 0.0
             )
-            # Cloth that hangs through the floor does not move the floor.
-            lowest = max(lowest, _lowest_at_rest(engine.model)) if engine.setup.drivers else lowest
+            if engine.setup.drivers:  # Cloth that hangs through the floor does not move the floor.
+                lowest = max(lowest, min((float(mesh[:, 1].min()) for mesh in rest_meshes(engine.model)), default=0.0))
             self._floor = 0.0 if -0.1 * self._size < lowest < self._size else lowest
 
     def _offset(self, frame: int) -> Floats:
@@ -119,11 +119,6 @@ class Film:
                 )
             first += len(segment.positions)
         return lines
-
-
-def _lowest_at_rest(model: Model) -> float:
-    heights = (model.rest_vertices(index)[:, 1].min() for index, node in enumerate(model.nodes) if node.geometry)
-    return float(min(heights, default=0.0))
 
 
 def _follow(take: Take, size: float) -> Floats:

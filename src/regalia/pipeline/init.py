@@ -11,10 +11,9 @@ from regalia.assembly.finding import KINDS, find_loose
 from regalia.definition import Attachment, Definition, JointAttachment, SkinAttachment
 from regalia.errors import RegaliaError, counted, listing
 from regalia.formats.registry import Reader
-from regalia.maths.arrays import Floats
 from regalia.model import Model
 from regalia.model.humanoid import find_humanoid, vocabulary
-from regalia.model.units import likely_unit, size_of
+from regalia.model.units import likely_unit, rest_meshes, size_of
 from regalia.pipeline.load import Workbench
 from regalia.pipeline.paths import PathLike, as_path, paths
 from regalia.pipeline.tuning import with_lozenges, with_travel
@@ -61,12 +60,8 @@ def init(
     )
 
 
-def _vertices(model: Model) -> list[Floats]:
-    return [model.rest_vertices(index) for index, node in enumerate(model.nodes) if node.geometry]
-
-
 def _unit_of(model: Model) -> float:
-    return likely_unit(size_of(_vertices(model)))
+    return likely_unit(size_of(rest_meshes(model)))
 
 
 class _Drafter:

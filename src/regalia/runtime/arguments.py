@@ -32,10 +32,9 @@ def names(what: str, given: object) -> tuple[str, ...]:
 
 def chosen(which: Which, count: int) -> Ints:
     """The indices of some instances."""
+    index = list(which) if isinstance(which, tuple) else which  # To NumPy, a tuple is one index for each axis.
     try:
-        return np.arange(count)[
-            slice(None) if which is None else list(which) if isinstance(which, tuple) else which
-        ].reshape(-1)
+        return np.arange(count)[slice(None) if index is None else index].reshape(-1)
     except (IndexError, TypeError, ValueError):
         raise RegaliaError(
             f"`which` must pick from the {count:,} instances, as an index does; not {which!r}."

@@ -8,6 +8,7 @@ from regalia.geometry.posing import PackedClips, sample_poses
 from regalia.maths import transforms
 from regalia.maths.arrays import Array, Floats
 from regalia.model import Clip, Model
+from regalia.model.units import skeleton_size
 
 #: Poses this close are the same: radians, or shares of the skeleton's size.
 _SAME = 2e-3
@@ -76,7 +77,7 @@ def find_loop(model: Model, packed: PackedClips, number: int, trunk: list[int]) 
 
 def _features(model: Model, poses: Array, trunk: list[int], headings: Floats, heights: Floats) -> Floats:
     """A row of numbers for each pose, which leaves out where the character is."""
-    size = max(float(np.ptp(model.rest_world[:, :3, 3], axis=0).max()), 1e-6)
+    size = max(skeleton_size(model), 1e-6)
     below = (model.subtree(trunk[-1])[1:] if trunk else None) or [n for n in range(len(model.nodes)) if n not in trunk]
     nodes = poses[:, below]
     turns = np.concatenate([nodes[..., 3:7], headings[:, None]], 1)

@@ -1,7 +1,6 @@
 """Saving a definition as a CDF. Of a document that it came from, only the attributes that have changed are touched."""
 
 import math
-import os
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
@@ -32,7 +31,7 @@ from regalia.formats.counterparts import counterparts
 from regalia.formats.cry import axes, markup
 from regalia.formats.cry.markup import Element
 from regalia.formats.cry.read_cdf import FLAGS, LIMITS, MOST_LOZENGES, SHIFTS, TURNS, TYPES, mapped
-from regalia.formats.files import locate
+from regalia.formats.files import absolute, locate
 from regalia.formats.tally import Tally
 from regalia.maths import transforms
 from regalia.model.names import matches
@@ -106,10 +105,6 @@ def _patch_attachments(root: Element, elements: list[Element], before: list[dict
         child.tail = last if child is holder[-1] else child.tail if child.tail not in (None, last) else inner
 
 
-def _absolute(path: Path) -> Path:
-    return Path(os.path.abspath(path))  # noqa: PTH100 (links stay as named)
-
-
 def _in_game(path: Path) -> str:
     """A path from the last of a game's asset folders in it on; "" if there is none."""
     starts = [number for number, part in enumerate(path.parts[:-1]) if part.lower() in _ASSET_FOLDERS]
@@ -138,13 +133,13 @@ class _Writer:
 
     def _found(self, reference: str) -> Path:
         folder, written = Place(self.definition.source).folder, reference.replace("\\", "/")
-        return _absolute(locate(folder, written) or folder / written)
+        return absolute(locate(folder, written) or folder / written)
 
     @cached_property
     def _root(self) -> Path | None:
         """The nearest folder above the target that holds every file. A reader never takes the topmost for a root."""
         files = [self._found(holder[key]) for holder, key in path_entries(plain(self.definition))]
-        above = list(_absolute(self._target or Path()).parents)[:-1]
+        above = list(absolute(self._target or Path()).parents)[:-1]
         return next((top for top in above if all(_in_game(each) or each.is_relative_to(top) for each in files)), None)
 
     def _material(self, name: str, material: str | Path | MaterialOverride | None) -> str | None:

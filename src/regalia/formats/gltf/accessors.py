@@ -9,7 +9,7 @@ from urllib.parse import unquote, unquote_to_bytes
 import numpy as np
 
 from regalia.errors import MAX_BYTES, shown
-from regalia.formats.files import Files, not_found
+from regalia.formats.files import Files, is_share, not_found
 from regalia.formats.gltf import codes, compression
 from regalia.formats.gltf.document import Document
 from regalia.formats.json_text import Entry
@@ -30,7 +30,7 @@ def inline_data(entry: Entry) -> bytes | None:
 
 def is_remote(uri: str) -> bool:
     """Whether a reference names another machine: by a scheme, or as a Windows share."""
-    return bool(re.match(r"[a-zA-Z][a-zA-Z0-9+.-]+://|[/\\]{2}", unquote(uri)))
+    return bool(re.match(r"[a-zA-Z][a-zA-Z0-9+.-]+://", unquote(uri))) or is_share(unquote(uri))
 
 
 def as_floats(values: Array, normalized: bool) -> Floats:

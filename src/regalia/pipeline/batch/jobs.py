@@ -86,12 +86,10 @@ def do(job: Job) -> Outcome:
 def _load(job: Job) -> Character:
     options = job.settings.loading
     reader = make_reader(options["roots"], options["values"], options["texture_size"], options["raw_brushes"])
-    definition = definition_of(reader, job.source, options["bind"], options["meshes"])
-    if job.parts:
-        original = definition
-        for name, path in job.parts.items():
-            definition = _wearing(definition, name, path, reader)
-        definition = _without_orphans(original, definition, reader)
+    definition = original = definition_of(reader, job.source, options["bind"], options["meshes"])
+    for name, path in job.parts.items():
+        definition = _wearing(definition, name, path, reader)
+    definition = _without_orphans(original, definition, reader)
     return Character(assemble(checked_definition(definition, definition.source), reader, options["clips"]))
 
 

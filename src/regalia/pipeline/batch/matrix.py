@@ -4,7 +4,6 @@ import dataclasses
 import glob
 import itertools
 import math
-import os
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
@@ -12,7 +11,7 @@ from pathlib import Path
 from regalia.definition import Place, Thresholds
 from regalia.definition.kinds import Table
 from regalia.errors import MAX_PLACED, RegaliaError, shown
-from regalia.formats.files import locate_named, not_found
+from regalia.formats.files import absolute, locate_named, not_found
 from regalia.model.names import is_pattern
 from regalia.pipeline.batch import stamps
 from regalia.pipeline.batch.jobs import BASE, Job, Settings
@@ -22,7 +21,7 @@ from regalia.runtime.character import check_timing
 
 def plan(sources: Iterable[str], parts: Iterable[str], folder: Path, settings: Settings) -> list[Job]:
     """A job for each source with each choice of parts. A part is `NAME=FILE`, `NAME=PATTERN`, or `NAME=` for none."""
-    folder, settings = _absolute(folder), _checked(settings)
+    folder, settings = absolute(folder), _checked(settings)
     if folder.exists() and not folder.is_dir():
         raise RegaliaError(f"{shown(folder)} is a file. Name a folder for the outputs.")
     bases = _names([path for source in sources for path in _expanded(source)], "/")
@@ -41,18 +40,14 @@ def plan(sources: Iterable[str], parts: Iterable[str], folder: Path, settings: S
     return jobs
 
 
-def _absolute(path: str | Path) -> Path:
-    return Path(os.path.abspath(path))  # noqa: PTH100 (links stay as named)
-
-
 def _checked(settings: Settings) -> Settings:
     """Refuse once what every job would refuse."""
     loading = dict(settings.loading)
     make_reader(loading["roots"], loading["values"], loading["texture_size"])
     check_timing(settings.playing["fps"], settings.playing["settle"])
     Table(Thresholds).read(settings.thresholds or {}, Place(label="thresholds"))
-    loading |= {key: list(map(_absolute, loading[key])) for key in ("clips", "roots")}
-    loading["bind"] = {socket: _absolute(path) for socket, path in loading["bind"].items()}
+    loading |= {key: list(map(absolute, loading[key])) for key in ("clips", "roots")}
+    loading["bind"] = {socket: absolute(path) for socket, path in loading["bind"].items()}
     return dataclasses.replace(settings, loading=loading)
 
 
@@ -61,10 +56,10 @@ def _expanded(pattern: str) -> list[Path]:
     if path := locate_named(Path(), pattern):
         if path.is_dir():
             raise RegaliaError(f"{pattern} is a folder. Give a pattern, such as {(path / '*.toml').as_posix()!r}.")
-        return [_absolute(path)]
+        return [absolute(path)]
     if not is_pattern(pattern):
         raise RegaliaError(not_found(Path(pattern)))
-    found = map(_absolute, sorted(glob.glob(pattern, recursive=True)))  # noqa: PTH207 (it may be absolute)
+    found = map(absolute, sorted(glob.glob(pattern, recursive=True)))  # noqa: PTH207 (it may be absolute)
     if files := [path for path in found if path.is_file() and not stamps.path_for(path).exists()]:
         return files
     raise RegaliaError(f"no file matches {pattern!r}.")
