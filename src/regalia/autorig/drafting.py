@@ -5,13 +5,13 @@ import glob
 from pathlib import Path
 
 from regalia.autorig.detect import KINDS, detect_loose
+from regalia.autorig.props import Props
 from regalia.autorig.tuning import with_lozenges, with_travel
-from regalia.definition import Attachment, Definition, JointAttachment, SkinAttachment
+from regalia.definition import Attachment, Definition, SkinAttachment
 from regalia.errors import RegaliaError, counted, listing
 from regalia.formats.reading import Reader
 from regalia.incremental import IncrementalAssembler
 from regalia.model import Model
-from regalia.model.humanoid import find_humanoid, vocabulary
 from regalia.model.units import likely_unit, rest_meshes, size_of
 from regalia.rig import Rig
 
@@ -19,7 +19,6 @@ _ADVICE = (
     "A bake goes by its `fabric`. Live motion goes by the `pendulum`: more `stiffness` keeps its shape, more\n"
     "`damping` calms it, and more `air` makes it trail."
 )
-_IN_THE_LEFT = {"shield", "buckler", "bow", "book", "spellbook"}
 
 
 def _unit_of(model: Model) -> float:
@@ -40,8 +39,8 @@ class Drafter:
         self.found: list[str] = []
         self.missing: list[str] = []
         self._base = self.assembler.rig(Definition(base=base)).model
-        self._humanoid = find_humanoid(self._base)
-        self._filled: list[str] = []
+        #: The name, path and model of each.
+        self._props: list[tuple[str, str, Model]] = []
         if (unit := _unit_of(self._base)) != 1:
             self.definition = dataclasses.replace(self.definition, scale=unit)
             self.notes["scale"] = "The model is not in metres. This is a guess at its unit."
@@ -66,47 +65,22 @@ class Drafter:
             self._add(SkinAttachment(name=name, model=path))
             self.found.append(f"a skin in {path}, which is worn")
         else:
-            sides = ["left", "right"] if vocabulary(name) & _IN_THE_LEFT else ["right", "left"]
-            side = next((side for side in sides if side not in self._filled), sides[0])
-            grip = self._grip(side)
-            joint = self._base.unique_name(min(self._base.joints, default=0) if grip < 0 else grip)
-            scale = unit if (unit := _unit_of(part)) < 1 else None
-            self._add(
-                JointAttachment(name=name, joint=joint, model=path, scale=scale),
-                "Place it with `position` and `rotation`.",
-            )
-            self._filled.append(side)
-            if grip < 0:
-                self.missing.append(f"a hand for {path}, so it is on {joint!r}")
-            else:
-                self.found.append(f"a prop in {path}, which is on {joint!r}")
+            self._props.append((name, path, part))
 
     def _is_worn(self, part: Model) -> bool:
         names = {node.name.casefold() for node in self._base.nodes}
         return len(part.joints) > 8 or any(part.nodes[joint].name.casefold() in names for joint in part.joints)
 
-    def _grip(self, side: str) -> int:
-        """A hand's joint for props, or else the hand, or -1."""
-        hand = self._humanoid.roles.get(f"{side}Hand", -1) if self._humanoid else -1
-        below = self._base.subtree(hand) if hand >= 0 else []
-        words = {"slot", "handslot", "socket", "weapon", "prop", "grip", "item"}
-        return next(
-            (n for n in below if vocabulary(self._base.nodes[n].name) & words and not self._base.nodes[n].geometry),
-            hand,
-        )
-
-    def hide_spares(self) -> None:
-        """Bought characters often hold every weapon of their pack at once."""
-        nodes, spares = self._base.nodes, list[str]()
-        for side in ("left", "right"):
-            grip = self._grip(side)
-            held = [
-                nodes[n].name
-                for n in self._base.children[grip]
-                if grip >= 0 and nodes[n].geometry and not nodes[n].skin
-            ]
-            held.sort(key=lambda name: (side == "left") != bool(vocabulary(name) & _IN_THE_LEFT))
-            spares += filter(None, held[side not in self._filled :])
+    def add_props(self) -> None:
+        """They come after all skins, since a hat sits on the hair and a pack on the armour."""
+        dressed = self.assembler.rig(self.definition).model
+        props = Props(dressed)
+        for name, path, prop in self._props:
+            placed = props.place(name, path, prop)
+            self._add(placed.attachment, placed.note)
+            self.found += filter(None, [placed.found])
+            self.missing += filter(None, [placed.missing])
+        spares = [name for node in props.spares() if (name := dressed.nodes[node].name)]
         if spares:
             self.definition = dataclasses.replace(self.definition, hide=tuple(map(glob.escape, spares)))
             self.notes["hide"] = "Each hand held more than one thing."
@@ -140,9 +114,11 @@ class Drafter:
             return
         self.definition = with_travel(self.assembler, self.definition)
         self.notes["travel"] = "These clips run in place. This is the speed that the air should see, from their feet."
-        before = len(self.definition.attachments)
+        before = {each.name for each in self.definition.attachments}
         self.definition, problems = with_lozenges(self.assembler, self.definition)
-        if fitted := self.definition.attachments[before:]:
+        if fitted := [
+            each for each in self.definition.attachments if each.name not in before and each.TYPE == "lozenge"
+        ]:
             self.notes[fitted[0].name] = "Lozenges: rounded boxes that stand for the body in live motion."
             self.found.append(
                 f"{counted(len(fitted), 'lozenge')} for the body: {listing(each.name for each in fitted)}"

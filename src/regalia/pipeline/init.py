@@ -39,7 +39,7 @@ def init(
     drafter = Drafter(Reader(paths(roots)), str(as_path(model)), paths(clips))
     for part in parts:
         drafter.add_part(str(as_path(part)))
-    drafter.hide_spares()
+    drafter.add_props()
     drafter.add_motion()
     return Draft(
         commented(drafter.definition, _HEADER, drafter.notes),
