@@ -3,6 +3,7 @@
 from . import geometry as geometry
 from .checking.report import Report
 from .definition import (
+    Box,
     ChainAttachment,
     ClothAttachment,
     Definition,
@@ -15,6 +16,7 @@ from .definition import (
     Projection,
     Ramp,
     RowAttachment,
+    Selection,
     SkinAttachment,
     Spring,
     Thresholds,
@@ -33,6 +35,7 @@ from .runtime.character import Character
 from .runtime.instance import Instance
 
 __all__ = [
+    "Box",
     "ChainAttachment",
     "Character",
     "ClothAttachment",
@@ -52,6 +55,7 @@ __all__ = [
     "RegaliaWarning",
     "Report",
     "RowAttachment",
+    "Selection",
     "SkinAttachment",
     "Spring",
     "Thresholds",

@@ -1,6 +1,6 @@
 """The order of assembly: `dress` (base, skins, clips, cloth), `equip` (sockets), and last the simulations."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from regalia.assembly.dress import dress
@@ -11,12 +11,14 @@ from regalia.assembly.reader import Reader
 from regalia.assembly.simulations import make_setup
 from regalia.assembly.stages import Runner, noting_warnings, run_directly
 from regalia.definition import ClothAttachment, Definition, FaceAttachment, JointAttachment, Location, SkinAttachment
-from regalia.definition.attachments import ClothShape
-from regalia.errors import suggest, warn
+from regalia.definition.attachments import ClothShape, Simulated
+from regalia.errors import listing, suggest, warn
 from regalia.model import Model
+from regalia.model.keyed import baked_clips, baked_joints
 from regalia.model.names import matches
-from regalia.rig import Rig
+from regalia.rig import Cloth, Rig
 from regalia.rig.rig import scheduled
+from regalia.rig.setup import Setup
 
 
 def assemble(definition: Definition, reader: Reader, clips: Sequence[str | Path] = ()) -> Rig:
@@ -59,6 +61,7 @@ def _build(
     if draft.left_out:
         warn(f"{location if definition.source else model.name}: left out: {'; '.join(draft.left_out)}.")
     _warn_of_unknown_clips(definition, model, location)
+    _warn_of_second_bake(model, setup, draft.cloths, location)
     return Rig(
         model,
         definition,
@@ -72,9 +75,34 @@ def _build(
     )
 
 
+def _warn_of_second_bake(model: Model, setup: Setup, cloths: Sequence[Cloth], location: Location) -> None:
+    if not setup.drivers or not (joints := baked_joints(model)):
+        return
+    rebound = {cloth.attachment for cloth in cloths if not joints.isdisjoint(cloth.first_joints.ravel().tolist())}
+    clips = baked_clips(model)
+    again = [
+        driver.attachment
+        for driver in setup.drivers
+        if (driver.node in joints or driver.attachment in rebound) and any(map(driver.weight_in, clips))
+    ]
+    if again:
+        warn(
+            f"{location}: Regalia has baked {model.name!r} already, so {listing(dict.fromkeys(again), 4)} would be "
+            "simulated twice. Start from the file that was not baked, or give those a `weight` of 0 in its clips."
+        )
+
+
 def _warn_of_unknown_clips(definition: Definition, model: Model, location: Location) -> None:
-    for key in ("loop", "travel"):
-        for pattern in getattr(definition, key):
-            if not any(matches(clip.name, pattern) for clip in model.clips):
-                names = [clip.name for clip in model.clips]
-                warn(f"{location / key / pattern}: no clip matches {pattern!r}. {suggest(pattern, names)}")
+    named = [
+        (pattern, location / key / pattern)
+        for key in ("loop", "travel", "follows")
+        for pattern in getattr(definition, key)
+    ]
+    named += [(pattern, location / "follows" / key) for key, listed in definition.follows.items() for pattern in listed]
+    for attachment, at in located(definition):
+        if isinstance(attachment, Simulated) and isinstance(attachment.weight, Mapping):
+            named += [(pattern, at / "weight" / pattern) for pattern in attachment.weight]
+    names = [clip.name for clip in model.clips]
+    for pattern, at in named:
+        if not any(matches(name, pattern) for name in names):
+            warn(f"{at}: no clip matches {pattern!r}. {suggest(pattern, names)}")

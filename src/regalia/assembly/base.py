@@ -11,6 +11,7 @@ from regalia.assembly.tree import Tree
 from regalia.definition import Location
 from regalia.errors import suggest
 from regalia.model import Model, edit
+from regalia.model.mesh_names import matching_meshes, mesh_names
 from regalia.model.names import matches
 from regalia.rig import Rig
 from regalia.rig.setup import Setup
@@ -42,8 +43,9 @@ def _hidden_meshes(model: Model, patterns: Sequence[str], location: Location) ->
         # A mesh's own name counts only where no node has the name, since nodes may share a mesh.
         found = {i for i, (name, _) in names.items() if matches(name, pattern)}
         found = found or {i for i, (_, name) in names.items() if matches(name, pattern)}
+        found = found or set(matching_meshes(model.nodes, pattern))
         if not found:
-            hint = suggest(pattern, (name for name, _ in names.values()))
+            hint = suggest(pattern, mesh_names(model.nodes).values())
             raise (location / index).error(f"no mesh of the base matches {pattern!r}. {hint}")
         hidden |= found
     return hidden

@@ -2,6 +2,8 @@
 
 import copy
 import dataclasses
+import itertools
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -12,6 +14,7 @@ from regalia.assembly.tree import Tree
 from regalia.definition import Location, SkinAttachment
 from regalia.errors import counted, suggest
 from regalia.model import Clip
+from regalia.model.mesh_names import matching_meshes, mesh_names
 from regalia.model.names import matches
 from regalia.rig import MARKS, Cloth, Rig
 from regalia.rig.setup import Driver, Face, Lozenge, Row
@@ -50,15 +53,20 @@ class Draft:
         )
         return other
 
-    def find_meshes(self, pattern: str | None, location: Location) -> list[int]:
+    def find_meshes(self, pattern: str | Sequence[str] | None, location: Location) -> list[int]:
         """The mesh nodes that fit a pattern, or else those of the attachments that do; for None, all but props."""
         names = {index: node.name for index, node in enumerate(self.tree.nodes) if node.geometry}
         if pattern is None:
             return [index for index in names if index not in self.tree.held]
+        if not isinstance(pattern, str):
+            each = (self.find_meshes(own, location / index) for index, own in enumerate(pattern))
+            return list(dict.fromkeys(itertools.chain(*each)))
         found = [index for index, name in names.items() if matches(name, pattern)]
         found = found or [index for name, nodes in self.meshes.items() if matches(name, pattern) for index in nodes]
+        found = found or matching_meshes(self.tree.nodes, pattern)
         if not found:
-            raise location.error(f"no mesh matches {pattern!r}. {suggest(pattern, [*names.values(), *self.meshes])}")
+            known = [*mesh_names(self.tree.nodes).values(), *self.meshes]
+            raise location.error(f"no mesh matches {pattern!r}. {suggest(pattern, known)}")
         return list(dict.fromkeys(found))
 
     def read_part(

@@ -41,7 +41,8 @@ def make_setup(definition: Definition, equipped: Equipped, run: Runner) -> Setup
                     lenient=definition.lenient,
                 )
                 rows += [row.shifted(len(drivers)) for row in own_rows]
-                drivers += own_drivers
+                weight = attachment.weight
+                drivers += own_drivers if weight == 1 else [dataclasses.replace(d, weight=weight) for d in own_drivers]
     if definition.solver == "mesh":  # That still holds when another definition wears this one.
         drivers = [each if each.solver else dataclasses.replace(each, solver="mesh") for each in drivers]
     return Setup(tuple(drivers), tuple(rows), tuple(lozenges), tuple(draft.faces))

@@ -1,98 +1,49 @@
-"""Detecting what should swing on a character, by name and by shape, and values that suit it."""
+"""Detecting what should swing on a character: joint grids, chains of joints, and surfaces that hang."""
 
+import dataclasses
 import glob
-import itertools
+import math
 import re
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Collection, Iterator
 
 import numpy as np
 
-from regalia.definition import ChainAttachment, ClothAttachment, Pendulum, Ramp, RowAttachment
+from regalia.autorig.chains import Branches
+from regalia.autorig.figure import Figure, stands
+from regalia.autorig.garments import Garment, find_garments
+from regalia.autorig.kinds import KINDS, Loose, kind_of, pendulum_for
+from regalia.autorig.selecting import Selected, select
+from regalia.definition import ChainAttachment, ClothAttachment, Pendulum, RowAttachment
+from regalia.errors import listing
+from regalia.geometry.anatomy import body_parts
+from regalia.geometry.rest_surface import RestSurface
 from regalia.maths import transforms
-from regalia.model.humanoid import Humanoid, find_humanoid, vocabulary
-from regalia.model.influences import anchor_of, heaviest_joints, shared_anchor_of
-from regalia.model.skeleton import trunk
+from regalia.maths.arrays import Bools
+from regalia.model.humanoid import ARM, SIDES, find_humanoid
+from regalia.model.influences import anchor_of, hanging_joint
+from regalia.model.keyed import FOLLOW_THROUGH, animated_nodes
+from regalia.model.mesh_names import mesh_names, mesh_reference
 from regalia.rig import Rig
 
 
-class Kind(NamedTuple):
-    """How one sort of loose thing moves."""
-
-    #: The words in a name that identify it.
-    words: str
-    #: The preset that the mesh solver makes it of.
-    fabric: str
-    #: This and what follows are the keys of a `Pendulum`.
-    angle: float
-    #: At root and tip.
-    stiffness: tuple[float, float]
-    damping: float
-    air: float
-    #: Whether it keeps the shape that it was modelled in, rather than hanging.
-    is_firm: bool = False
-
-
-#: What grows from the body is stiff, well damped and little moved by air; cloth swings wider and trails. A skirt
-#: has the widest limit, since a thigh must be able to lift it.
-KINDS = {
-    "hair": Kind(
-        "hair hairs ponytail pigtail twintail twintails braid braids plait mane beard",
-        "hair",
-        35,
-        (30, 14),
-        9,
-        0.3,
-        True,
-    ),
-    "tail": Kind("tail tails", "tail", 40, (60, 25), 12, 0.1, True),
-    "ears": Kind("ear ears antenna antennae plume feather", "tail", 25, (70, 40), 14, 0.1, True),
-    "cape": Kind("cape cloak mantle coattail", "cotton", 70, (14, 5), 6, 0.6),
-    "skirt": Kind("skirt dress robe kilt loincloth apron tabard", "wool", 80, (16, 8), 7, 0.1),
-    "strap": Kind("strap ribbon scarf sash tassel rope pendant earring", "rope", 60, (10, 6), 5, 0.3),
-}
-
-
-class Loose(NamedTuple):
-    """One thing that was found."""
-
-    attachment: ChainAttachment | RowAttachment | ClothAttachment
-    kind: str
-    #: How it was recognised, for the user.
-    reason: str
-
-
-def kind_of(name: str) -> str:
-    found = vocabulary(name)
-    return next((kind for kind, values in KINDS.items() if found.intersection(values.words.split())), "")
-
-
-def pendulum_for(kind: str, length: float) -> Pendulum:
-    """The values for a thing of this kind and length. Smaller things swing faster, and are thinner."""
-    values = KINDS[kind]
-    # The square root keeps the periods of an earring and of a cloak within a narrower range than their lengths.
-    return Pendulum(
-        angle=values.angle,
-        length=float(f"{np.clip(0.35 * length**0.5, 0.05, 2):.2g}"),
-        stiffness=Ramp(*values.stiffness),
-        damping=values.damping,
-        gravity=2 if values.is_firm else 9.81,
-        air=values.air,
-        radius=round(float(np.clip(0.02 * length, 0.002, 0.1)), 3),
-    )
-
-
 def cloth_for(rig: Rig, mesh: int, name: str, kind: str) -> ClothAttachment:
-    """A mesh as cloth of some kind. One that is all of a part goes by the part's name, which outlasts a swap."""
-    model = rig.model
-    taken = {node.name for node in model.nodes if node.geometry}
-    part = next((part for part, meshes in rig.parts.items() if meshes == (mesh,) and part not in taken), None)
-    length = float(np.ptp(model.rest_vertices(mesh)[:, 1]))
-    anchor = shared_anchor_of(model, mesh)
+    """A whole mesh as cloth of some kind."""
+    surface = RestSurface(rig.model, [mesh])
+    heights, cloth = surface.positions[:, 1], _cloth(rig, [mesh], name, kind, float(np.ptp(surface.positions[:, 1])))
+    anchor = hanging_joint(rig.model, heights, surface.influences[0][:, 0])
+    if anchor in (mesh, anchor_of(rig.model, mesh)):
+        return cloth
+    return dataclasses.replace(cloth, joint=rig.model.unique_name(anchor))
+
+
+def _cloth(rig: Rig, meshes: list[int], name: str, kind: str, length: float) -> ClothAttachment:
+    """Meshes that are all of a part go by the part's name, which outlasts a swap."""
+    taken = set(mesh_names(rig.model.nodes).values())
+    parts = [glob.escape(part) for part, own in rig.parts.items() if list(own) == meshes and part not in taken]
+    references = parts[:1] or [mesh_reference(rig.model.nodes, mesh) for mesh in meshes]
     return ClothAttachment(
         name=name,
-        mesh=glob.escape(part or model.nodes[mesh].name),
-        joint=None if anchor is None else model.unique_name(anchor),
+        mesh=tuple(references) if references[1:] else references[0],
         pendulum=pendulum_for(kind, length),
         fabric=KINDS[kind].fabric,
         stretch=0.25,
@@ -100,28 +51,39 @@ def cloth_for(rig: Rig, mesh: int, name: str, kind: str) -> ClothAttachment:
     )
 
 
-def detect_loose(rig: Rig) -> list[Loose]:
-    """Joint grids, chains of joints, and stiff meshes that hang; none that is simulated already."""
-    return list(_Detector(rig).all())
+def detect_loose(rig: Rig, leaving: Collection[int] = ()) -> list[Loose]:
+    """All that should swing and is not simulated already, nor moved by the joints in `leaving`."""
+    return list(_Detector(rig, leaving).all())
 
 
 class _Detector:
-    def __init__(self, rig: Rig) -> None:
+    def __init__(self, rig: Rig, leaving: Collection[int]) -> None:
         self._rig, self._model, model = rig, rig.model, rig.model
-        self._positions = model.rest_world[:, :3, 3]
-        self._humanoid: Humanoid | None = find_humanoid(model, rig.roles)
-        self._names = {attachment.name for attachment in rig.definition.attachments}
+        self._positions, self._humanoid = model.rest_world[:, :3, 3], find_humanoid(model, rig.roles)
+        self._names, self._mesh_names = {each.name for each in rig.definition.attachments}, mesh_names(model.nodes)
         held = {below for index, node in enumerate(model.nodes) if node.socket for below in model.subtree(index)}
-        self._meshes = [index for index, node in enumerate(model.nodes) if node.geometry and index not in held]
-        self._weighted = {joint for mesh in self._meshes for joint in np.unique(heaviest_joints(model, mesh)).tolist()}
-        self._swinging = {below for driver in rig.setup.drivers for below in model.subtree(driver.node)}
-        roles = list(self._humanoid.roles.values()) if self._humanoid else trunk(model)
-        self._fixed = held.union(roles, *map(model.ancestors, roles))
+        hands = [self._humanoid.roles.get(side + ARM[2]) for side in SIDES] if self._humanoid and model.joints else []
+        in_hands = {n for hand in hands if hand is not None for n in model.subtree(hand) if not model.nodes[n].skin}
+        self._meshes = [index for index in self._mesh_names if index not in held and index not in in_hands]
+        self._surface = RestSurface(model, self._meshes)
+        self._branches = Branches(self._surface, self._humanoid, held)
+        moved = [*leaving, *(driver.node for driver in rig.setup.drivers)]
+        self._swinging = {below for node in moved for below in model.subtree(node)}
 
     def all(self) -> Iterator[Loose]:
         yield from self._grids()
         yield from self._chains()
-        yield from self._cloth()
+        is_taken = self._surface.weight_on(self._swinging) > 0.1
+        is_measured = bool(self._humanoid and stands(self._model, self._humanoid) and self._surface.areas.any())
+        if self._humanoid and is_measured:
+            garments = find_garments(Figure(self._surface, self._humanoid), is_taken)
+            for garment in garments:
+                others = [each.region.mask for each in garments if each is not garment]
+                selected = select(garment, np.any([is_taken, *others], 0))
+                if not (selected.triangles & is_taken).any():
+                    is_taken |= selected.triangles
+                    yield self._garment(garment, selected)
+        yield from self._named_meshes(is_taken, ("cape", "skirt", "strap", *([] if is_measured else ["hair"])))
 
     def _name(self, wanted: str) -> str:
         name, number = wanted, 1
@@ -130,16 +92,8 @@ class _Detector:
         self._names.add(name)
         return name
 
-    def _is_free(self, node: int) -> bool:
-        below = self._model.subtree(node)
-        is_taken = node in self._fixed or not self._swinging.isdisjoint(below)
-        return not is_taken and not self._model.nodes[node].geometry and not self._weighted.isdisjoint(below)
-
-    def _length(self, node: int) -> float:
-        below = [each for each in self._model.subtree(node) if not self._model.nodes[each].geometry]
-        own = float(transforms.length(self._positions[below] - self._positions[node]).max())
-        # The last joint has a bone too, which is taken to be as long as the mean of the others.
-        return own * len(below) / max(len(below) - 1, 1) or 0.1
+    def _cloth_name(self, kind: str) -> str:
+        return self._name(f"{kind}_cloth" if kind in self._names else kind)
 
     def _grids(self) -> Iterator[Loose]:
         grids: dict[str, list[int]] = {}
@@ -156,7 +110,7 @@ class _Detector:
             # A grid is a ring if its ends are about as close as any two neighbours.
             closed = len(tops) > 3 and bool(spans[-1] < 1.5 * spans[:-1].max())
             kind = kind_of(tag) or ("skirt" if closed else "cape")
-            pendulum = pendulum_for(kind, max(map(self._length, tops)))
+            pendulum = pendulum_for(kind, max(map(self._branches.length, tops)))
             self._swinging.update(below for top in tops for below in self._model.subtree(top))
             pattern = f"{glob.escape(tag)}{first[0]}*"
             row = RowAttachment(
@@ -170,66 +124,71 @@ class _Detector:
             yield Loose(row, kind, f"the joint grid {tag!r}")
 
     def _chains(self) -> Iterator[Loose]:
-        for index, node in enumerate(self._model.nodes):
-            named = kind_of(node.name)
-            if (kind := named or self._by_shape(index)) and self._is_free(index):
-                self._swinging.update(self._model.subtree(index))
-                name = self._name(
-                    re.sub(r"([\W_]*(\d+|base|root))+$", "", node.name, flags=re.IGNORECASE).lower() or kind
-                )
-                chain = ChainAttachment(
-                    name=name,
-                    joint=self._model.unique_name(index),
-                    fabric=KINDS[kind].fabric,
-                    pendulum=pendulum_for(kind, self._length(index)),
-                )
-                yield Loose(chain, kind, f"the joints from {node.name!r} on, by their {'name' if named else 'shape'}")
-
-    def _by_shape(self, node: int) -> str:
-        """What an unnamed chain of three or more joints is: hair if it hangs from the head, a tail if it leads back."""
-        model, parent = self._model, self._model.nodes[node].parent
-        if parent not in self._fixed or node in self._fixed:
-            return ""
-        chain = [each for each in model.subtree(node) if each in model.joints]
-        if len(chain) < 3 or any(model.nodes[b].parent != a for a, b in itertools.pairwise(chain)):
-            return ""
-        x, y, z = transforms.unit(self._positions[chain[-1]] - self._positions[node])
-        if self._humanoid and parent == self._humanoid.roles.get("head"):
-            return "hair" if z < 0.3 and y < 0 else ""
-        is_central = (
-            abs(self._positions[node, 0] - self._positions[parent, 0]) < 0.05 * self._length(node) and abs(x) < 0.2
-        )
-        return "tail" if is_central and z < -0.4 else ""
-
-    def _cloth(self) -> Iterator[Loose]:
         model = self._model
-        for mesh in self._meshes:
-            node, joints = model.nodes[mesh], heaviest_joints(model, mesh)
-            if not node.name or np.isin(joints, list(self._swinging)).mean() > 0.1 or not node.geometry:
+        for index, node in enumerate(model.nodes):
+            if node.geometry or index in self._swinging:
                 continue
-            named = kind_of(node.name) or kind_of(node.geometry.name)
-            kind, points = named or ("cape" if self._is_cape(mesh) else ""), model.rest_vertices(mesh)
-            if kind in ("", "tail", "ears") or np.ptp(points[:, 1]) < 0.25 * np.ptp(points, axis=0).max():
+            kind, clue = self._branches.kind(index)
+            if not kind or not self._swinging.isdisjoint(below := model.subtree(index)):
                 continue
-            # Hair that ends above the joint that it grows on is too short to hang.
-            if kind != "hair" or points[:, 1].min() < self._positions[anchor_of(model, mesh), 1] - 0.1 * np.ptp(
-                points[:, 1]
-            ):
-                reason = f"the mesh {node.name!r}, by its {'name' if named else 'shape'}"
-                yield Loose(
-                    cloth_for(self._rig, mesh, self._name(f"{kind}_cloth" if kind in self._names else kind), kind),
-                    kind,
-                    reason,
-                )
+            self._swinging.update(below)
+            stem = re.sub(r"([\W_]*(\d+|base|root))+$", "", node.name, flags=re.IGNORECASE).lower()
+            chain = ChainAttachment(
+                name=self._name(stem if clue == "name" and stem else kind),
+                joint=model.unique_name(index),
+                fabric=KINDS[kind].fabric,
+                pendulum=pendulum_for(kind, self._branches.length(index)),
+            )
+            reason = f"the joints from {node.name!r} on, by their {clue}"
+            if kind == "bust":  # It is the body, so it has nothing to collide with.
+                pendulum = dataclasses.replace(chain.pendulum, gravity=0.0, collide=())
+                chain = dataclasses.replace(chain, solver="rods", fabric=None, pendulum=pendulum)
+            if animated_nodes(model, below):
+                chain = dataclasses.replace(chain, pendulum=self._following(chain.pendulum, below))
+                reason += "; the clips key them, so they get only follow-through"
+            yield Loose(chain, kind, reason)
 
-    def _is_cape(self, mesh: int) -> bool:
-        """Whether a mesh is a broad sheet that hangs from the shoulders, behind the back."""
-        if not self._humanoid or anchor_of(self._model, mesh) not in (*self._humanoid.spine[1:], *self._humanoid.neck):
-            return False
-        points, roles = self._model.rest_vertices(mesh), self._humanoid.roles
-        left, right, hips = self._positions[[roles["leftUpperArm"], roles["rightUpperArm"], roles["leftUpperLeg"]]]
-        lower = points[points[:, 1] < (left[1] + hips[1]) / 2]
-        is_long = points[:, 1].max() > left[1] - 0.2 * (left[1] - hips[1]) and points[:, 1].min() < hips[1]
-        if not is_long or len(lower) < 3 or np.mean(lower[:, 2] < hips[2]) < 0.9:
-            return False
-        return bool(np.ptp(lower[:, 0]) > max(0.7 * abs(left[0] - right[0]), 2 * np.ptp(lower[:, 2])))
+    def _following(self, pendulum: Pendulum, chain: list[int]) -> Pendulum:
+        """For a chain whose keys have its weight in them already. With all links at their limit, it is still near."""
+        joints = self._positions[[node for node in chain if not self._model.nodes[node].geometry]]
+        moved = self._surface.positions[self._surface.triangles[self._surface.weight_on(chain) > 0]].reshape(-1, 3)
+        levers = transforms.length(moved - joints[0]).max(initial=0) * (len(joints) + 1) / 2
+        angle = math.degrees(FOLLOW_THROUGH * np.ptp(self._surface.positions[:, 1]) / max(levers, 1e-9))
+        limit = min(math.floor(10 * angle) / 10, pendulum.angle if isinstance(pendulum.angle, float | int) else 45)
+        return dataclasses.replace(pendulum, angle=limit, gravity=0.0, air=0.0)
+
+    def _garment(self, garment: Garment, selected: Selected) -> Loose:
+        surface, names = self._surface, [self._mesh_names[mesh] for mesh in selected.meshes]
+        heights = surface.positions[surface.triangles[selected.triangles], 1]
+        top, length = float(heights.max()), float(np.ptp(heights))
+        cloth = _cloth(self._rig, selected.meshes, self._cloth_name(garment.kind), garment.kind, length)
+        pin = None if garment.attached is None else round(min(max((top - garment.attached) / length, 0.0), 0.9), 2)
+        assert self._humanoid is not None
+        # Whatever its weights, a skirt hangs from the hips and hair from the head.
+        joint = self._humanoid.roles.get({"skirt": "hips", "hair": "head"}.get(garment.kind, ""))
+        if joint is None:
+            vertices = np.unique(surface.triangles[selected.triangles])
+            joint = hanging_joint(self._model, surface.positions[vertices, 1], surface.influences[0][vertices, 0])
+            joint = self._model.nodes[joint].parent if self._model.nodes[joint].geometry else joint
+        named = None if joint < 0 else self._model.unique_name(joint)
+        cloth = dataclasses.replace(cloth, select=selected.selection, pin=pin, joint=named)
+        clue = "name" if not selected.selection and kind_of(names[0]) == garment.kind else "shape"
+        what = f"{'a part of ' * bool(selected.selection)}the mesh{'es' * (len(names) > 1)} {listing(names, 4)}"
+        return Loose(cloth, garment.kind, f"{what}, by its {clue}")
+
+    def _named_meshes(self, is_taken: Bools, kinds: Collection[str]) -> Iterator[Loose]:
+        """Whole meshes whose shape left a doubt, such as a short cape, a scarf, or anything on a beast."""
+        for mesh in self._meshes:
+            geometry, own = self._model.nodes[mesh].geometry, self._surface.meshes == mesh
+            kind = kind_of(self._mesh_names[mesh]) or kind_of(geometry.name if geometry else "")
+            if kind not in kinds or not own.any() or is_taken[own].any():
+                continue
+            points = self._model.rest_vertices(mesh)
+            hem, extent = points[:, 1].min(), np.ptp(points, axis=0)
+            # Hair that ends above the joint that it grows on is too short to hang.
+            is_short = kind == "hair" and hem > self._positions[anchor_of(self._model, mesh), 1] - 0.1 * extent[1]
+            if is_short or extent[1] < 0.25 * extent.max():
+                continue
+            if not any(part.is_among(own) for part in body_parts(self._surface, self._humanoid)):
+                cloth = cloth_for(self._rig, mesh, self._cloth_name(kind), kind)
+                yield Loose(cloth, kind, f"the mesh {self._mesh_names[mesh]!r}, by its name")

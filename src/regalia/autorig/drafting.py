@@ -4,25 +4,24 @@ import dataclasses
 import glob
 from pathlib import Path
 
-from regalia.autorig.detect import KINDS, detect_loose
+from regalia.autorig.detect import detect_loose
+from regalia.autorig.kinds import Loose
 from regalia.autorig.props import Props
 from regalia.autorig.tuning import with_lozenges, with_travel
-from regalia.definition import Attachment, Definition, SkinAttachment
+from regalia.definition import Attachment, ChainAttachment, Definition, RowAttachment, SkinAttachment
 from regalia.errors import RegaliaError, counted, listing
 from regalia.formats.reading import Reader
 from regalia.incremental import IncrementalAssembler
 from regalia.model import Model
-from regalia.model.units import likely_unit, rest_meshes, size_of
+from regalia.model.keyed import baked_clips, baked_joints
+from regalia.model.mesh_names import mesh_reference
+from regalia.model.units import body_size, likely_unit, rest_meshes, size_of
 from regalia.rig import Rig
 
 _ADVICE = (
     "A bake goes by its `fabric`. Live motion goes by the `pendulum`: more `stiffness` keeps its shape, more\n"
     "`damping` calms it, and more `air` makes it trail."
 )
-
-
-def _unit_of(model: Model) -> float:
-    return likely_unit(size_of(rest_meshes(model)))
 
 
 class Drafter:
@@ -41,7 +40,7 @@ class Drafter:
         self._base = self.assembler.rig(Definition(base=base)).model
         #: The name, path and model of each.
         self._props: list[tuple[str, str, Model]] = []
-        if (unit := _unit_of(self._base)) != 1:
+        if (unit := likely_unit(body_size(self._base))) != 1:
             self.definition = dataclasses.replace(self.definition, scale=unit)
             self.notes["scale"] = "The model is not in metres. This is a guess at its unit."
             self.found.append(f"a model that is not in metres, whose unit is taken as {unit:g} m")
@@ -80,9 +79,8 @@ class Drafter:
             self._add(placed.attachment, placed.note)
             self.found += filter(None, [placed.found])
             self.missing += filter(None, [placed.missing])
-        spares = [name for node in props.spares() if (name := dressed.nodes[node].name)]
-        if spares:
-            self.definition = dataclasses.replace(self.definition, hide=tuple(map(glob.escape, spares)))
+        if spares := [mesh_reference(dressed.nodes, node) for node in props.spares()]:
+            self.definition = dataclasses.replace(self.definition, hide=tuple(spares))
             self.notes["hide"] = "Each hand held more than one thing."
             self.found.append(f"spare things in the hands, which are hidden: {listing(spares)}")
 
@@ -91,21 +89,37 @@ class Drafter:
         meshes = rest_meshes(rig.model)
         lowest = min((float(mesh[:, 1].min()) for mesh in meshes), default=0.0)
         ground = 0.0 if abs(lowest) <= 0.02 * size_of(meshes) else round(lowest, 3)
-        self.definition = dataclasses.replace(self.definition, solver="mesh", ground=ground)
+        self.definition = dataclasses.replace(self.definition, solver="mesh", joins=True, ground=ground)
         self.notes["solver"] = "A bake simulates real cloth, which collides with the drawn body."
+        self.notes["joins"] = "Where a clip ends on the pose that another starts on, the loose parts agree there too."
         self.notes["ground"] = "The height of the floor."
+
+    def _loose(self, rig: Rig) -> list[Loose]:
+        """In a file that was baked before, what has its keys already is simulated only in clips that have none."""
+        joints, done = baked_joints(rig.model), baked_clips(rig.model)
+        if not done:
+            return detect_loose(rig)
+        self.found.append(f"a file that Regalia has baked, whose keys in {counted(len(done), 'clip')} are kept")
+        if len(done) == len(rig.model.clips):
+            return detect_loose(rig, joints)
+        weight = dict.fromkeys(map(glob.escape, done), 0.0)
+        return [
+            each._replace(attachment=dataclasses.replace(each.attachment, weight=weight))
+            if isinstance(each.attachment, ChainAttachment | RowAttachment)
+            else each
+            for each in detect_loose(rig)
+        ]
 
     def add_motion(self) -> None:
         rig: Rig = self.assembler.rig(self.definition, quietly=False)
-        loose = detect_loose(rig)
+        loose = self._loose(rig)
         for number, (attachment, kind, reason) in enumerate(loose):
             self._add(attachment, f"{kind.capitalize()}: {reason}." + ("" if number else f"\n{_ADVICE}"))
             self.found.append(f"{kind}: {reason}")
-        if absent := [kind for kind in KINDS if kind not in {each.kind for each in loose}]:
-            self.missing.append(
-                f"any {'further ' * bool(rig.setup.drivers)}{', '.join(absent)}. Add a `chain` or a `cloth` for "
-                "what was missed"
-            )
+        self.missing.append(
+            f"anything {'else ' * bool(loose or rig.setup.drivers)}that hangs. For what was missed, add a `chain` on "
+            "its joints, or a `cloth` whose `select` leaves the body out"
+        )
         if not rig.model.clips:
             self.missing.append("any clip. Add some with `clips`")
         if loose or any(driver.fabric for driver in rig.setup.drivers):

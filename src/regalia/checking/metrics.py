@@ -54,6 +54,9 @@ class Metrics:
     #: The fraction by which its edges grow in the worst frame, the worst twentieth of its area aside.
     stretch: float = 0.0
     stretch_time: float | None = None
+    #: How far it jumps into this clip, as a fraction of the height, and after which of the clips that were checked.
+    pop: float = 0.0
+    pop_after: str | None = None
 
 
 def jitter(prototype: Prototype, clip: int) -> Floats:

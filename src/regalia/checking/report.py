@@ -1,7 +1,7 @@
 """Problems of the set-up, and the measured quality of the motion that a bake has."""
 
 import dataclasses
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,6 +13,7 @@ from regalia.checking.clipping_findings import clipping_findings
 from regalia.checking.diagnostics import Finding, motion_findings, setup_findings
 from regalia.checking.metrics import Metrics, metrics, with_clipping
 from regalia.checking.penetration import Motion
+from regalia.checking.pops import EndFrames, Pops, pop_finding
 from regalia.checking.probes import Probes
 from regalia.checking.surface import Surface
 from regalia.definition import Thresholds
@@ -21,8 +22,8 @@ from regalia.formats.pictures import check_picture_target, write_still
 from regalia.kernels.sampling import sample_poses
 from regalia.maths.arrays import Floats
 from regalia.model import Clip, Track
-from regalia.offline.clips import key_times
-from regalia.offline.mesh.solver import MeshSolver
+from regalia.offline.clips import UNJOINED, key_times
+from regalia.offline.joins import Joins
 from regalia.offline.parallel import map_clips
 from regalia.offline.presolving import Presolver
 from regalia.offline.progress import Progress, one_of
@@ -92,13 +93,15 @@ def check_bake(
         return Report((), tuple(findings), allowed, [], prototype.model.sources)
     if numbers == [-1] and prototype.rig.mesh_drivers:
         prototype, numbers = _holding_bind_pose(prototype), [0]
-    surface, presolver = Surface(prototype), Presolver(prototype)
+    surface, presolver = Surface(prototype), Presolver(prototype, fps, loop, settle)
     passes = 2 if prototype.rig.mesh_drivers else 1
-    solved = presolver.solve(numbers, fps, loop, settle, one_of(progress, 0, passes))
+    solved = presolver.solve(numbers, one_of(progress, 0, passes))
     probes = Probes.by_area(surface) if len(surface.loose) else None
-    mesh_solver = presolver.solver if solved is not prototype else None
-    checker = _Checker(prototype, solved, allowed, fps, loop, settle, probes, mesh_solver)
-    return checker.report(findings, map_clips(checker.clip, numbers, one_of(progress, passes - 1, passes)))
+    pops = Pops(surface, presolver.junctions) if probes and len(numbers) > 1 else None
+    joins = presolver.rod_joins(solved)
+    checker = _Checker(prototype, solved, allowed, fps, loop, settle, probes, presolver, joins, pops)
+    checked = dict(zip(numbers, map_clips(checker.clip, numbers, one_of(progress, passes - 1, passes)), strict=True))
+    return checker.report(findings, checker.with_pops(checked))
 
 
 def _holding_bind_pose(prototype: Prototype) -> Prototype:
@@ -115,6 +118,7 @@ class _Checked(NamedTuple):
     figures: list[Metrics]
     findings: list[Finding]
     panels: list[Panel]
+    ends: EndFrames | None
 
 
 @dataclass(frozen=True)
@@ -128,7 +132,9 @@ class _Checker:
     settle: float
     #: None to leave the drawn triangles unmeasured.
     probes: Probes | None = None
-    mesh_solver: MeshSolver | None = None
+    presolver: Presolver | None = None
+    joins: Joins | None = None
+    pops: Pops | None = None
 
     def report(self, of_setup: Iterable[Finding], clips: Iterable[_Checked]) -> Report:
         figures, findings, panels = list[Metrics](), list(of_setup), []
@@ -141,14 +147,14 @@ class _Checker:
     def clip(self, number: int) -> _Checked:
         original, allowed = self.original, self.allowed
         times = shown = key_times(original, number, self.fps)
+        last, joined = len(times) - 1, self.joins.ends(number) if self.joins else UNJOINED
         if (wrap := times[0] + original.loops.period(number, self.loop)) > times[-1] + 1e-6:
             # A loop that stops a frame short has its seam where it shows its first pose again.
             times, shown = np.append(times, wrap), np.append(times, times[0])
-        recording = record(self.solved, number, times, loop=self.loop, settle=self.settle)
+        recording = record(self.solved, number, times, loop=self.loop, settle=self.settle, ends=joined)
         source = sample_poses(original.compiled, number, shown) if recording.period else recording.poses
         entries, motion = metrics(original, recording, source)
-        if self.mesh_solver and number >= 0:
-            shivers = self.mesh_solver.shiver(number)
+        if self.presolver and (shivers := self.presolver.shiver(number)):
             entries = [
                 dataclasses.replace(entry, jitter_mm=max(entry.jitter_mm, 1000 * shivers.get(entry.attachment, 0.0)))
                 for entry in entries
@@ -161,7 +167,25 @@ class _Checker:
             entries = [with_clipping(entry, clipping) for entry in entries]
             findings = [*clipping_findings(name, clipping, allowed), *map(self._as_drawn, findings)]
             panels += self._surface_panels(name, clipping)
-        return _Checked(entries, findings, panels)
+        return _Checked(entries, findings, panels, self.pops.ends(recording, last) if self.pops else None)
+
+    def with_pops(self, clips: dict[int, _Checked]) -> Iterator[_Checked]:
+        """The results of clips by their numbers, with the pops into each from the others."""
+        worst = self.pops.worst({n: each.ends for n, each in clips.items() if each.ends}) if self.pops else {}
+        definition, names = self.original.rig.definition, [clip.name for clip in self.original.model.clips]
+        # A definition that asks for no joins, and has no threshold of its own, gets only a warning.
+        is_error = bool(definition.joins or definition.follows or self.allowed.pop != Thresholds().pop)
+        for number, checked in clips.items():
+            entries = [
+                dataclasses.replace(entry, pop=pop.size, pop_after=names[pop.after])
+                if (pop := worst.get((number, entry.attachment)))
+                else entry
+                for entry in checked.figures
+            ]
+            found = [
+                pop_finding(entry, definition.joins, is_error) for entry in entries if entry.pop > self.allowed.pop
+            ]
+            yield checked._replace(figures=entries, findings=checked.findings + found)
 
     def _as_drawn(self, finding: Finding) -> Finding:
         """Where the triangles say whether an attachment clips, the overlap and the pinning of its rods are only hints.

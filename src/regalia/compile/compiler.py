@@ -8,7 +8,7 @@ from regalia.compile.blocks import compile_blocks
 from regalia.compile.stages import compile_stages
 from regalia.kernels.clips import clip_sections, morph_offsets
 from regalia.kernels.compiled_rig import CONSTANTS, FACE, FACE_TERM, LOZENGE, PENDULA, CompiledRig
-from regalia.maths.arrays import Array, Floats
+from regalia.maths.arrays import Array, Floats, Ints
 from regalia.model.skeleton import trunk
 from regalia.rig import Rig
 from regalia.rig.setup import Setup
@@ -31,6 +31,7 @@ def compile_rig(rig: Rig) -> CompiledRig:
         stages=stages,
         order=order,
         blocks=blocks,
+        weights=_weights(rig, members),
         pairs=pairs,
         lozenges=_lozenges(setup),
         faces=faces,
@@ -38,6 +39,14 @@ def compile_rig(rig: Rig) -> CompiledRig:
         driver_lanes=lanes,
         morph_offsets=np.array(morphs),
     )
+
+
+def _weights(rig: Rig, members: Ints) -> Floats:
+    drivers = rig.setup.drivers
+    if all(driver.weight == 1 for driver in drivers):
+        return np.zeros((0, *members.shape))
+    names = [*(clip.name for clip in rig.model.clips), None]
+    return np.array([[driver.weight_in(name) for driver in drivers] for name in names])[:, members]
 
 
 def _lozenges(setup: Setup) -> Array:

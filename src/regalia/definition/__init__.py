@@ -15,10 +15,12 @@ from regalia.definition.character import Definition, Thresholds
 from regalia.definition.fabric import Fabric
 from regalia.definition.kinds import Ramp
 from regalia.definition.motion import Pendulum, Projection, Spring
+from regalia.definition.selection import Box, Selection
 from regalia.definition.source import Location, Source
 
 __all__ = [
     "Attachment",
+    "Box",
     "ChainAttachment",
     "ClothAttachment",
     "Definition",
@@ -32,6 +34,7 @@ __all__ = [
     "Projection",
     "Ramp",
     "RowAttachment",
+    "Selection",
     "SkinAttachment",
     "Source",
     "Spring",

@@ -7,6 +7,7 @@ from typing import ClassVar, TypeAlias
 
 from regalia.definition.fabric import FABRIC, SOLVER, Fabric
 from regalia.definition.kinds import (
+    ByClip,
     Choice,
     Color,
     File,
@@ -15,6 +16,7 @@ from regalia.definition.kinds import (
     Many,
     Name,
     Number,
+    OneOrMany,
     Ramp,
     Ramped,
     Rotation,
@@ -25,6 +27,7 @@ from regalia.definition.kinds import (
     value,
 )
 from regalia.definition.motion import ANGLE, OFFSET, SIZE, Pendulum, Projection, Spring
+from regalia.definition.selection import Selection
 from regalia.definition.source import Location
 
 UNIT = Number(1e-6, 1e6, "m")
@@ -57,6 +60,9 @@ class Simulated(_Named):
     """An attachment that can have a simulation."""
 
     simulate: bool = value(Flag(), "False switches its simulation off, and keeps its values.", True)
+    weight: float | Mapping[str, float] = value(
+        ByClip(Number(0, 1)), "The simulation's share beside the animation. A clip that a table leaves out has 1.", 1.0
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -261,7 +267,10 @@ class RowAttachment(Linked, _OnGrid):
 class ClothShape(_Named):
     """The keys of a cloth that decide its grid and its weights, as against how it moves."""
 
-    mesh: str = value(Name("mesh"), "A mesh or a skin attachment, or a pattern for several that hang as one.")
+    mesh: str | Sequence[str] = value(
+        OneOrMany(Name("mesh")), "A mesh or a skin attachment; or a pattern or a list, for several that hang as one."
+    )
+    select: Selection | None = value(Table(Selection), "The part of those that is cloth; all if not given.", None)
     joint: str | None = value(Name("joint"), "The joint that it hangs from; that of its top if not given.", None)
     grid: Sequence[int] | None = value(
         Vector((2,), Number(1, 32, whole=True)), "Columns and rows of joints; chosen by its shape if not given.", None

@@ -52,6 +52,7 @@ class Thresholds:
     layers: float = value(Number(0, 1), "The share of the loose area that may cross another garment.", 0.05)
     props: float = value(Number(0, 1), "The share of the loose area that may be in props and rigid parts.", 0.05)
     stretch: float = value(Number(0, 1e6), "The fraction by which an attachment's edges may grow.", 1.0)
+    pop: float = value(Number(0, 1e6), "How far it may jump from a clip into the next, as a share of the height.", 0.03)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,6 +73,12 @@ class Definition:
     loop: Mapping[str, bool] = value(Lookup(Flag(), Name("clip")), "Whether clips loop, by name or pattern.", {})
     travel: Mapping[str, Sequence[float]] = value(
         Lookup(VELOCITY, Name("clip")), "The velocity that in-place clips stand for, by name or pattern.", {}
+    )
+    joins: bool = value(
+        Flag(), "Whether a bake makes the loose parts agree wherever a clip ends on the pose that one starts on.", False
+    )
+    follows: Mapping[str, Sequence[str]] = value(
+        Lookup(Many(Name("clip")), Name("clip")), "For clips, by name or pattern, those that they are played after.", {}
     )
     roles: Mapping[str, str] = value(
         Lookup(Name("joint")), "Humanoid roles to the base's joints, where they are not found.", {}
@@ -134,3 +141,4 @@ def path_entries(document: dict[str, Any]) -> Iterator[tuple[Any, str | int]]:
     holders = [document, *document.get("attachment", [])]
     for table in holders + [table["material"] for table in holders if isinstance(table.get("material"), dict)]:
         yield from ((table, key) for key in ("base", "model", "material", "texture") if isinstance(table.get(key), str))
+    yield from ((table["select"], "mask") for table in holders if "mask" in table.get("select", ()))

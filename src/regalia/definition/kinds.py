@@ -174,6 +174,34 @@ class Many(Kind):
 
 
 @dataclass(frozen=True)
+class OneOrMany(Kind):
+    """One value, which stays as it is, or a list of at least one."""
+
+    item: Kind
+
+    def read(self, given: Any, location: Location) -> Any:
+        if not _is_list(given):
+            return self.item.read(given, location)
+        if not (items := Many(self.item).read(given, location)):
+            raise _wrong(location, "one value, or a list of one or more", given)
+        return items
+
+
+@dataclass(frozen=True)
+class ByClip(Kind):
+    """A number, or a table of numbers by the names or patterns of clips."""
+
+    number: Number
+
+    @property
+    def table(self) -> "Lookup":
+        return Lookup(self.number, Name("clip"))
+
+    def read(self, given: Any, location: Location) -> Any:
+        return (self.table if isinstance(given, Mapping) else self.number).read(given, location)
+
+
+@dataclass(frozen=True)
 class Lookup(Kind):
     """A table whose keys are the user's own names."""
 

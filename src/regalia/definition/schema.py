@@ -52,6 +52,10 @@ def _rules(kind: kinds.Kind) -> Schema:
         case kinds.Many(item):
             listed = {"type": "array", "items": _schema(item)}
             return listed | ({"type": ["array", "string"]} if isinstance(item, kinds.Text) else {})
+        case kinds.OneOrMany(item):
+            return {"anyOf": [_schema(item), _schema(kinds.Many(item)) | {"type": "array", "minItems": 1}]}
+        case kinds.ByClip(number):
+            return {"anyOf": [_schema(number), _schema(kind.table)]}
         case kinds.Lookup(item, key):
             return {"type": "object", "propertyNames": _schema(key), "additionalProperties": _schema(item)}
         case kinds.Table(holder):

@@ -81,6 +81,8 @@ def _follow_name(document: Document, attachment: Document, new: str | None) -> N
     for other in attachments(document) if attachment["type"] == "skin" and new else ():
         if other.get("mesh") == old:
             other["mesh"] = new
+        elif isinstance(other.get("mesh"), list):
+            other["mesh"] = [new if name == old else name for name in other["mesh"]]
     if old in document.get("bind", {}):
         file = document["bind"].pop(old)
         document["bind"] |= {new: file} if new else {}

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from regalia.assembly.tree import Tree
-from regalia.autorig.detect import cloth_for, kind_of, pendulum_for
+from regalia.autorig.detect import cloth_for
+from regalia.autorig.kinds import kind_of, pendulum_for
 from regalia.definition import Location
 from regalia.definition.kinds import plain
 from regalia.editor import edits
@@ -15,6 +16,7 @@ from regalia.errors import RegaliaError, warn
 from regalia.geometry.mesh import Mesh
 from regalia.maths import transforms
 from regalia.maths.arrays import Floats
+from regalia.model.mesh_names import mesh_names
 from regalia.model.names import matches, other_side
 from regalia.rig import Rig
 
@@ -102,8 +104,8 @@ def mirror(rig: Rig, document: Document, index: int) -> int:
     def mirrored(name: str) -> str:
         return other_side(name) if any(matches(known, other_side(name)) for known in names) else name
 
-    new |= {key: mirrored(own[key]) for key in ("joint", "mesh") if key in own}
-    new |= {"path": list(map(mirrored, own["path"]))} if "path" in own else {}
+    for key in own.keys() & {"joint", "mesh", "path"}:
+        new[key] = mirrored(own[key]) if isinstance(own[key], str) else list(map(mirrored, own[key]))
     for key, table in [(key, new[key]) for key in edits.SIMULATIONS if key in new]:
         table |= {"collide": list(map(mirrored, table["collide"]))} if "collide" in table else {}
         table |= {"toward": mirrored(table["toward"])} if "toward" in table else {}
@@ -142,7 +144,7 @@ def drafted(rig: Rig, kind: str, target: str) -> Document:
     if kind == "face":
         return {"name": "badge", "type": kind}
     if kind == "cloth":
-        mesh = next((index for index, node in enumerate(model.nodes) if node.geometry and node.name == target), None)
+        mesh = next((index for index, name in mesh_names(model.nodes).items() if name == target), None)
         if mesh is None:
             raise RegaliaError(f"there is no mesh {target!r}.")
         sort = kind_of(target) or "cape"

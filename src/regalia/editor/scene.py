@@ -10,6 +10,7 @@ from regalia.checking.diagnostics import setup_findings
 from regalia.editor.placing import handles
 from regalia.formats.gltf import encode_glb
 from regalia.model import Model, Node, edit
+from regalia.model.mesh_names import mesh_names
 from regalia.model.units import rest_meshes
 from regalia.rendering.guides import Guides
 from regalia.rig import Rig
@@ -66,6 +67,7 @@ class Scene:
     @cached_property
     def description(self) -> dict[str, Any]:
         model, setup = self.rig.model, self.rig.setup
+        meshes = mesh_names(model.nodes)
         return {
             "number": self.number,
             "look": self.look,
@@ -76,7 +78,7 @@ class Scene:
                     "parent": node.parent,
                     "isJoint": index in model.joints or not (model.joints or node.socket),
                     "socket": node.socket,
-                    "mesh": node.name if node.geometry else None,
+                    "mesh": meshes.get(index),
                     "morphs": len(node.morph_weights),
                 }
                 for index, node in enumerate(model.nodes)

@@ -9,7 +9,7 @@ from regalia.kernels.state import GIVEN, LAST, MAIN, NEXT, SAME_TIME, Inputs, In
 from regalia.maths.arrays import ROTATION, Array
 from regalia.simd.buffers import flat
 from regalia.simd.jit import inline, routine
-from regalia.simd.lanes import Record, load_row, store
+from regalia.simd.lanes import Lanes, Record, load_row, splat, store
 from regalia.simd.vectors import copy_rows, nlerp, store_quat, unpack_trs
 
 #: Key times are float32, so the end of a period lies a little off the time that is meant. In periods.
@@ -80,6 +80,16 @@ def blend_clips(
             if slot > first:
                 blend_poses(scratch.pose, sampled, inputs.masks[clips[slot].mask], weight, len(rig.parents))
     return cycle, wrap
+
+
+@inline
+def simulated_share(rig: CompiledRig, instance: InstanceState, block: int) -> Lanes:
+    """A block's `weights` at the caller's time, which fade from clip to clip as the pose does. Layers have no say."""
+    share = splat(1.0)
+    for playing in instance.clips[: MAIN + 1]:
+        own = load_row(rig.weights[playing.clip if playing.clip >= 0 else len(rig.weights) - 1], block)
+        share += (own - share) * _weight(playing, instance.clock.time)
+    return share
 
 
 @inline

@@ -142,7 +142,7 @@ FACE_TERM = record(
 class CompiledRig(PackedClips):
     """A character's clips, skeleton and simulators in one flat buffer. `compile.compile_rig` makes it."""
 
-    VERSION = 1
+    VERSION = 2
 
     constants: Record = section(CONSTANTS)
     #: A root's parent is the count of nodes: the last of an instance's `matrices`, which is character to solver.
@@ -154,6 +154,9 @@ class CompiledRig(PackedClips):
     order: Array = section(np.int32, None)
     #: The blocks with their constants for a tick, and again for a fine tick.
     blocks: Array = section(BLOCK, 2, None)
+    #: (clips + 1, blocks, WIDTH): the simulation's share of what each clip shows, and last of the bind pose. It has no
+    #: entries where all are 1.
+    weights: Array = section(np.float32, None, None, WIDTH)
     pairs: Array = section(PAIR, None)
     lozenges: Array = section(LOZENGE, None)
     faces: Array = section(FACE, None)

@@ -5,6 +5,7 @@ from regalia.kernels.scratch import Scratch
 from regalia.kernels.state import CURRENT, InstanceState
 from regalia.simd.jit import inline, routine
 from regalia.simd.lanes import (
+    Lanes,
     Record,
     Vec,
     cross,
@@ -83,6 +84,15 @@ def read(kind: int, block: Record, work: Record, instance: InstanceState, scratc
 def offset_of(work: Record) -> Vec:
     """The simulated value along the axes of the animated node."""
     return untransform_direction(load_transform(work.transform), load_vec(work.value))
+
+
+@inline
+def weakened(kind: int, block: Record, work: Record, offset: Vec, share: Lanes) -> Vec:
+    """An offset that is only `share` of the way from the animation to the simulation."""
+    if kind != PENDULA:
+        return offset * share
+    animated = unit(load_vec(block.rod) * load_vec(work.scale), splat(vec(0.0, 1.0, 0.0)))
+    return animated + (unit(offset, animated) - animated) * share
 
 
 @routine

@@ -3,7 +3,7 @@
 Each takes the animated pose in `scratch.pose`, with the trunk's matrices done, and fills in all other matrices.
 """
 
-from regalia.kernels import face_sockets, joints, projection, substeps, sweeps
+from regalia.kernels import blending, face_sockets, joints, projection, substeps, sweeps
 from regalia.kernels.compiled_rig import FACES, LOZENGES, NODES, PENDULA, PROJECTIONS, CompiledRig
 from regalia.kernels.local_to_model import local_to_model
 from regalia.kernels.scratch import Scratch, blocks_of
@@ -89,7 +89,10 @@ def advance(rig: CompiledRig, instance: InstanceState, scratch: Scratch) -> None
 
 @inline
 def interpolate(rig: CompiledRig, instance: InstanceState, scratch: Scratch, alpha: float) -> None:
-    """Pose from the offsets as they are `alpha` of the way between the last two ticks. The state is left alone."""
+    """Pose from the offsets as they are `alpha` of the way between the last two ticks. The state is left alone.
+
+    Only this pass applies the `weights`, so the simulation itself always runs in full.
+    """
     for stage in rig.stages:
         if stage.kind < PENDULA:
             _place(stage, rig, instance, scratch)
@@ -105,7 +108,11 @@ def interpolate(rig: CompiledRig, instance: InstanceState, scratch: Scratch, alp
         # A blend of two clear poses need not be clear of where the lozenges are by then.
         substeps.constrain(stage, rig, instance, scratch)
         for index in range(len(blocks)):
-            joints.write(stage.kind, blocks[index], works[index], joints.offset_of(works[index]), instance, scratch)
+            offset = joints.offset_of(works[index])
+            if len(rig.weights):
+                share = blending.simulated_share(rig, instance, stage.first + index)
+                offset = joints.weakened(stage.kind, blocks[index], works[index], offset, share)
+            joints.write(stage.kind, blocks[index], works[index], offset, instance, scratch)
 
 
 @inline

@@ -47,7 +47,7 @@ def step(rig: CompiledRig, instance: InstanceState, inputs: Inputs, scratch: Scr
         clock.ticks += 1
         hips = _tick(rig, instance, inputs, scratch, alpha)
         is_posed = clock.ticks * tick < clock.time + SAME_TIME and not scratch.tick.is_supplied
-    if not is_posed:
+    if not is_posed or len(rig.weights):
         hips, _, _ = _animate(rig, instance, inputs, scratch, clock.time, 1.0)
         solver.interpolate(rig, instance, scratch, tick_alpha(clock, tick))
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from regalia.maths.arrays import Ints
+from regalia.maths.arrays import Floats, Ints
 from regalia.model.scene import Model
 from regalia.model.skeleton import common_ancestor
 
@@ -12,27 +12,25 @@ def anchor_of(model: Model, mesh: int) -> int:
     node = model.nodes[mesh]
     if not node.skin:
         return node.parent if node.parent >= 0 else mesh
-    return int(_top_counts(model, mesh).argmax())
+    return int(_top_counts(model.rest_vertices(mesh)[:, 1], heaviest_joints(model, mesh)).argmax())
 
 
-def shared_anchor_of(model: Model, mesh: int) -> int | None:
-    """Where two branches share the top of a mesh, as thighs do that of a tight skirt, the node at which they meet.
+def hanging_joint(model: Model, heights: Floats, heaviest: Ints) -> int:
+    """The joint that moves most of the top quarter of some vertices, given the height and heaviest joint of each.
 
-    The lesser must move at least half as much of it as the greater.
+    Where two branches share that, as thighs do the top of a tight skirt, it is the node at which they meet. The lesser
+    must move at least half as much of it as the greater.
     """
-    if not model.nodes[mesh].skin:
-        return None
-    counts = _top_counts(model, mesh)
+    counts = _top_counts(heights, heaviest)
     anchor, rivals = int(counts.argmax()), np.flatnonzero(2 * counts >= counts.max())
     others = np.setdiff1d(rivals, model.ancestors(anchor) + model.subtree(anchor)).tolist()
     fork = common_ancestor(model, [anchor, *others])
-    return fork if others and fork >= 0 else None
+    return fork if others and fork >= 0 else anchor
 
 
-def _top_counts(model: Model, mesh: int) -> Ints:
-    """For each node, how many vertices of a mesh's top quarter it moves most."""
-    heights = model.rest_vertices(mesh)[:, 1]
-    return np.bincount(heaviest_joints(model, mesh)[heights >= np.quantile(heights, 0.75)])
+def _top_counts(heights: Floats, heaviest: Ints) -> Ints:
+    """For each node, how many vertices of the top quarter it moves most."""
+    return np.bincount(heaviest[heights >= np.quantile(heights, 0.75)])
 
 
 def heaviest_joints(model: Model, mesh: int) -> Ints:

@@ -9,6 +9,8 @@ from regalia.model.scene import Model
 
 #: The sizes, in metres, between which a character is taken to be in metres.
 SMALLEST, LARGEST = 0.1, 25.0
+#: A skin that spans less than this fraction of its skeleton is not the whole body.
+_PLACEHOLDER = 0.5
 
 
 def rest_meshes(model: Model) -> list[Floats]:
@@ -25,6 +27,20 @@ def size_of(points: list[Floats]) -> float:
 def skeleton_size(model: Model) -> float:
     """The same for its nodes in the bind pose."""
     return size_of([model.rest_world[:, :3, 3]])
+
+
+def body_size(model: Model) -> float:
+    """A character's size. Its skeleton says how large it is where its skin is only a placeholder.
+
+    A skin comes before rigid meshes, among which may be a backdrop.
+    """
+    skeleton = size_of([model.rest_world[sorted(model.joints), :3, 3]])
+    skin = size_of(
+        [model.rest_vertices(index) for index, node in enumerate(model.nodes) if node.geometry and node.skin]
+    )
+    if skin > _PLACEHOLDER * skeleton:
+        return skin
+    return max(size_of(rest_meshes(model)), skeleton)
 
 
 def likely_unit(size: float) -> float:

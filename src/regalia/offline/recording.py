@@ -7,7 +7,7 @@ import numpy as np
 
 from regalia.maths import transforms
 from regalia.maths.arrays import WIDTH, Array, Floats, Ints
-from regalia.offline.clips import simulate
+from regalia.offline.clips import UNJOINED, Ends, simulate
 from regalia.offline.rods import RodSimulation
 from regalia.runtime.playback import LONGEST_SETTLE
 from regalia.runtime.prototype import Prototype
@@ -72,10 +72,11 @@ def record(
     loop: bool | None = None,
     settle: float = LONGEST_SETTLE,
     is_frozen: bool = False,
+    ends: Ends = UNJOINED,
 ) -> Recording:
     """Simulate a clip and record it at rising times. With `is_frozen` it stays on its first pose, in still air."""
     period, rows = 0.0 if is_frozen else prototype.loops.period(clip, loop), np.arange(len(prototype.compiled.rest))
     simulation = RodSimulation(prototype, clip, period, rows, details=True, is_frozen=is_frozen)
-    simulate(simulation, prototype, clip, period, times, settle)
+    simulate(simulation, prototype, clip, period, times, settle, ends)
     frames = simulation.frames
     return Recording(prototype, clip, period, times, frames.poses, frames.matrices, frames.origins, frames.blocks)

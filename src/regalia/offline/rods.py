@@ -69,6 +69,13 @@ class RodSimulation:
         self._run(np.zeros(1), self._no_frames)
         return float(self._state.clock["rested"][0])
 
+    def start_from(self, offsets: Array) -> bool:
+        """Rods have one way to rest on a pose, which settling finds."""
+        return False
+
+    def aim(self, offsets: Array, seconds: float) -> None:
+        """Rods need not be steered round the body, since `replay` pushes a blend of their offsets out of lozenges."""
+
     def play(self, times: Floats) -> Array:
         return self._poses(times, NOTHING_REPLAYED)
 

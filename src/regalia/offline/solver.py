@@ -19,6 +19,12 @@ class Simulation(Protocol):
     def hold(self, ticks: int) -> float:
         """Stay on the first pose for some ticks, heavily damped. Returns for how many seconds all has rested."""
 
+    def start_from(self, offsets: Array) -> bool:
+        """Before all else: be at rest at these offsets (groups, 3, lanes). A solver that cannot says so with False."""
+
+    def aim(self, offsets: Array, seconds: float) -> None:
+        """Before it plays: be drawn to these offsets through the clip's last seconds, if the solver can do that."""
+
     def play(self, times: Floats) -> Array:
         """Simulate on, and return the poses at these times."""
 

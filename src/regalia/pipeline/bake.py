@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from regalia.errors import warn
 from regalia.model import Model
+from regalia.model.keyed import marked_as_baked
 from regalia.offline.progress import Progress
 from regalia.runtime.character import Character, check_timing, checked_character, choose_clips, rig_of
 from regalia.runtime.prototype import prototype_of
@@ -32,12 +33,11 @@ def bake(
         warn(f"{model.name!r} has no clips, so nothing was simulated. Add some with `clips` or --clips.")
     if not setup.drivers and not setup.faces:
         return dataclasses.replace(model, clips=tuple(model.clips[number] for number in numbers))
-    from regalia.offline.baking import bake_clips  # Only a simulation needs compiled code.
-    from regalia.offline.presolving import Presolver
-    from regalia.offline.rods import RodSolver
+    from regalia.offline.presolving import Presolver  # Only a simulation needs compiled code.
 
     whole = prototype_of(character)
-    rest = Presolver(whole).solve(numbers, fps, loop, settle, progress)
+    presolver = Presolver(whole, fps, loop, settle)
+    rest = presolver.solve(numbers, progress)
     # Beside the mesh solver the rods take no time, so only one of them reports progress.
-    baked = bake_clips(RodSolver(rest), numbers, fps, loop, settle, progress if rest is whole else None)
-    return dataclasses.replace(model, clips=tuple(baked))
+    baked = presolver.bake(presolver.rod_joins(rest), numbers, progress if rest is whole else None)
+    return marked_as_baked(dataclasses.replace(model, clips=tuple(baked)), {driver.node for driver in setup.drivers})

@@ -7,6 +7,7 @@ from regalia.definition.kinds import plain
 from regalia.geometry.mesh import Mesh
 from regalia.model import Geometry, Model
 from regalia.model.humanoid import find_humanoid
+from regalia.model.mesh_names import mesh_names
 from regalia.runtime.character import Character, rig_of
 
 
@@ -63,13 +64,14 @@ def describe(character: Character) -> dict[str, Any]:
 
 def _meshes(model: Model) -> Iterator[dict[str, Any]]:
     objects: dict[Geometry, tuple[int, int]] = {}
+    names = mesh_names(model.nodes)
     for index, node in enumerate(model.nodes):
         if not (geometry := node.geometry):
             continue
         if geometry not in objects:
             objects[geometry] = len(objects), int(Mesh(model, index).surface_index.max(initial=-1)) + 1
         yield {
-            "name": node.name or geometry.name,
+            "name": names[index],
             "object": objects[geometry][0],
             "vertices": geometry.levels[0].vertex_count,
             "triangles": geometry.levels[0].triangle_count,

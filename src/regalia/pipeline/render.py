@@ -91,8 +91,10 @@ def render(
         (frame, angle, elevation)
         for frame, angle in zip(np.searchsorted(every, times).tolist(), azimuths.tolist(), strict=True)
     ]
-    solved = Presolver(prototype).solve([number], fps, None, LONGEST_SETTLE)
-    drawn = Shots(prototype, record(solved, number, every), shots, (width, height), debug, depth, eye)
+    presolver = Presolver(prototype, fps, None, LONGEST_SETTLE)
+    solved = presolver.solve([number])
+    recording = record(solved, number, every, ends=presolver.rod_joins(solved).ends(number))
+    drawn = Shots(prototype, recording, shots, (width, height), debug, depth, eye)
     first = drawn.shot(0)
 
     def frames() -> Iterator[Array]:

@@ -14,8 +14,8 @@ from regalia.model import Model, Segment
 class Cloth:
     """Meshes that hang as one piece. Nodes are indices into the rig's model.
 
-    The vertices are those of `meshes` in order: each one's finest level, after subdivision. No length is stored,
-    so a cloth holds at any scale.
+    The vertices are those of `segments` in order, which are of the finest level, after subdivision. No length is
+    stored, so a cloth holds at any scale.
     """
 
     #: The attachment's name; `part/name` for that of a part, as for a `Driver`.
@@ -27,7 +27,7 @@ class Cloth:
     #: Whether the last column is linked to the first, as in a skirt.
     closed: bool
     meshes: tuple[int, ...]
-    #: For each mesh, the segments that the arrays below describe.
+    #: For each mesh, the segments that are cloth.
     segments: tuple[tuple[Segment, ...], ...] = field(repr=False)
     #: float32 (vertices,): 1 where the first weights hold a vertex wholly, 0 where it is free.
     pins: Floats = field(repr=False)
@@ -39,13 +39,13 @@ class Cloth:
 
     def rest_surface(self, model: Model) -> tuple[Floats, Ints]:
         """Positions (vertices, 3) in character space, in metres and in the bind pose; int32 triangles (n, 3)."""
-        positions = np.concatenate([model.rest_vertices(mesh) for mesh in self.meshes])
-        triangles, first = [], 0
-        for segments in self.segments:
+        positions, triangles, first = [], [], 0
+        for mesh, segments in zip(self.meshes, self.segments, strict=True):
             for segment in segments:
+                positions.append(segment.skinned(model.palette(mesh)))
                 triangles.append(segment.triangles.astype(np.int32) + first)
                 first += len(segment.positions)
-        return positions, np.concatenate(triangles)
+        return np.concatenate(positions), np.concatenate(triangles)
 
     def moved(self, numbers: Sequence[int]) -> "Cloth":
         """The same in another rig, where node i is `numbers[i]`, or -1 if it is gone."""

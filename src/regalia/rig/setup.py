@@ -3,7 +3,7 @@
 import dataclasses
 import math
 import operator
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -13,6 +13,7 @@ import numpy as np
 from regalia.definition import Fabric
 from regalia.maths import transforms
 from regalia.maths.arrays import Array, Floats
+from regalia.model.names import look_up
 
 
 def _zero() -> Floats:
@@ -94,6 +95,8 @@ class Driver:
     misalignment: float = 0.0
     #: How far it is from the root of its chain or grid to the tip, for ramps.
     fraction: float = 0.0
+    #: The simulation's share beside the animation: one for all clips, or by their names and patterns.
+    weight: float | Mapping[str, float] = 1.0
 
     #: What a bake simulates it with. None leaves that to the outermost definition.
     solver: str | None = "rods"
@@ -106,6 +109,13 @@ class Driver:
     def contacts(self) -> tuple[int, ...]:
         """The lozenges that it responds to. With no response, its lozenges are only measured against."""
         return () if self.response == "none" else self.lozenges
+
+    def weight_in(self, clip: str | None) -> float:
+        """None is the bind pose."""
+        if not isinstance(self.weight, Mapping):
+            return self.weight
+        found = None if clip is None else look_up(self.weight, clip)
+        return 1.0 if found is None else found
 
     def moved(self, numbers: Sequence[int], node_scale: float, scale: float, first_lozenge: int) -> "Driver":
         """The same in a larger rig, where node i is `numbers[i]`. The scales are as for a `Lozenge`."""

@@ -39,7 +39,7 @@ class PosedMesh(NamedTuple):
 
     @property
     def name(self) -> str:
-        return self.prototype.model.nodes[self.node].name
+        return self.prototype.names.by_mesh[self.node]
 
     def skinned(self, *, normals: bool) -> tuple[Array, Array]:
         return self.prototype.meshes.skinned(

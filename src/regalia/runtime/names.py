@@ -6,6 +6,7 @@ from typing import NamedTuple
 from regalia.assembly.tree import Tree
 from regalia.definition import Location
 from regalia.errors import RegaliaError, suggest
+from regalia.model.mesh_names import mesh_names
 from regalia.rig import MARKS, Rig
 
 
@@ -59,6 +60,11 @@ class Names:
             owners[node] = Owners(max(names, key=len, default=""), frozenset({*names, *sockets}), marks)
         return owners
 
+    @cached_property
+    def by_mesh(self) -> dict[int, str]:
+        """The name that each mesh goes by."""
+        return mesh_names(self._model.nodes)
+
     def is_holder(self, name: str) -> bool:
         """Whether a name is that of an attachment with a model, or of a socket."""
         return name in self._rig.parts or name in self.sockets
@@ -66,14 +72,14 @@ class Names:
     @cached_property
     def of_meshes(self) -> list[str]:
         """Every name that can stand for meshes."""
-        return [*self._rig.parts, *self.sockets, *(self._model.nodes[node].name for node in self.owners)]
+        return [*self._rig.parts, *self.sockets, *self.by_mesh.values()]
 
     def morph_targets(self, target: str | int, mesh: str | None) -> list[tuple[int, int]]:
         """Each node that has a morph target of this name or number, with its number there."""
         found, known = [], []
         for index, owners in self.owners.items():
             node = self._model.nodes[index]
-            if node.geometry and (mesh is None or mesh == node.name or mesh in owners.holders):
+            if node.geometry and (mesh is None or mesh == self.by_mesh[index] or mesh in owners.holders):
                 names = node.geometry.target_names
                 known += names
                 found += [(index, number) for number, name in enumerate(names) if target in (number, name)]

@@ -49,9 +49,10 @@ def prepare(sheet: Sheet, state: SheetState) -> None:
         tip = sheet.particles[link.tip]
         own = _rest_length(sheet, state, link.pivot, link.tip) * link.slack
         state.tethers[link.tip] = state.tethers[link.pivot] + own if tip.inverse_mass else 0.0
-        modelled_up = transform_direction(unpack_matrix(state.palette[END, tip.slot]), vec(0.0, 1.0, 0.0))
-        borne = unit(modelled_up, vec(0.0, 1.0, 0.0)) * tip.lift
-        store(state.weights[link.tip], (borne - vec(0.0, 1.0, 0.0)) * GRAVITY)
+        from_rest = unpack_matrix(state.palette[END, tip.slot])
+        borne = unit(transform_direction(from_rest, vec(0.0, 1.0, 0.0)), vec(0.0, 1.0, 0.0)) * tip.lift
+        store(state.weights[link.tip], (borne - vec(0.0, 1.0, 0.0)) * (GRAVITY * tip.gravity))
+        store(state.targets[1, link.tip], transform_direction(from_rest, load_vec(state.targets[0, link.tip])))
         if tip.backstop:
             down, none = load_vec(guides[link.tip]) - load_vec(guides[link.pivot]), vec(0.0, 0.0, 0.0)
             outward = cross(down, sideways(sheet, link, guides)) * sheet.garments[link.garment].facing
@@ -88,7 +89,7 @@ def apply_viscosity(sheet: Sheet, state: SheetState, seconds: float) -> None:
 
 
 @routine
-def predict(sheet: Sheet, state: SheetState, alpha: float, seconds: float, step: float, damping: float) -> None:
+def predict(sheet: Sheet, state: SheetState, alpha: float, seconds: float, step: float, tick: Record) -> None:
     """Move each particle through a substep of `seconds` that ends `alpha` into a collision step of `step` seconds."""
     for number, particle in enumerate(sheet.particles):
         position = load_vec(state.positions[number])
@@ -96,9 +97,12 @@ def predict(sheet: Sheet, state: SheetState, alpha: float, seconds: float, step:
         store(state.previous[number], position)
         if particle.inverse_mass:
             acceleration = load_vec(state.weights[number]) + (guide - position) * particle.hold
+            acceleration += (guide + load_vec(state.targets[1, number]) - position) * (tick.pull * tick.pull)
             velocity = load_vec(state.velocities[number]) + acceleration * seconds
             guide_velocity = (load_vec(state.guides[END, number]) - load_vec(state.guides[START, number])) / step
-            velocity = guide_velocity + (velocity - guide_velocity) / (1.0 + (particle.damping + damping) * seconds)
+            velocity = guide_velocity + (velocity - guide_velocity) / (
+                1.0 + (particle.damping + tick.damping) * seconds
+            )
             position += velocity * seconds
         elif particle.carrier < 0:
             position = guide

@@ -43,6 +43,7 @@ PARTICLE = record(
     backstop=np.float64,  # m: how far it may be inside its guide, or above it along its column; 0 for any distance.
     hold=np.float64,  # 1/s²: the pull toward its guide.
     lift=np.float64,  # 0 to 1: how much of its weight in the bind pose is borne by the modelled shape.
+    gravity=np.float64,  # 1; or 0 where a clip's keys have its weight in them already.
     drag=np.float64,  # 1/m: the air's force for each unit of mass and of squared speed.
     damping=np.float64,  # 1/s
     flutter=np.float64,  # The gusts' speed, as a fraction of that of the air.
@@ -132,6 +133,7 @@ TICK = record(
     ground=(np.float64, (2,)),  # m: the floor's height at START and END; minus infinity if there is none.
     ground_velocity=_VEC,  # m/s: how the floor slides, in solver space.
     damping=np.float64,  # 1/s, on top of the fabric's.
+    pull=np.float64,  # 1/s: the angular frequency of a spring that draws each particle to its target.
 )
 
 
@@ -166,7 +168,7 @@ STATUS = record(
 
 
 class SheetState(Buffer):
-    """Only `status`, `positions`, `velocities`, `is_buried` and what `pinching` keeps last from tick to tick."""
+    """Only `status`, `positions`, `velocities`, `is_buried`, `targets` and what `pinching` keeps last between ticks."""
 
     status: Record = section(STATUS)
     positions: Array = section(np.float64, None, 3)
@@ -193,6 +195,9 @@ class SheetState(Buffer):
     tethers: Array = section(np.float64, None)
     #: For each particle with a backstop, the directions outward and down its column, at its guide.
     stops: Array = section(np.float64, None, 2, 3)
+    #: For each particle, the offset from its guide that a tick's `pull` draws it to: along the axes that its slot has
+    #: in the bind pose, and along the solver's.
+    targets: Array = section(np.float64, 2, None, 3)
     #: For each edge, its rest length. For each bend, its rest curve and the inverses of its two lengths.
     lengths: Array = section(np.float64, None)
     curves: Array = section(np.float64, None, 5)
@@ -216,7 +221,7 @@ def new_state(sheet: Sheet) -> SheetState:
     state = SheetState.zeros(
         None,
         **dict.fromkeys((*motion, "animated", "guides", "weights", "normals", "tethers"), particles),
-        **dict.fromkeys(("system", "shifts", "stops"), particles),
+        **dict.fromkeys(("system", "shifts", "stops", "targets"), particles),
         is_buried=len(sheet.samples),
         is_folded=len(sheet.garments),
         palette=len(sheet.slots),

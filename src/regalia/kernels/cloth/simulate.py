@@ -124,7 +124,7 @@ def run_ticks(
             pinching.begin(state)
             for substep in range(1, substeps + 1):
                 alpha = substep / substeps
-                constraints.predict(sheet, state, alpha, seconds / substeps, seconds, tick.damping)
+                constraints.predict(sheet, state, alpha, seconds / substeps, seconds, tick)
                 bending.solve(sheet, state, seconds / substeps)
                 constraints.solve_shape(sheet, state, alpha, seconds / substeps)
                 constraints.solve_contacts(sheet, state, alpha, 1.0 / substeps)

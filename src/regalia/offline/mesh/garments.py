@@ -13,6 +13,7 @@ from regalia.maths.arrays import WIDTH, Array, Bools, Floats, aligned
 from regalia.model.humanoid import find_humanoid
 from regalia.offline.mesh.body import Body, make_body, skin_of
 from regalia.offline.mesh.drawn import Palette, gather_drawn
+from regalia.offline.mesh.following import Following
 from regalia.offline.mesh.guides import set_guides
 from regalia.offline.mesh.links import Links, make_links
 from regalia.offline.mesh.samples import make_samples, thicknesses
@@ -49,6 +50,7 @@ class Garments:
     layers: Surface
     #: The height of the floor in character space; minus infinity if there is none.
     ground: float
+    following: Following
 
 
 def make_garments(prototype: Prototype, chosen: list[int]) -> Garments:
@@ -105,7 +107,8 @@ def make_garments(prototype: Prototype, chosen: list[int]) -> Garments:
     _hold_lumps(sheet, links)
     sheet.body_gaps[sheet.body_gaps < 0] -= _PLAY * size
     _layer(sheet, links.is_closed, heights * (np.abs(heights) < _LAYERED * size))
-    return Garments(links, sheet, state, body, layers, _ground(prototype, own, samples["rest"], size))
+    following = Following(model, links, float(np.ptp(np.append(own[:, 1], samples["rest"][:, 1]))))
+    return Garments(links, sheet, state, body, layers, _ground(prototype, own, samples["rest"], size), following)
 
 
 def _ground(prototype: Prototype, own: Floats, samples: Floats, size: float) -> float:

@@ -87,6 +87,7 @@ def weave(links: Links, is_pinned: Bools, thicknesses: Floats) -> Weave:
         "reach": np.where(np.isnan(given), usual * distances, given),
         "hold": (hold + lift * (1 + rises)) * GRAVITY / np.maximum(distances, _SHORTEST_PENDULUM * longest),
         "lift": lift,
+        "gravity": 1,
         "drag": _AIR / density,
         "damping": links.fabric("damping"),
         "flutter": np.minimum([_FLUTTER * driver.turbulence for driver in links.drivers], 1),
