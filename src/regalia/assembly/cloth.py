@@ -1,5 +1,6 @@
 """Giving stiff meshes, or a part of them, a grid of joints to hang by."""
 
+import dataclasses
 import glob
 from collections.abc import Callable, Mapping
 from typing import Literal
@@ -16,7 +17,7 @@ from regalia.geometry.refinement import surface_samples
 from regalia.geometry.rest_surface import RestSurface
 from regalia.maths import transforms
 from regalia.maths.arrays import Array, Bools, Floats, Ints
-from regalia.model import Node, Segment
+from regalia.model import Material, Node, Segment
 from regalia.model.influences import anchor_of, hanging_joint
 from regalia.rig import Cloth
 
@@ -69,7 +70,27 @@ def rig_cloth(
         for mesh in meshes
         if cutting is None or chosen[surface.meshes == mesh].any()
     }
+    for mesh in unbound if attachment.double_sided else ():
+        tree.nodes[mesh] = _double_sided(tree.nodes[mesh], model.nodes[mesh], cutting)
     return _cloth(attachment.name, binding, unbound), f"{glob.escape(tag)}_x00_y*"
+
+
+def _double_sided(node: Node, unbound: Node, cutting: frozenset[Segment] | None) -> Node:
+    """A bound mesh whose cloth has double-sided copies of its materials. `unbound` is the same before it was bound."""
+    assert node.geometry is not None
+    assert unbound.geometry is not None
+    count = max(max(level.slots) for level in node.geometry.levels) + 1
+    materials, copies, levels = [*node.materials, *[None] * count][:count], dict[int, int](), []
+    for level, before in zip(node.geometry.levels, unbound.geometry.levels, strict=True):
+        slots = list(level.slots)
+        for number, (segment, slot) in enumerate(zip(before.segments, level.slots, strict=True)):
+            if cutting is None or segment in cutting:
+                slots[number] = slot if cutting is None else copies.setdefault(slot, count + len(copies))
+        levels.append(dataclasses.replace(level, slots=tuple(slots)))
+    both = [dataclasses.replace(material or Material(), double_sided=True) for material in materials]
+    materials = list(both) if cutting is None else [*materials, *(both[slot] for slot in copies)]
+    geometry = dataclasses.replace(node.geometry, levels=tuple(levels))
+    return dataclasses.replace(node, geometry=geometry, materials=tuple(materials))
 
 
 def _seam(surface: RestSurface, chosen: Bools) -> Callable[[Floats], Floats] | None:

@@ -18,12 +18,15 @@ from regalia.errors import listing
 from regalia.geometry.anatomy import body_parts
 from regalia.geometry.rest_surface import RestSurface
 from regalia.maths import transforms
-from regalia.maths.arrays import Bools
+from regalia.maths.arrays import Bools, Ints
 from regalia.model.humanoid import ARM, SIDES, find_humanoid
 from regalia.model.influences import anchor_of, hanging_joint
 from regalia.model.keyed import FOLLOW_THROUGH, animated_nodes
 from regalia.model.mesh_names import mesh_names, mesh_reference
 from regalia.rig import Rig
+
+#: The grid of hair that is under half as wide as it is long. It swings as one strand, since a sheet would wring it.
+_LOCK = (1, 5)
 
 
 def cloth_for(rig: Rig, mesh: int, name: str, kind: str) -> ClothAttachment:
@@ -49,6 +52,19 @@ def _cloth(rig: Rig, meshes: list[int], name: str, kind: str, length: float) -> 
         stretch=0.25,
         turbulence=(0.5, 1.5 if kind == "cape" else 0.0),
     )
+
+
+def _shows_holes(surface: RestSurface, triangles: Ints) -> bool:
+    """Whether some triangles are one sheet, with no lining to face the other way, and are drawn from one side only."""
+    segments = [surface.segments[number] for number in np.unique(surface.segment_numbers[triangles])]
+    if all(material and material.double_sided for _, _, material in segments):
+        return False
+    a, b, c = surface.positions[surface.triangles[triangles].T]
+    outward = transforms.unit((surface.centres[triangles] - surface.centres[triangles].mean(0)) * [1, 0, 1])
+    normals = np.cross(b - a, c - a)
+    # The normals of a sheet agree, either as they are or in facing away from its middle. Those of two sides cancel.
+    agreement = max(transforms.length(normals.sum(0)), abs(transforms.dot(normals, outward).sum()))
+    return bool(agreement > 0.6 * transforms.length(normals).sum())
 
 
 def detect_loose(rig: Rig, leaving: Collection[int] = ()) -> list[Loose]:
@@ -171,7 +187,14 @@ class _Detector:
             joint = hanging_joint(self._model, surface.positions[vertices, 1], surface.influences[0][vertices, 0])
             joint = self._model.nodes[joint].parent if self._model.nodes[joint].geometry else joint
         named = None if joint < 0 else self._model.unique_name(joint)
-        cloth = dataclasses.replace(cloth, select=selected.selection, pin=pin, joint=named)
+        cloth = dataclasses.replace(
+            cloth,
+            select=selected.selection,
+            pin=pin,
+            joint=named,
+            grid=_LOCK if garment.kind == "hair" and garment.region.breadth[0] < 0.5 * length else None,
+            double_sided=_shows_holes(surface, garment.region.triangles),
+        )
         clue = "name" if not selected.selection and kind_of(names[0]) == garment.kind else "shape"
         what = f"{'a part of ' * bool(selected.selection)}the mesh{'es' * (len(names) > 1)} {listing(names, 4)}"
         return Loose(cloth, garment.kind, f"{what}, by its {clue}")

@@ -279,6 +279,7 @@ class ClothShape(_Named):
         Number(0, 0.9), "The share of its height that stays put; by its shape if not given.", None
     )
     cycle: bool | None = value(Flag(), "Whether it goes all round, as a skirt does; by its shape if not given.", None)
+    double_sided: bool = value(Flag(), "Draws the backs of its triangles too, which show as it swings.", False)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -10,7 +10,7 @@ import numpy as np
 
 from regalia.kernels.cloth import surface as surfaces
 from regalia.kernels.cloth.carrying import place_sample
-from regalia.kernels.cloth.sheet import APART, END, LIES_OVER, START, Sheet, SheetState
+from regalia.kernels.cloth.sheet import APART, END, FIRM, LIES_OVER, OUTER, START, Sheet, SheetState
 from regalia.kernels.cloth.surface import Surface
 from regalia.maths.arrays import WIDTH
 from regalia.simd.jit import inline, routine
@@ -83,7 +83,7 @@ def _add(sheet: Sheet, state: SheetState, sample: Record, normal: Vec, offset: V
     store(contact.normal, normal)
     store(contact.offset, offset)
     store(contact.shift, shift)
-    contact.is_firm = contact.is_blow = False
+    contact.rank, contact.is_blow = OUTER, False
     contact.count, contact.friction = sample.count, sheet.garments[sample.garment].friction
     for index in range(sample.count):
         contact.particles[index], contact.factors[index] = sample.particles[index], sample.factors[index]
@@ -148,7 +148,7 @@ def find_contacts(
             start, shift = vec(0.0, floor - rise, 0.0), vec(ground_shift.x, rise, ground_shift.z)
             contact = state.contacts[_add(sheet, state, sample, vec(0.0, 1.0, 0.0), offset - start, carried - shift)]
             _finish(sheet, contact, point.y - start.y, 0.0, recovery + _HASTE * length(shift))
-            contact.is_firm = True
+            contact.rank = FIRM
         elif status.contacts == first + 1:
             contact = state.contacts[first]
             contact.is_blow = -dot(load_vec(contact.normal), load_vec(contact.shift)) > _BLOW * size
@@ -171,7 +171,7 @@ def _meet_body(
     """The contacts of a sample with each part of the body. `motion` is how far its velocity takes it in the step."""
     sample, slack = sheet.samples[number], _SLACK * sheet.constants.size
     outward = load_vec(state.normals[sample.tip]) * sheet.garments[sample.garment].facing
-    reach, is_worn_round = length(motion) + slack + usual_gap, sheet.garments[sample.garment].is_worn_round
+    reach = length(motion) + slack + usual_gap
     deepest, state.is_buried[number] = math.inf if state.is_buried[number] else 0.0, False
     for block in range(len(body.reaches)):
         near = surfaces.parts_near(body, block, point, reach)
@@ -196,7 +196,9 @@ def _meet_body(
             contact = state.contacts[_add(sheet, state, sample, normal, offset - surface_point, carried - moved)]
             _finish(sheet, contact, distance, gap, recovery + _HASTE * length(moved))
             contact.distance = distance - dot(normal, moved)
-            contact.is_firm = sheet.encloses[sample.garment, index] if is_worn_round else dot(normal, outward) >= 0
+            contact.rank = sheet.ranks[sample.garment, index]
+            if contact.rank < 0:
+                contact.rank = FIRM if dot(normal, outward) >= 0 else OUTER
 
 
 @inline
@@ -234,7 +236,7 @@ def _share_room(state: SheetState, first: int, point: Vec, floor: float, hard_fl
             floor = max(min(floor, ceiling - contact.gap[END]), hard_floor)
             contact.gap[END] = min(contact.gap[END], ceiling - floor)
         for firm in contacts:
-            if firm.is_firm and not contact.is_firm and dot(load_vec(firm.normal), normal) < _OPPOSED:
+            if firm.rank > contact.rank and dot(load_vec(firm.normal), normal) < _OPPOSED:
                 contact.gap[END] = min(contact.gap[END], contact.distance + firm.distance - firm.gap[END])
     return floor
 

@@ -7,7 +7,7 @@ limit to the strain.
 import math
 
 from regalia.kernels.cloth.carrying import sideways
-from regalia.kernels.cloth.sheet import END, GRAVITY, START, Sheet, SheetState
+from regalia.kernels.cloth.sheet import END, FIRM, GRAVITY, START, Sheet, SheetState
 from regalia.maths.arrays import Array
 from regalia.simd.jit import inline, routine
 from regalia.simd.lanes import Record, Vec, cross, dot, load_vec, store, vec
@@ -34,7 +34,7 @@ _SHORTEST = 1e-9
 def _rest_length(sheet: Sheet, state: SheetState, a: int, b: int) -> float:
     """Where a garment's own weights stretch it, it may be that long. It would else ride up the limbs."""
     own = length(load_vec(state.animated[END, b]) - load_vec(state.animated[END, a]))
-    if sheet.particles[a].backstop or sheet.particles[b].backstop:
+    if sheet.particles[a].backstop[0] or sheet.particles[b].backstop[0]:
         own = max(own, length(load_vec(state.guides[END, b]) - load_vec(state.guides[END, a])))
     return float(own)
 
@@ -44,7 +44,11 @@ def prepare(sheet: Sheet, state: SheetState) -> None:
     """Find what holds through a collision step. Rest shapes are the animated ones, so keys and scales count."""
     guides = state.guides[END]
     for number, edge in enumerate(sheet.edges):
-        state.lengths[number] = _rest_length(sheet, state, edge.a, edge.b)
+        # Across a garment, what its weights stretch is elastic. So it spreads evenly, and the garment clings.
+        stretched = _rest_length(sheet, state, edge.a, edge.b)
+        own = length(load_vec(state.animated[END, edge.b]) - load_vec(state.animated[END, edge.a]))
+        state.lengths[number] = stretched if edge.is_along else own
+        state.gives[number] = stretched - state.lengths[number]
     for link in sheet.links:
         tip = sheet.particles[link.tip]
         own = _rest_length(sheet, state, link.pivot, link.tip) * link.slack
@@ -53,7 +57,7 @@ def prepare(sheet: Sheet, state: SheetState) -> None:
         borne = unit(transform_direction(from_rest, vec(0.0, 1.0, 0.0)), vec(0.0, 1.0, 0.0)) * tip.lift
         store(state.weights[link.tip], (borne - vec(0.0, 1.0, 0.0)) * (GRAVITY * tip.gravity))
         store(state.targets[1, link.tip], transform_direction(from_rest, load_vec(state.targets[0, link.tip])))
-        if tip.backstop:
+        if tip.backstop[0]:
             down, none = load_vec(guides[link.tip]) - load_vec(guides[link.pivot]), vec(0.0, 0.0, 0.0)
             outward = cross(down, sideways(sheet, link, guides)) * sheet.garments[link.garment].facing
             store(state.stops[link.tip, 0], unit(outward, none))
@@ -122,17 +126,18 @@ def solve_shape(sheet: Sheet, state: SheetState, alpha: float, seconds: float) -
         if particle.inverse_mass:
             guide = lerp_stored(state.guides[START, number], state.guides[END, number], alpha)
             keep_within(positions, number, guide, particle.reach)
-            for stop in range(2 if particle.backstop else 0):
+            for stop in range(2 if particle.backstop[0] else 0):
                 direction = load_vec(state.stops[number, stop])
-                depth = dot(guide - load_vec(positions[number]), direction) - particle.backstop
+                depth = dot(guide - load_vec(positions[number]), direction) - particle.backstop[stop]
                 add_to(positions[number], direction * max(depth, 0.0))
     for number, edge in enumerate(sheet.edges):
         a, b = particles[edge.a].inverse_mass, particles[edge.b].inverse_mass
         span = load_vec(positions[edge.b]) - load_vec(positions[edge.a])
         distance = max(length(span), _SHORTEST)
         excess = distance - state.lengths[number]
-        compliance = edge.stretching if excess > 0 else edge.compressing
-        push = span * (excess / (distance * (a + b + compliance * softness)))
+        soft = min(excess, state.gives[number])
+        impulse = soft / (a + b + edge.compressing * softness) + (excess - soft) / (a + b + edge.stretching * softness)
+        push = span * (impulse / distance)
         add_to(positions[edge.a], push * a)
         add_to(positions[edge.b], push * -b)
     for number, particle in enumerate(particles):
@@ -149,7 +154,7 @@ def limit_strain(sheet: Sheet, state: SheetState) -> float:
     most = 0.0
     for number, edge in enumerate(sheet.edges):
         span = load_vec(state.positions[edge.b]) - load_vec(state.positions[edge.a])
-        longest = state.lengths[number] * edge.longest
+        longest = (state.lengths[number] + state.gives[number]) * edge.longest
         if dot(span, span) > longest * longest:
             a, b = sheet.particles[edge.a].inverse_mass, sheet.particles[edge.b].inverse_mass
             push, most = span * ((1.0 - longest / length(span)) / (a + b)), max(most, length(span) - longest)
@@ -175,9 +180,9 @@ def solve_contacts(sheet: Sheet, state: SheetState, alpha: float, fraction: floa
 
     The substep takes `fraction` of the step. At 0 there is no friction.
     """
-    for is_firm in range(2):
+    for rank in range(FIRM + 1):
         for contact in state.contacts[: state.status.contacts]:
-            if contact.is_firm == is_firm:
+            if contact.rank == rank:
                 _solve_contact(sheet, state, contact, alpha, fraction)
 
 

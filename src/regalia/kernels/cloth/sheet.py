@@ -40,7 +40,7 @@ PARTICLE = record(
     carrier=np.int32,  # The link that a pinned one moves with; -1 if it is at its guide.
     root=np.int32,  # The pinned particle that it hangs from.
     reach=np.float64,  # m: how far it may be from its guide.
-    backstop=np.float64,  # m: how far it may be inside its guide, or above it along its column; 0 for any distance.
+    backstop=(np.float64, (2,)),  # m: how far it may be inside its guide, and above it along its column; 0 for any.
     hold=np.float64,  # 1/s²: the pull toward its guide.
     lift=np.float64,  # 0 to 1: how much of its weight in the bind pose is borne by the modelled shape.
     gravity=np.float64,  # 1; or 0 where a clip's keys have its weight in them already.
@@ -64,8 +64,10 @@ LINK = record(
 )
 
 #: A distance constraint. Its rest length is the animated one. A compliance is the inverse of a stiffness, in m/N.
-#: Nothing makes it more than `longest` times as long.
-EDGE = record(a=np.int32, b=np.int32, stretching=np.float64, compressing=np.float64, longest=np.float64)
+#: Nothing makes it more than `longest` times as long. It runs along a link, or else across the garment.
+EDGE = record(
+    a=np.int32, b=np.int32, stretching=np.float64, compressing=np.float64, longest=np.float64, is_along=np.int64
+)
 
 #: Three particles in a line that resist any change of its curve. With `a` at -1, the line is clamped at `b`.
 BEND = record(
@@ -97,11 +99,14 @@ GARMENT = record(
     gap=np.float64,  # m
     cell=np.float64,  # m: the longest edge of its sheet.
     facing=np.float64,  # 1 if its particles' normals point away from the body, -1 if toward it, and 0 in a strand.
-    is_worn_round=np.int64,  # It encloses some part of the body.
 )
 
 #: How a garment meets a part of the layers.
 APART, TOUCHES, LIES_OVER = range(3)
+
+#: A contact is with a limb's stand-in, which is not drawn; with what presses from outside; or with what the garment is
+#: worn on, or the floor.
+UNSEEN, OUTER, FIRM = range(3)
 
 #: A plane that one sample stays in front of, for one collision step.
 CONTACT = record(
@@ -115,7 +120,7 @@ CONTACT = record(
     distance=np.float64,  # m: from a plane of the body, at END, if the sample stayed where it is.
     mass=np.float64,  # kg: how hard the sample is to move.
     friction=np.float64,
-    is_firm=np.int32,  # It is with what the garment is worn on, or with the floor. Other contacts yield to these.
+    rank=np.int32,  # UNSEEN, OUTER or FIRM. Where there is no room, it yields to those of a higher one.
     is_blow=np.int32,  # A part comes at the sample quickly, and the sample has room to give way.
 )
 
@@ -150,8 +155,8 @@ class Sheet(Buffer):
     garments: Array = section(GARMENT, None)
     #: (garments, garments): how the first meets the sheet of the second.
     layering: Array = section(np.int8, None, None)
-    #: (garments, parts): whether a garment goes all round a part of the body.
-    encloses: Array = section(np.int8, None, None)
+    #: (garments, parts): the rank of a contact with a part of the body; -1 where it goes by the side that is met.
+    ranks: Array = section(np.int8, None, None)
     #: (samples, parts), in m: how near a sample may come to each part of the body, and to each layer. That is the
     #: fabric's gap, or its distance in the bind pose if that is less. NaN where the two do not collide.
     body_gaps: Array = section(np.float32, None, None)
@@ -198,8 +203,10 @@ class SheetState(Buffer):
     #: For each particle, the offset from its guide that a tick's `pull` draws it to: along the axes that its slot has
     #: in the bind pose, and along the solver's.
     targets: Array = section(np.float64, 2, None, 3)
-    #: For each edge, its rest length. For each bend, its rest curve and the inverses of its two lengths.
+    #: For each edge: its rest length, and in m how much further it gives easily. For each bend, its rest curve and the
+    #: inverses of its two lengths.
     lengths: Array = section(np.float64, None)
+    gives: Array = section(np.float64, None)
     curves: Array = section(np.float64, None, 5)
     #: For each particle, its row of the factorised system of bends, and room to solve that in.
     system: Array = section(np.float64, None, 3)
@@ -228,6 +235,7 @@ def new_state(sheet: Sheet) -> SheetState:
         transforms=links,
         rotations=links,
         lengths=len(sheet.edges),
+        gives=len(sheet.edges),
         curves=len(sheet.bends),
         contacts=len(sheet.samples) * CONTACTS_A_SAMPLE,
     )

@@ -41,6 +41,8 @@ class Body(NamedTuple):
     #: For each part: the node that it mostly follows, and the lozenge that it is, or -1.
     nodes: Ints
     lozenges: Ints
+    #: Whether each stands in for a limb that is not drawn.
+    is_unseen: Bools
     #: (parts, 2, 3): the corners of a box around each, in the bind pose.
     boxes: Floats
     #: Points spread evenly over the parts in the bind pose, and the part of each.
@@ -84,7 +86,8 @@ def make_body(
     _posed_at_rest(prototype, surface, palette)
     boxes = np.stack([surface.parts["low"], surface.parts["high"]], 1).astype(float)
     points, at = surface_samples(corners, np.arange(len(corners)).reshape(-1, 3), _POINTS)
-    return Body(surface, whole.nodes, lozenges, np.nan_to_num(boxes, posinf=0, neginf=0), points, parts[at])
+    is_unseen = (np.arange(len(lozenges)) >= len(skin.nodes)) & (lozenges < 0)
+    return Body(surface, whole.nodes, lozenges, is_unseen, np.nan_to_num(boxes, posinf=0, neginf=0), points, parts[at])
 
 
 def skin_of(prototype: Prototype, drawn: Drawn, links: Links, roles: Roles) -> Triangles:
@@ -148,9 +151,18 @@ def _limbs(
     for number in np.flatnonzero(around.reshape(-1, 2).min(1, initial=1) < 0.5).tolist():
         start, bone = starts[number], ends[number] - starts[number]
         along = ((samples - start) @ bone / max(bone @ bone, 1e-12)).clip(0, 1)
-        room = transforms.length(samples - start - along[:, None] * bone).min()
-        radius = min(_LIMB_ROOM * room, _LIMB_RADIUS * transforms.length(bone))
-        points, _, triangles = shapes.capsules(start[None], ends[number, None], np.array([radius]))
+        distances, thickest = (
+            transforms.length(samples - start - along[:, None] * bone),
+            _LIMB_RADIUS * transforms.length(bone),
+        )
+        # It tapers: the radius at each end is that for which the room in its half allows.
+        radii = [
+            min(_LIMB_ROOM * distances[half].min(initial=np.inf), thickest) for half in (along < 0.5, along >= 0.5)
+        ]
+        points, _, triangles = shapes.capsules(start[None], ends[number, None], np.ones(1))
+        on_bone = ((points - start) @ bone / max(bone @ bone, 1e-12)).clip(0, 1)[:, None]
+        axis = start + on_bone * bone
+        points = axis + (points - axis) * (radii[0] + (radii[1] - radii[0]) * on_bone)
         pieces.append(_rigid(points, triangles, int(bones[number, 0]), palette))
     return joined(pieces)
 

@@ -5,7 +5,19 @@ from dataclasses import dataclass
 import numpy as np
 
 from regalia.definition.fabric import KEEPS_SHAPE
-from regalia.kernels.cloth.sheet import APART, GARMENT, LIES_OVER, SLOT, TOUCHES, Sheet, SheetState, new_state
+from regalia.kernels.cloth.sheet import (
+    APART,
+    FIRM,
+    GARMENT,
+    LIES_OVER,
+    OUTER,
+    SLOT,
+    TOUCHES,
+    UNSEEN,
+    Sheet,
+    SheetState,
+    new_state,
+)
 from regalia.kernels.cloth.simulate import measure_rest
 from regalia.kernels.cloth.surface import Surface
 from regalia.maths import transforms
@@ -75,7 +87,7 @@ def make_garments(prototype: Prototype, chosen: list[int]) -> Garments:
     samples["rise"] = _RISE * loose * transforms.length(samples["rest"] - links.rest[samples["root"]])
 
     garments = np.zeros(links.garments.max() + 1, GARMENT)
-    garments["facing"], garments["is_worn_round"] = facings, encloses.any(1)
+    garments["facing"] = facings
     garments["friction"][links.garments] = links.fabric("friction")
     garments["gap"][links.garments] = np.nan_to_num(links.fabric("gap"), nan=_GAP * size)
     sides = transforms.length(links.rest[woven.triangles] - links.rest[np.roll(woven.triangles, 1, 1)])
@@ -91,7 +103,7 @@ def make_garments(prototype: Prototype, chosen: list[int]) -> Garments:
         samples=samples,
         garments=garments,
         layering=np.zeros((len(garments), len(garments))),
-        encloses=encloses,
+        ranks=np.where(body.is_unseen, UNSEEN, np.where(encloses, FIRM, np.where(encloses.any(1)[:, None], OUTER, -1))),
         body_gaps=np.where(meets, garments["gap"][:, None], np.nan)[samples["garment"]],
         layer_gaps=_layer_gaps(links, samples, garments),
     )

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from regalia.maths import transforms
 from regalia.maths.arrays import Array, Bools, Floats, Ints
 from regalia.offline.mesh.body import Body
 from regalia.offline.mesh.drawn import Palette
@@ -42,7 +43,9 @@ def set_guides(
             particles["guide_slots"][own], particles["guide_weights"][own] = palette.from_rest(nodes), weights
             hangs_from = [cloth.anchor, *model.ancestors(cloth.anchor)]
             on_limbs[own] = weights[~np.isin(nodes, hangs_from)].sum() > _ON_LIMBS * len(own)
-    particles["backstop"][on_limbs] = _BACKSTOP * size
+    # It may come as near to the limbs as its gap allows, and so lies on a raised thigh.
+    room = transforms.length(links.rest[on_limbs, None] - body.points).min(1, initial=np.inf if len(body.points) else 0)
+    particles["backstop"][on_limbs] = np.column_stack([np.maximum(room, _BACKSTOP * size), 0 * room + _BACKSTOP * size])
     for garment in np.flatnonzero(encloses.any(1)).tolist():
         own = np.union1d(links.pivots[links.garments == garment], links.tips[links.garments == garment])
         if not on_limbs[own].any():

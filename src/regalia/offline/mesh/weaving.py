@@ -114,7 +114,7 @@ def weave(links: Links, is_pinned: Bools, thicknesses: Floats) -> Weave:
     gathering, shearing = (soft / _GATHERING * spans / lengths)[left], soft[left] / _SHEARING
     gathering, shearing = (each * np.where(is_unwoven, _UNWOVEN_SOFTNESS, 1) for each in (gathering, shearing))
     edges = [
-        _edges(links.pivots, tips, stiff * lengths / widths, stiff * lengths / widths, along)[down],
+        _edges(links.pivots, tips, stiff * lengths / widths, stiff * lengths / widths, along, is_along=True)[down],
         _edges(tips[left], tips[right], (stiff * spans / lengths)[left], gathering, across),
         _edges(links.pivots[left], tips[right], shearing, shearing, across),
         _edges(tips[left], links.pivots[right], shearing, shearing, across),
@@ -151,8 +151,11 @@ def _mean(links: Links, values: Floats) -> Floats:
     return np.asarray((np.bincount(links.garments, values) / np.bincount(links.garments))[links.garments])
 
 
-def _edges(a: Ints, b: Ints, stretching: Floats, compressing: Floats, longest: Floats) -> Array:
-    return np.asarray(np.rec.fromarrays([a, b, stretching, compressing, longest], dtype=EDGE), EDGE)
+def _edges(
+    a: Ints, b: Ints, stretching: Floats, compressing: Floats, longest: Floats, *, is_along: bool = False
+) -> Array:
+    columns = [a, b, stretching, compressing, longest, np.full(len(a), is_along)]
+    return np.asarray(np.rec.fromarrays(columns, dtype=EDGE), EDGE)
 
 
 def _bends(a: Ints, b: Ints, c: Ints, link: Ints, compliance: Floats, slenderness: Floats) -> Array:
