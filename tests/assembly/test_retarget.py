@@ -53,7 +53,9 @@ def test_t_pose_clips_bend_any_rig_the_right_way(source, naming, build):
 
 
 def test_roles_can_be_given_and_a_clip_that_fits_nothing_shows_both_sets_of_names(source):
-    base = saved(human("numbers", droop=40), "base.glb")
+    model = human("numbers", droop=40)  # With neither names, a head nor thumbs, nothing tells that it is a humanoid.
+    sunken = tuple(dataclasses.replace(n, translation=(0, 0, 0)) if n.name == "c" else n for n in model.nodes)
+    base = saved(dataclasses.replace(model, nodes=sunken), "base.glb")
     with pytest.raises(RegaliaError, match=r"fit no joint, .* They move 'hips', .*the character has 'a', .*`roles`"):
         regalia.load(base, clips=source)
     roles = dict(zip(ROLES, limb_names("numbers"), strict=True))

@@ -1,6 +1,7 @@
 """Which joints of a part, or of a clip's rig, are which joints of the base."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -13,13 +14,15 @@ from regalia.errors import listing
 from regalia.maths import transforms
 from regalia.maths.arrays import Bools, Floats
 from regalia.model import Model, names
-from regalia.model.humanoid import NEEDED, find_humanoid
+from regalia.model.humanoid import NEEDED, Humanoid, find_humanoid
 from regalia.model.units import skeleton_size
 
 #: Where in a name's words an affix can be.
 _ENDS = (0, -1)
 #: Rigs of one convention differ by less than this in a bone's local direction; another convention, by about 90.
 _OTHER_AXES = math.radians(40)
+#: A name that a tool made up, such as `Object_12` or `Bone.003`. Unrelated files have the same ones.
+_SERIAL = re.compile(r"(object|obj|node|bone|joint|jnt|empty|null|dummy)?[\W_]*\d*", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -137,6 +140,9 @@ def match(
     if not loose:
         pair_by(str.casefold, str.casefold)
         return Matching(part, base, pairs)
+    if chance := _alike_by_chance(Matching(part, base, pairs), given):
+        pairs = {node: target for node, target in pairs.items() if node not in chance}
+        targets = [target for target in targets if not _is_serial(base, target)]
     exact = dict(pairs)
     for normalize in (str.casefold, _joined):
         pair_by(normalize, normalize)
@@ -149,6 +155,22 @@ def match(
     return Matching(part, base, _with_roles(part, nodes, base, pairs, given))
 
 
+def _is_serial(model: Model, node: int) -> bool:
+    return bool(_SERIAL.fullmatch(model.nodes[node].name))
+
+
+def _alike_by_chance(matching: Matching, given: Mapping[int, int]) -> set[int]:
+    """The pairs of made-up names, if they are chance: if they hang from other nodes, or lie elsewhere, in the base."""
+    part, base, pairs = matching.part, matching.base, matching.pairs
+    serial = [node for node in pairs if node not in given and _is_serial(part, node)]
+    if not serial:
+        return set()
+    back = Matching(base, part, {target: node for node, target in pairs.items()})
+    same = [pairs.get(matching.matched_above(node), -1) == back.matched_above(pairs[node]) for node in serial]
+    # One tree is the same rig in any pose. One with a few joints hung elsewhere must also have the same shape.
+    return set() if all(same) or (np.mean(same) > 0.9 and _agree(matching, serial)) else set(serial)
+
+
 def _with_roles(
     part: Model, nodes: list[int], base: Model, pairs: dict[int, int], given: Mapping[int, int]
 ) -> dict[int, int]:
@@ -156,11 +178,24 @@ def _with_roles(
     if len(pairs) == len(nodes) or not (theirs := find_humanoid(part)) or not (ours := find_humanoid(base)):
         return pairs
     wanted = set(nodes) - given.keys()
-    by_role = {n: ours.roles[role] for role, n in theirs.roles.items() if role in ours.roles and n in wanted}
-    by_role = {node: target for node, target in by_role.items() if target not in given.values()}
+    by_role = _unnamed_trunk(part, theirs, base, ours)
+    by_role |= {node: ours.roles[role] for role, node in theirs.roles.items() if role in ours.roles}
+    by_role = {node: target for node, target in by_role.items() if node in wanted and target not in given.values()}
     if all(pairs.get(node) == by_role.get(node) for node in (theirs.roles[role] for role in NEEDED)):
         return {node: target for node, target in by_role.items() if target not in pairs.values()} | pairs
     return {node: target for node, target in pairs.items() if target not in by_role.values()} | by_role
+
+
+def _unnamed_trunk(part: Model, theirs: Humanoid, base: Model, ours: Humanoid) -> dict[int, int]:
+    """Pairs for the joints of the trunk that have neither a role nor a real name: roots, and more of a long spine."""
+
+    def roots(model: Model, humanoid: Humanoid) -> list[int]:
+        return [node for node in model.ancestors(humanoid.spine[0]) if node in model.joints or not model.joints]
+
+    pairs = dict(zip(roots(part, theirs), roots(base, ours), strict=False))
+    for lines in ((theirs.spine, ours.spine), (theirs.neck, ours.neck)):
+        pairs |= dict(zip(*lines, strict=True)) if len(lines[0]) == len(lines[1]) else {}
+    return {a: b for a, b in pairs.items() if _is_serial(part, a) or _is_serial(base, b)}
 
 
 def _grouped(model: Model, nodes: Iterable[int], normalize: Callable[[str], str]) -> dict[str, list[int]]:

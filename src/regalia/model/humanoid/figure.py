@@ -1,0 +1,132 @@
+"""A rig as the search for roles sees it: a tree of joints, with their names, places and shares of the skin."""
+
+from collections.abc import Iterable
+from functools import cached_property
+
+import numpy as np
+
+from regalia.maths import transforms
+from regalia.maths.arrays import Bools, Floats, Ints
+from regalia.model.humanoid.hints import hint
+from regalia.model.influences import heaviest_joints
+from regalia.model.scene import Model, Skin
+
+#: A pose turns bones, and stretches them by less than this fraction. A bind matrix that differs more is a placeholder.
+_STRETCH = 0.1
+
+
+class Figure:
+    """The nodes of a model that could be parts of a body. Whatever is costly is worked out on first use."""
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self.hints = [hint(node.name) for node in model.nodes]
+        #: Each node's parent, for all but skinned meshes and what sockets hold. Parents come before their children.
+        self.parents: dict[int, int] = {}
+        for index, node in enumerate(model.nodes):
+            if not node.socket and not node.skin and (node.parent < 0 or node.parent in self.parents):
+                self.parents[index] = node.parent
+
+    @cached_property
+    def children(self) -> dict[int, list[int]]:
+        """The children of each node, and under -1 the roots."""
+        children: dict[int, list[int]] = {node: [] for node in (-1, *self.parents)}
+        for node, parent in self.parents.items():
+            children[parent].append(node)
+        return children
+
+    def ancestors(self, node: int) -> list[int]:
+        """A node's parent, its parent in turn, and so on."""
+        found = []
+        while (node := self.parents.get(node, -1)) >= 0:
+            found.append(node)
+        return found
+
+    def below(self, node: int) -> list[int]:
+        """All that hangs from a node, depth first."""
+        found, pending = [], [node]
+        while pending:
+            found.append(pending.pop())
+            pending += reversed(self.children.get(found[-1], ()))
+        return found[1:]
+
+    def path(self, top: int, node: int) -> list[int]:
+        """From just below `top` down to a node; nothing if it does not hang from there."""
+        line = [*reversed(self.ancestors(node)), node]
+        return line[line.index(top) + 1 :] if top in line else []
+
+    def fork(self, nodes: Iterable[int]) -> int:
+        """The nearest node that all of these hang from, or -1."""
+        first, *others = map(self.ancestors, nodes)
+        return next((node for node in first if all(node in line for line in others)), -1)
+
+    def is_joint(self, node: int) -> bool:
+        """Whether a node is more than a marker or a mesh at the end of a bone. In a file of clips, all are."""
+        return node in self.model.joints or not self.model.joints or bool(self.children[node])
+
+    def joints_on(self, node: int) -> list[int]:
+        """Those of a node's children that are joints."""
+        return [child for child in self.children.get(node, ()) if self.is_joint(child)]
+
+    @cached_property
+    def places(self) -> Floats:
+        """(nodes, 3): where each node is, in the model's space, in the pose of `bound`."""
+        return self.bound[:, :3, 3]
+
+    @cached_property
+    def bound(self) -> Floats:
+        """(nodes, 4, 4), node to model, as the joints were when the skin was bound. That undoes a saved pose."""
+        model = self.model
+        local = transforms.compose(*np.split(model.rest, [3, 7], axis=1))
+        for skin in dict.fromkeys(node.skin for node in model.nodes if node.skin):
+            joints, bound = _as_bound(model, skin)
+            local[joints] = bound
+        return transforms.accumulate(model.parents, local)
+
+    @cached_property
+    def owned(self) -> Ints:
+        """(nodes,): how many vertices each node moves most. A rigid mesh counts for the node that it hangs from."""
+        counts = np.zeros(len(self.model.nodes), int)
+        for index, node in enumerate(self.model.nodes):
+            if node.geometry and node.skin:
+                counts += np.bincount(heaviest_joints(self.model, index), minlength=len(counts))
+            elif node.geometry and index in self.parents:
+                owner = index if self.is_joint(index) or node.parent < 0 else node.parent
+                counts[owner] += node.geometry.levels[0].vertex_count
+        return counts
+
+    @cached_property
+    def moves_skin(self) -> Bools:
+        """(nodes,): whether a node or anything below it owns vertices."""
+        moves = [*(self.owned > 0).tolist(), False]
+        for node, parent in reversed(self.parents.items()):
+            moves[parent] |= moves[node]
+        return np.array(moves[:-1], bool)
+
+    def skin_of(self, joint: int) -> Floats:
+        """(vertices, 3): the vertices that a joint moves most, from that joint, along the model's axes."""
+        found: list[Floats] = [np.zeros((0, 3))]
+        for index, node in enumerate(self.model.nodes):
+            if node.geometry and node.skin and joint in node.skin.joints:
+                positions = np.concatenate([segment.positions for segment in node.geometry.segments])
+                inverse_bind = node.skin.inverse_binds[node.skin.joints.index(joint)]
+                own = positions[heaviest_joints(self.model, index) == joint]
+                found.append(transforms.transform_points(inverse_bind, own))
+        return np.asarray(np.concatenate(found) @ self.bound[joint, :3, :3].T)
+
+
+def _as_bound(model: Model, skin: Skin) -> tuple[Ints, Floats]:
+    """Those joints of a skin whose bind matrices can be trusted, and each one's (4, 4) to its parent when bound."""
+    rest, inverse_binds = model.rest_world, np.zeros_like(model.rest_world)
+    inverse_binds[list(skin.joints)] = skin.inverse_binds
+    # Some exporters leave a joint that has no weights at the origin. Its children are related to the joint above it.
+    is_bound = inverse_binds[:, :3, 3].any(1) & (np.linalg.det(inverse_binds @ rest) != 0)
+    anchors = model.parents.copy()
+    while (climbing := (anchors >= 0) & ~is_bound[anchors]).any():
+        anchors[climbing] = model.parents[anchors[climbing]]
+    joints = np.flatnonzero(is_bound & (anchors >= 0))
+    anchors = anchors[joints]
+    world = rest[anchors] @ inverse_binds[anchors] @ np.linalg.inv(inverse_binds[joints])
+    as_bound, as_saved = (transforms.length((each - rest[anchors])[:, :3, 3]) for each in (world, rest[joints]))
+    fits = np.abs(as_bound - as_saved) <= _STRETCH * np.maximum(as_saved, 1e-3 * as_saved.max(initial=0))
+    return joints[fits], np.linalg.solve(rest[model.parents[joints[fits]]], world[fits])
