@@ -32,7 +32,7 @@ def select(garment: Garment, is_taken: Bools) -> Selected:
     # What lies above the pins may come along, since it stays put. But the pins hold only so much of a cloth's height.
     pins = region.top if garment.attached is None else garment.attached
     heights, candidates = surface.centres[:, 1], []
-    counts = (heights < pins) | (heights > pins + (pins - region.hem)) | is_taken[is_own]
+    counts = (heights <= min(pins, heights[wanted].max())) | (heights > pins + (pins - region.hem)) | is_taken[is_own]
     for selection, chosen in _candidates(surface, wanted):
         error = surface.areas[(chosen != wanted) & counts].sum() / surface.areas[wanted].sum()
         candidates.append((bool((chosen & is_taken[is_own]).any()), max(float(error), _CLOSE), selection, chosen))

@@ -27,6 +27,8 @@ _COVER = 0.002
 #: A limb's stand-in is at most this fraction of its bone thick, from the bone, which is a thigh's proportion. It takes
 #: up no more than this fraction of the room within the garment.
 _LIMB_RADIUS, _LIMB_ROOM = 0.18, 0.85
+#: Cloth that something drawn presses on sinks into a stand-in, down to a core of this fraction of its radius.
+_CORE = 0.5
 #: So many points on a body are about a fiftieth of its size apart.
 _POINTS = 4000
 
@@ -86,7 +88,8 @@ def make_body(
     _posed_at_rest(prototype, surface, palette)
     boxes = np.stack([surface.parts["low"], surface.parts["high"]], 1).astype(float)
     points, at = surface_samples(corners, np.arange(len(corners)).reshape(-1, 3), _POINTS)
-    is_unseen = (np.arange(len(lozenges)) >= len(skin.nodes)) & (lozenges < 0)
+    is_unseen = np.zeros(len(lozenges), bool)
+    is_unseen[len(skin.nodes) : len(lozenges) - len(numbers) : 2] = True
     return Body(surface, whole.nodes, lozenges, is_unseen, np.nan_to_num(boxes, posinf=0, neginf=0), points, parts[at])
 
 
@@ -141,7 +144,7 @@ def _without_hidden(skin: Triangles, windings: Windings, size: float) -> Triangl
 def _limbs(
     model: Model, skin: Triangles, roles: Roles, windings: Windings, palette: Palette, samples: Floats
 ) -> Triangles:
-    """A capsule for each bone of an arm or a leg that has no skin round it, as artists leave thighs under a dress."""
+    """A capsule and its core for each bone of a limb that has no skin, as artists leave thighs under a dress."""
     pieces, roles = list[Triangles](), roles if len(skin.triangles) else {}
     names = [(side + limb[i], side + limb[i + 1]) for side in SIDES for limb in (ARM, LEG) for i in (0, 1)]
     bones = np.array([(roles[a], roles[b]) for a, b in names if a in roles and b in roles], int).reshape(-1, 2)
@@ -162,8 +165,8 @@ def _limbs(
         points, _, triangles = shapes.capsules(start[None], ends[number, None], np.ones(1))
         on_bone = ((points - start) @ bone / max(bone @ bone, 1e-12)).clip(0, 1)[:, None]
         axis = start + on_bone * bone
-        points = axis + (points - axis) * (radii[0] + (radii[1] - radii[0]) * on_bone)
-        pieces.append(_rigid(points, triangles, int(bones[number, 0]), palette))
+        outward = (points - axis) * (radii[0] + (radii[1] - radii[0]) * on_bone)
+        pieces += [_rigid(axis + outward * share, triangles, int(bones[number, 0]), palette) for share in (1, _CORE)]
     return joined(pieces)
 
 

@@ -12,7 +12,7 @@ from regalia.runtime.prototype import Prototype
 # Lengths are fractions of the character's size.
 #: A garment that follows limbs may stray this far from where they put it, unless it has a `reach`.
 _LIMB_REACH = 0.08
-#: One that was skinned to them may be this far inside where its weights put it, or above. There may be no skin there.
+#: One that was skinned to them may ride this far up from where its weights put it. There may be no skin under it.
 _BACKSTOP = 0.003
 #: Weights are averaged over about this distance: those that the artist gave, and those of the limbs within a garment.
 _OWN_BLUR, _LIMB_BLUR = 0.03, 0.04
@@ -28,46 +28,46 @@ def set_guides(
     """Fill in the particles' slots and guides, and narrow their reach where they follow limbs.
 
     A particle follows its own joint; in a `cloth`, the first weights around it. A garment that goes round limbs, and
-    has no weights on them, is given theirs: left to itself it would ride up a raised thigh, and stay there.
+    has no weights on them, is given theirs: left to itself it would ride up a raised thigh, and stay there. So is the
+    part of a dress that hangs past the last joint that it has weights on, or the shins would bend through it.
     """
-    particles["slot"] = palette.from_rest(links.particle_nodes)
-    particles["guide_slots"], particles["guide_weights"] = particles["slot"][:, None], (1, 0, 0, 0)
-    model, on_limbs = prototype.model, np.zeros(len(particles), bool)
+    model, count = prototype.model, len(particles)
+    weights, on_limbs = np.zeros((count, len(model.nodes))), np.zeros(count, bool)
+    weights[np.arange(count), links.particle_nodes] = 1
     for cloth in prototype.rig.cloths:
         own = np.flatnonzero(np.isin(links.particle_nodes, cloth.grid))
         if len(own) and (cloth.first_joints[cloth.first_weights > 0] != cloth.anchor).any():
-            points = cloth.rest_surface(model)[0]
-            nodes, weights = _blurred(
-                links.rest[own], points, cloth.first_joints, cloth.first_weights, _OWN_BLUR * size
-            )
-            particles["guide_slots"][own], particles["guide_weights"][own] = palette.from_rest(nodes), weights
-            hangs_from = [cloth.anchor, *model.ancestors(cloth.anchor)]
-            on_limbs[own] = weights[~np.isin(nodes, hangs_from)].sum() > _ON_LIMBS * len(own)
+            first = cloth.rest_surface(model)[0], cloth.first_joints, cloth.first_weights
+            weights[own] = _blurred(links.rest[own], *first, _OWN_BLUR * size, len(model.nodes))
+            above = [cloth.anchor, *model.ancestors(cloth.anchor)]
+            on_limbs[own] = 1 - weights[own][:, above].sum(1).mean() > _ON_LIMBS
     # It may come as near to the limbs as its gap allows, and so lies on a raised thigh.
-    room = transforms.length(links.rest[on_limbs, None] - body.points).min(1, initial=np.inf if len(body.points) else 0)
-    particles["backstop"][on_limbs] = np.column_stack([np.maximum(room, _BACKSTOP * size), 0 * room + _BACKSTOP * size])
+    room = transforms.length(links.rest[on_limbs, None] - body.points).min(1, initial=size)
+    particles["backstop"][on_limbs] = np.maximum(room[:, None] * [1, 0], _BACKSTOP * size)
     for garment in np.flatnonzero(encloses.any(1)).tolist():
         own = np.union1d(links.pivots[links.garments == garment], links.tips[links.garments == garment])
-        if not on_limbs[own].any():
-            is_within = encloses[garment, body.point_parts]
-            nodes = body.nodes[body.point_parts[is_within], None]
-            nodes, weights = _blurred(
-                links.rest[own], body.points[is_within], nodes, np.ones(nodes.shape), _LIMB_BLUR * size
-            )
-            particles["guide_slots"][own], particles["guide_weights"][own] = palette.from_rest(nodes), weights
-            on_limbs[own] = True
+        is_within = encloses[garment, body.point_parts]
+        nodes = body.nodes[body.point_parts[is_within], None]
+        within = body.points[is_within], nodes, np.ones(nodes.shape)
+        limbs = _blurred(links.rest[own], *within, _LIMB_BLUR * size, len(model.nodes))
+        if on_limbs[own].any():
+            limbs[:, weights[own].max(0) > _ON_LIMBS] = 0
+        weights[own] = limbs + weights[own] * (1 - limbs.sum(1, keepdims=True)).clip(0)
+        on_limbs[own] = True
+    heaviest = np.argsort(-weights, axis=1, kind="stable")[:, np.arange(4) % len(model.nodes)]
+    shares = np.take_along_axis(weights, heaviest, 1) * (np.arange(4) < len(model.nodes))
+    particles["slot"] = palette.from_rest(links.particle_nodes)
+    particles["guide_slots"] = palette.from_rest(np.where(shares > 0, heaviest, heaviest[:, :1]))
+    particles["guide_weights"] = shares / shares.sum(1, keepdims=True)
     tips = links.tips[on_limbs[links.tips] & np.array([driver.reach is None for driver in links.drivers])]
     particles["reach"][tips] = np.minimum(particles["reach"][tips], _LIMB_REACH * size)
 
 
-def _blurred(targets: Floats, points: Floats, nodes: Ints, weights: Floats, blur: float) -> tuple[Ints, Floats]:
-    """The four heaviest nodes (targets, 4) and their weights, among those of the points that are nearest to each."""
+def _blurred(targets: Floats, points: Floats, nodes: Ints, weights: Floats, blur: float, count: int) -> Floats:
+    """(targets, count): each node's weight among the points that are nearest to each target."""
     every = len(points) // _MOST_POINTS + 1
-    used, columns = np.unique(nodes[::every], return_inverse=True)
-    table = np.zeros((len(points[::every]), max(len(used), 4)))
-    np.add.at(table, (np.arange(len(table))[:, None], columns.reshape(len(table), -1)), weights[::every])
+    table = np.zeros((len(points[::every]), count))
+    np.add.at(table, (np.arange(len(table))[:, None], nodes[::every]), weights[::every])
     squares = ((targets[:, None] - points[::every]) ** 2).sum(2)
     blended = np.exp((squares.min(1, keepdims=True) - squares) / blur**2) @ table
-    heaviest = np.argsort(-blended, axis=1, kind="stable")[:, :4]
-    blended = np.take_along_axis(blended, heaviest, 1)
-    return used[heaviest % len(used)], blended / blended.sum(1, keepdims=True)
+    return np.asarray(blended / blended.sum(1, keepdims=True))
