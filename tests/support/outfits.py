@@ -7,9 +7,10 @@ import dataclasses
 
 import numpy as np
 
-import shapes
 from regalia.maths import transforms
 from regalia.model import Geometry, Level, Model, Node, Segment, Skin
+
+import shapes
 
 #: Of the right hand, and of the left with X negated: the middle of a grip 3 cm thick that touches the palm.
 GRIP = np.array([-0.81, 1.37, 0])

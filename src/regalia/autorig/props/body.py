@@ -27,7 +27,8 @@ class Body:
     @cached_property
     def _surface(self) -> tuple[Floats, Ints]:
         """Its triangles (triangles, 3, 3), and the node that moves each corner most. A rigid mesh moves itself."""
-        corners, owners = [np.zeros((0, 3, 3))], [np.zeros((0, 3), int)]
+        corners: list[Floats] = [np.zeros((0, 3, 3))]
+        owners: list[Ints] = [np.zeros((0, 3), int)]
         for index, node in enumerate(self.model.nodes):
             if node.geometry and index not in self._ignored:
                 triangles = triangles_of(self.model, index)

@@ -21,7 +21,7 @@ class Hold(NamedTuple):
 
     #: (4, 4), from that frame to the prop's own space.
     frame: Floats
-    #: Of the grip, in metres.
+    #: Of the grip, in metres; for a cup, how far its handle stands out.
     radius: float = 0.0
     #: What had to be guessed, such as "the front".
     guess: str = ""

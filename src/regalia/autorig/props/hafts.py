@@ -74,7 +74,7 @@ def _blade_score(own: Shape, is_named: bool) -> float:
     has_guard = bool(guard) and widths[guard] >= widths[SECTIONS // 2 :].max() and has_handle
     if is_named:
         return float(1 + blade - flat[handle].mean() + has_guard)
-    is_slender = widths[SECTIONS // 2 :].max() < 2 * np.median(widths[_THIRD:])
+    is_slender = widths[SECTIONS // 2 :].max() < min(2 * np.median(widths[_THIRD:]), 0.3 * own.size[1])
     return float(blade + has_guard) if blade > 0.7 and has_handle and is_slender else 0.0
 
 

@@ -15,6 +15,8 @@ from regalia.model.skeleton import common_ancestor
 _LENGTH = 0.7
 #: The knuckles lie this far along a hand, and a grip this far toward the knuckles.
 _KNUCKLES, _GRIP = 0.55, 0.9
+#: Fingers close round a grip whose radius is this fraction of the palm's length. A thicker one sinks into the palm.
+_ROOM = 0.22
 #: A hand that is thicker than this fraction of its width is a fist or a block, and a grip passes through it.
 _FIST = 0.75
 
@@ -30,6 +32,8 @@ class Hand:
     facing: Floats
     #: The point of the palm's skin that a grip crosses; in a fist, or at a slot, the middle of the grip.
     palm: Floats
+    #: How far `palm` lies below the skin; 0 in an open hand.
+    depth: float
     #: The radius of the thickest grip that the fingers close round; 0 for a fist or a slot.
     room: float
     width: float
@@ -40,10 +44,9 @@ class Hand:
         """The frame of a grip in the fist."""
         return frame_of(axes_with(self.across, x=self.along), self.palm + self.facing * min(radius, self.room))
 
-    @property
-    def against(self) -> Floats:
-        """The frame of what lies against the palm."""
-        return frame_of(axes_with(self.across, z=self.facing), self.palm)
+    def against(self, handle: float) -> Floats:
+        """The frame of what lies against the palm. A handle that stands out so far may sink into a fist."""
+        return frame_of(axes_with(self.across, z=self.facing), self.palm + self.facing * max(self.depth - handle, 0))
 
 
 def _knuckles(body: Body, side: str, wrist: Floats) -> Floats:
@@ -107,9 +110,10 @@ def find_hand(body: Body, side: str, slot: int) -> Hand:
     if len(knuckles):
         along, length = transforms.unit(knuckles.mean(0), forearm), float(transforms.length(knuckles.mean(0)))
     elif len(skin) and (skin @ forearm).max() > 0:
-        # The thumb would pull the mean of the whole hand aside, so only the far half counts.
+        # The thumb would pull the mean of the whole hand aside, so only the far third counts.
         distances = transforms.length(skin)
-        along = nearest_axis(transforms.unit(skin[distances >= np.median(distances)].mean(0)), forearm[:, None], 25)
+        tips = skin[distances >= np.quantile(distances, 2 / 3)].mean(0)
+        along = nearest_axis(transforms.unit(tips), forearm[:, None], within=10)
         along = along if along @ forearm > 0 else forearm
         length = _KNUCKLES * float((skin @ along).max())
     else:
@@ -127,12 +131,14 @@ def find_hand(body: Body, side: str, slot: int) -> Hand:
     fingers = {node for digit in digits for node in model.subtree(digit)}
     if len(knuckles):  # Curled fingers are no part of the palm.
         skin = body.skin({*below} - fingers) - wrist
-    palm, room, width = _palm(skin, np.stack([along, across, facing], 1), length, is_open=bool(len(knuckles)))
+    palm, depth, width = _palm(skin, np.stack([along, across, facing], 1), length, has_fingers=bool(len(knuckles)))
+    room = 0.0 if depth else _ROOM * length
     if slot >= 0:
         # Some slots lie at the wrist, and leave the rest to each prop.
-        is_at_grip = transforms.length(body.places[slot] - wrist - palm) < 0.75 * length
-        palm, room = (body.places[slot] - wrist, 0.0) if is_at_grip else (palm, room)
-        return Hand(slot, along, across, facing, wrist + palm, room, width)
+        offset = body.places[slot] - wrist - palm
+        if transforms.length(offset) < 0.75 * length:
+            palm, depth, room = palm + offset, max(depth - float(offset @ facing), 0), 0.0
+        return Hand(slot, along, across, facing, wrist + palm, depth, room, width)
     # A rig may have both a wrist and a hand, of which the hand carries the fingers or the skin.
     solid = [node for node in below if node == top or (node in model.joints and node not in fingers)]
     joint = max(solid, key=lambda node: body.areas[node])
@@ -141,18 +147,24 @@ def find_hand(body: Body, side: str, slot: int) -> Hand:
     elif any(len(model.children[node]) > 1 for node in model.ancestors(joint) if node in below):
         joint = top  # It is one of several fingers that have no roles.
     guess = "a hand" if side + "Hand" not in roles else "" if is_told else "which way the palm faces"
-    return Hand(joint, along, across, facing, wrist + palm, room, width, guess)
+    return Hand(joint, along, across, facing, wrist + palm, depth, room, width, guess)
 
 
-def _palm(skin: Floats, axes: Floats, length: float, is_open: bool) -> tuple[Floats, float, float]:
-    """A hand's `palm`, from the wrist, `room` and `width`. `axes` are its three; `length` is to its knuckles."""
+def _palm(skin: Floats, axes: Floats, length: float, has_fingers: bool) -> tuple[Floats, float, float]:
+    """A hand's `palm`, from the wrist, `depth` and `width`. `axes` are its three; `length` is to its knuckles."""
     own = skin @ axes
     band = own[np.abs(own[:, 0] - _GRIP * length) < 0.25 * length]
+    if has_fingers:
+        # The bones run through the palm. What lies further from them is the ball of the thumb, or a wide cuff.
+        band = band[(np.abs(band[:, 1:]) < [0.2 * length, 0.4 * length]).all(1)]
     if len(band) < 10:  # A palm is about as wide as it is long, and a third as thick.
-        return axes @ [_GRIP * length, 0, length / 6], length / 4, length
+        return axes @ [_GRIP * length, 0, length / 6], 0.0, length
     low, high = np.quantile(band, [0.03, 0.97], axis=0)
+    if has_fingers:
+        return axes @ [_GRIP * length, 0, high[2]], 0.0, length
     _, width, thickness = high - low
     _, across, middle = (low + high) / 2
-    if thickness > _FIST * width and not is_open:
-        return axes @ [length, across, middle], 0.0, float(width)
-    return axes @ [_GRIP * length, 0 if is_open else across, high[2]], length / 4, float(width)
+    if thickness > _FIST * width:
+        return axes @ [length, across, middle], float(thickness) / 2, float(width)
+    beyond = own[own[:, 0] >= np.quantile(own[:, 0], 0.7), 1]  # The thumb does not reach so far.
+    return axes @ [_GRIP * length, (beyond.min() + beyond.max()) / 2, high[2]], 0.0, float(width)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from regalia.autorig.props.frames import X, Y, Z, axes_with, frame_of, nearest_axis, square_to, toward
-from regalia.autorig.props.shape import Shape
+from regalia.autorig.props.shape import SECTIONS, Shape
 from regalia.maths import transforms
 from regalia.maths.arrays import Floats
 
@@ -14,8 +14,12 @@ from regalia.maths.arrays import Floats
 _EASE = 1.06
 #: A hat whose width inside is between these ratios to the head's fits as it is. Hair gives way, and helmets are padded.
 _FITS = 0.9, 1.3
+#: A head is no ball, so a hat grows by these steps until no more than `_SHOWING` of what it covers shows through.
+_GROWTHS, _SHOWING = (1.0, 1.1, 1.2, 1.3, 1.45), 0.04
 #: The brow lies this many of the skull's radii below the crown. A hat that is no helmet stops there.
 _BROW = 0.7
+#: The outside of a hat stays this many of the skull's radii above the head.
+_LINING = 0.08
 #: Levels at which the inside is measured, and rays at each.
 _LEVELS, _SPOKES = 24, 16
 
@@ -38,9 +42,9 @@ class Fit(NamedTuple):
     guess: str
 
 
-def _ways_out(shape: Shape) -> tuple[Floats, Floats]:
-    """The directions in which one can see out from the middle of a shape, and those in which one cannot."""
-    is_open = np.isinf(shape.hits(shape.centroid, _WAYS)[0])
+def _ways_out(shape: Shape, start: Floats) -> tuple[Floats, Floats]:
+    """The directions in which one can see out from a point in a shape, and those in which one cannot."""
+    is_open = np.isinf(shape.hits(start, _WAYS)[0])
     return _WAYS[is_open], _WAYS[~is_open]
 
 
@@ -49,9 +53,10 @@ def _above_the_brim(shape: Shape) -> Floats | None:
     for axis in [*shape.axes.T[::-1], *np.linalg.eigh(shape.spread)[1].T]:
         axes = np.roll(axes_with(axis, x=shape.widest_across(axis)), 1, 1)
         own = shape.along(axes)
-        relief, width = own.relief, own.size[:2].max()
-        if own.size[:2].min() < 0.7 * width or relief.cover < 0.6:
+        width = own.size[:2].max()
+        if own.size[:2].min() < 0.7 * width or own.relief.cover < 0.6:  # A brim is roughly round.
             continue
+        relief = own.relief
         is_thin = relief.ring(relief.front - relief.back, 0.8, 1) < 0.12 * width
         # The edge of a dome is thin too, but it falls more steeply than it widens.
         is_level = abs(relief.ring(relief.front, 0.7, 0.8) - relief.ring(relief.front, 0.85, 0.95)) < 0.075 * width
@@ -80,7 +85,7 @@ def is_hollow(shape: Shape) -> bool:
 
 def _top(shape: Shape) -> tuple[Floats, bool]:
     """Which way is up for a hat with no brim, and whether that could be told. A solid one keeps the file's."""
-    outs, walls = _ways_out(shape)
+    outs, walls = _ways_out(shape, shape.centroid)
     if not len(outs) or not len(walls):
         return Y, len(outs) == 0
     ways = np.concatenate([shape.axes.T, -shape.axes.T, [Y, -Y]])
@@ -103,18 +108,21 @@ def _top(shape: Shape) -> tuple[Floats, bool]:
 
 def _front(shape: Shape, up: Floats, is_brimmed: bool) -> tuple[Floats, bool]:
     """Toward the opening for the face, or a peak, or else the file's own front; and whether the face has one."""
-    outs, _ = _ways_out(shape)
+    heights = shape.points @ up
+    # A peak draws the centroid toward itself, so the view is from below the middle of the crown.
+    aside = shape.points[heights >= np.median(heights)].mean(0) - shape.centroid
+    outs, _ = _ways_out(shape, shape.centroid + aside - up * (aside @ up))
     level = outs[np.abs(outs @ up) < 0.5]
     side = level.sum(0) - up * (level @ up).sum()
     own_front = square_to(Z if abs(up[2]) < 0.9 else -Y * up[2], up)
     widest = shape.widest_across(up)
     ways = np.array([own_front, transforms.cross(up, own_front), widest, transforms.cross(up, widest)])
     # The front lies in the plane of symmetry. The file's own axes win a close call.
-    errors = [shape.asymmetry(transforms.cross(up, way)) for way in ways] * np.array([1, 1.2, 1.2, 1.2])
+    errors = np.array([shape.asymmetry(transforms.cross(up, way)) for way in ways]) * [1, 1.2, 1.2, 1.2]
     line = toward(ways[errors.argmin()], own_front)
     if transforms.length(side) > 0.02 * len(_WAYS) and not is_brimmed:
         return toward(line if abs(line @ transforms.unit(side)) > 0.9 else transforms.unit(side), side), True
-    heights, reach = shape.points @ up, shape.points @ line
+    reach = shape.points @ line
     low, high = reach[heights < np.quantile(heights, 0.3)], reach[heights > np.median(heights)]
     peak = (low.max() + low.min() - high.max() - high.min()) / np.ptp(reach) if len(low) and len(high) else 0
     return (line * np.sign(peak) if abs(peak) > 0.25 else line), False
@@ -129,7 +137,7 @@ def _band(own: Shape) -> tuple[Floats, float, float]:
     levels = own.low[1] + (np.arange(_LEVELS) + 0.5) / _LEVELS * own.size[1]
     angles = np.arange(_SPOKES) * 2 * math.pi / _SPOKES + 0.1  # Off the axes, where meshes have their seams.
     spokes = np.stack([np.cos(angles), 0 * angles, np.sin(angles)], 1)
-    axis = np.median(own.sections[0][len(own.levels) // 5 : -len(own.levels) // 3], 0) * [1, 0, 1]
+    axis = np.median(own.sections[0][SECTIONS // 5 : -SECTIONS // 5], 0) * [1, 0, 1]
     origins = (axis + np.outer(levels, Y)).repeat(_SPOKES, 0)
     reach = own.hits(origins, np.tile(spokes, (_LEVELS, 1)))[0].reshape(_LEVELS, _SPOKES)
     radii = np.sort(reach, 1)[:, _SPOKES // 3]
@@ -143,6 +151,23 @@ def _band(own: Shape) -> tuple[Floats, float, float]:
     return axis + Y * levels[level], float(radii[level]), float(levels[start] - own.size[1] / _LEVELS / 2)
 
 
+def _lowest(own: Shape, head: Floats, inside: float, radius: float) -> float:
+    """The height of a hat's origin above the crown when its ceiling meets the head; -inf if it has no ceiling."""
+    top = head[(transforms.length(head[:, ::2]) < 0.95 * inside) & (head[:, 1] > -radius)]
+    # It is measured from the outside, since a visor's edge or a strap within may pass through the head unseen.
+    ceiling = own.hits(top * [1, 0, 1], Y)[1] - _LINING * radius
+    needs = (top[:, 1] - ceiling)[np.isfinite(ceiling)]
+    return float(np.quantile(needs, 0.97)) if len(needs) else -np.inf  # A stray lock of hair does not hold it up.
+
+
+def _showing(own: Shape, head: Floats) -> float:
+    """The fraction of a head's points that have passed through a hat, as seen from its origin."""
+    if not len(head):
+        return 0.0
+    outside = own.hits(np.zeros(3), transforms.unit(head, Y))[1]
+    return float((np.isfinite(outside) & (outside < transforms.length(head))).mean())
+
+
 def fit_hat(shape: Shape, skull: Floats, radius: float, is_helmet: bool) -> Fit:
     """`skull` are points (n, 3) of a head of this radius, whose crown is at the origin and which faces +Z."""
     crown = _above_the_brim(shape)
@@ -151,16 +176,17 @@ def fit_hat(shape: Shape, skull: Floats, radius: float, is_helmet: bool) -> Fit:
     axes = axes_with(up, z=front)
     own = shape.along(axes)
     middle, inside, start = _band(own)
+    own = own.within(frame_of(np.eye(3), middle))
+    is_deep = (is_helmet or has_face) and crown is None
+    skull = np.vstack([skull[:: len(skull) // 500 + 1], 0 * X])
     fits = _FITS[0] <= inside / radius <= _FITS[1] or not inside > 0
-    scale = 1.0 if fits else float(f"{_EASE * radius / inside:.3g}")
-    # It is lowered until its ceiling meets the head.
-    top = skull[(transforms.length(skull[:, ::2]) < 0.95 * inside * scale) & (skull[:, 1] > -radius)]
-    top = np.vstack([top[:: len(top) // 300 + 1], 0 * X])
-    ceiling = own.hits(middle + top * [1, 0, 1] / scale, Y)[0] * scale
-    needs = (top[:, 1] - ceiling)[np.isfinite(ceiling)]
-    # A stray lock of hair does not hold it up.
-    height = float(np.quantile(needs, 0.97)) if len(needs) else -np.inf
-    if not (is_helmet or has_face) or crown is not None or not len(needs):
-        height = max(height, (middle[1] - start) * scale - _BROW * radius)
-    matrix = frame_of(axes.T, Y * height - middle * scale)
-    return Fit(matrix, scale, "" if is_told else "the top")
+    for growth in _GROWTHS:
+        scale = float(f"{growth * (1 if fits else _EASE * radius / inside):.3g}")
+        head, rim = skull / scale, start - middle[1]
+        height = _lowest(own, head, inside, radius / scale)
+        if not is_deep or np.isinf(height):
+            height = max(height, -rim - _BROW * radius / scale)
+        head = head - Y * height
+        if _showing(own, head if is_deep else head[head[:, 1] > rim]) <= _SHOWING:
+            break
+    return Fit(frame_of(axes.T, (Y * height - middle) * scale), scale, "" if is_told else "the top")

@@ -6,7 +6,7 @@ import numpy as np
 
 from regalia.autorig.props.frames import frame_of
 from regalia.autorig.props.kinds import kind_in
-from regalia.autorig.props.shape import corners_of
+from regalia.autorig.props.shape import Shape, area_vectors, corners_of
 from regalia.maths import transforms
 from regalia.maths.arrays import Floats
 from regalia.model import Model
@@ -45,18 +45,23 @@ def things_on(model: Model, joint: int) -> list[Thing]:
     return things
 
 
+def _landmarks(points: Floats) -> Floats:
+    """Two corners of the box around some triangles' corners (n, 3), and their centroid."""
+    return np.array([points.min(0), points.max(0), Shape(points.reshape(-1, 3, 3)).centroid])
+
+
 def as_its_copy(model: Model, things: list[Thing], corners: Floats) -> Floats | None:
     """The rigid transform that lays a prop's triangles on those of a copy among some things, if there is one."""
     points = corners.reshape(-1, 3)
     tolerance = _SAME * np.ptp(points, axis=0).max()
     for thing in things:
         copy = corners_of(model, thing.meshes).reshape(-1, 3)
-        if not len(copy):
+        if not area_vectors(copy.reshape(-1, 3, 3)).any():
             continue
         # An optimizer reorders triangles, but leaves them where they were in the thing's own node.
         holder = transforms.rigid(model.rest_world[thing.node])
         own = (copy - holder[:3, 3]) @ holder[:3, :3]
-        if np.abs([own.min(0) - points.min(0), own.max(0) - points.max(0)]).max() < tolerance:
+        if np.abs(_landmarks(own) - _landmarks(points)).max() < tolerance:
             return holder
         if len(copy) == len(points):  # A turned copy keeps their order. This is Kabsch's fit.
             left, _, right = np.linalg.svd((copy - copy.mean(0)).T @ (points - points.mean(0)))

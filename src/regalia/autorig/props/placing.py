@@ -109,6 +109,8 @@ class Props:
         where = f"{spot.where}, on {attachment.joint!r}"
         remarks = [f"Its unit is taken as {unit:g} m"] * (unit != 1)
         remarks += [f"It is scaled by {spot.fit:g} to fit the head"] * (spot.fit != 1)
+        if kind not in ("pole", "long", "bow") and (length := size * scale) > 0.9 * self._height and is_drawn:
+            remarks.append(f"At {length:.2g} m it is large for this character, and may need a `scale`")
         label, how = KINDS[kind].label, "name" if named else "shape"
         note = " ".join([f"{label.capitalize()}, {spot.where}.", *(f"{remark}." for remark in remarks), _ADVICE])
         if not place:
@@ -182,7 +184,7 @@ class Props:
             seat = seats.on_forearm(body, side, hand, float(shape.within(hold.frame).size[0]) / 2, at_slot)
             where = f"on the {side} {'hand' if at_slot else 'forearm'}"
             return _Spot(seat.joint, seat.frame @ np.linalg.inv(hold.frame), where, _guesses(hold.guess, seat))
-        frame = hand.around(hold.radius) if kind in _IN_A_FIST else hand.against
+        frame = hand.around(hold.radius) if kind in _IN_A_FIST else hand.against(hold.radius)
         where = f"in the {side} hand" if side + "Hand" in body.roles else f"at the end of the {side} forearm"
         return _Spot(hand.joint, frame @ np.linalg.inv(hold.frame), where, [*_guesses(hold.guess), hand.guess])
 

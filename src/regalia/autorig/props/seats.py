@@ -39,7 +39,8 @@ def on_forearm(body: Body, side: str, hand: Hand, reach: float, at_slot: bool) -
     wrist = body.at(side + "Hand") if side + "Hand" in body.roles else hand.palm
     along = transforms.unit(wrist - elbow, hand.along)
     handedness = 1 if (side == "left") != body.is_mirrored else -1
-    joint, middle = body.roles[side + "LowerArm"], elbow + _STRAPPED * (wrist - elbow)
+    joint = body.roles[side + "LowerArm"]
+    middle: Floats = elbow + _STRAPPED * (wrist - elbow)
     if at_slot:
         joint, middle, along, out = hand.joint, hand.palm, hand.along, -hand.facing
     elif transforms.angle_between(elbow - shoulder, along) > math.radians(_BENT):
@@ -112,18 +113,28 @@ def on_crown(body: Body) -> tuple[Seat, Floats, float]:
     """A frame at the top of the head that faces its front, points (n, 3) of the head in that frame, and its radius."""
     joint = body.head
     axes = body.axes(joint)
-    own = (body.skin(body.model.subtree(joint), 6000) - body.places[joint]) @ axes
+    # Chains of joints carry plumes, braids and ears.
+    skull = [joint, *(child for child in body.model.children[joint] if not body.model.children[child])]
+    skull = (
+        skull
+        if body.areas[skull].sum() > 0.2 * body.areas[body.model.subtree(joint)].sum()
+        else body.model.subtree(joint)
+    )
+    own = (body.skin(skull, 6000) - body.places[joint]) @ axes
     own = own[own[:, 1] > 0]
     if len(own) < 100:  # A head's radius is about a sixth of the trunk's length.
         radius = float(transforms.length(body.between("UpperArm") - body.between("UpperLeg"))) / 6
         crown = body.places[joint] + axes[:, 1] * 2 * radius
         return Seat(joint, frame_of(axes, crown), False), np.zeros((0, 3)), max(radius, 1e-6)
     # The skull is measured in its upper half, above the nose and the jaw. Medians over levels pass over ears and buns.
-    top = np.quantile(own[:, 1], 0.99)
+    aside = transforms.length((own - np.median(own, 0))[:, ::2])
+    top = np.quantile(own[aside <= np.quantile(aside, 0.1), 1], 0.95)
     slabs = [own[np.abs(own[:, 1] / top - level) < 0.05] for level in (0.5, 0.6, 0.7, 0.8)]
     boxes = [np.quantile(slab, [0.03, 0.97], axis=0) for slab in slabs if len(slab)]
     low, high = np.median(boxes, 0) if boxes else (own.min(0), own.max(0))
-    middle, radius = (low + high) / 2 * [1, 0, 1], float((high - low)[::2].max()) / 2
-    over = own[transforms.length((own - middle)[:, ::2]) < 0.6 * radius, 1]
-    crown = middle + Y * (np.quantile(over, 0.95) if len(over) else top)
+    # A skull is at most a quarter longer than it is wide. More than that is hair or horns.
+    narrow, wide = np.sort((high - low)[::2]) / 2
+    middle, radius = (low + high) / 2 * [1, 0, 1], float(min(wide, 1.25 * narrow))
+    crown = middle + Y * top
+    own = own[own[:, 1] < top + 0.1 * radius]  # Ears and horns pass through a hat.
     return Seat(joint, frame_of(axes, body.places[joint] + axes @ crown)), own - crown, max(radius, 1e-6)

@@ -39,7 +39,10 @@ def is_cup(shape: Shape) -> bool:
     near = own.points[own.points[:, 2] <= np.quantile(own.points[:, 2], 0.02)].mean(0)
     depths = np.linspace(near[2], own.middle[2], SECTIONS)
     origins = np.c_[np.tile([own.low[0] - own.size[0], near[1]], (SECTIONS, 1)), depths]
-    return bool(np.isinf(own.hits(origins, X)[0]).any())
+    first, last = own.hits(origins, X)
+    hole = np.isinf(first) & (np.cumsum(np.isfinite(first)) > 0)
+    # Seen from the side, a helmet has a hole too, but what lies before that is broad.
+    return bool(hole.any() and (last - first)[: hole.argmax()].max() < _THIN * own.size[0] and hole.mean() > 0.1)
 
 
 def _top(shape: Shape, axis: Floats) -> Floats:
@@ -60,7 +63,8 @@ def hold_cup(shape: Shape) -> Hold:
     axes = axes_with(_top(shape, axes[:, 1]), z=axes[:, 2])
     own = shape.along(axes)
     handle = own.points[own.points[:, 2] <= own.points[:, 2].min() + own.size[2] * _OUTER / SECTIONS]
-    return Hold(frame_of(axes, axes @ np.append((handle.min(0) + handle.max(0))[:2] / 2, own.low[2])))
+    grip = np.append((handle.min(0) + handle.max(0))[:2] / 2, own.low[2])
+    return Hold(frame_of(axes, axes @ grip), max(float(own.size[2] - own.size[0]), 0))  # The cup itself is round.
 
 
 def hold_lump(shape: Shape) -> Hold:
