@@ -159,9 +159,13 @@ def test_no_two_props_take_one_place():
     ]
     drawn = [points(*pair) for pair in zip(things, matrices, strict=True)]
     low, high = np.array([each.min(0) for each in drawn]), np.array([each.max(0) for each in drawn])
-    # The axe leans over the pack's pocket, which stands out by 0.04 m.
-    overlaps = (np.minimum(high, high[:, None]) - np.maximum(low, low[:, None])).min(2) > 0.045
-    assert not [(things[a], things[b]) for a, b in np.argwhere(np.triu(overlaps, 1))]
+    overlaps = (np.minimum(high, high[:, None]) - np.maximum(low, low[:, None])).min(2) > 0
+    assert {(things[a], things[b]) for a, b in np.argwhere(np.triu(overlaps, 1))} <= {("backpack", "axe")}
+    # The axe leans over the pack, so their boxes meet. Its haft stays outside the pack's own box.
+    haft = transforms.transform_points(
+        np.linalg.inv(matrices[2]) @ matrices[5], np.linspace((0, -0.13, 0), (0, 0.55, 0))
+    )
+    assert haft[np.abs(haft[:, 1]) < 0.21, 2].min() > 0.15
 
 
 def test_what_cannot_be_told_is_said():
@@ -217,6 +221,15 @@ def test_a_prop_with_no_copy_has_its_origin_at_the_slot():
     placed, matrix = put("axe", figure(axes=3, slots=True))
     assert (placed.attachment.joint, placed.attachment.position) == ("slot_right", (0, 0, 0))
     np.testing.assert_allclose(matrix, IN_THE_RIGHT, atol=1e-6)
+
+
+def test_a_shield_with_no_copy_rests_where_the_slots_own_does():
+    model = holding(
+        figure(slots=True), "slot_left", "Shield", PROPS["shield"], translation=(0, 0, -0.2), rotation=(0, 1, 0, 0)
+    )
+    placed, matrix = put("buckler", model)
+    assert placed.attachment.joint == "slot_left"
+    assert points("buckler", matrix)[:, 1].min() == pytest.approx(GRIP[1] + 0.2, abs=0.01)
 
 
 def test_init_writes_the_place_for_a_mirrored_character_in_centimetres():

@@ -45,8 +45,9 @@ class Hand:
         return frame_of(axes_with(self.across, x=self.along), self.palm + self.facing * min(radius, self.room))
 
     def against(self, handle: float) -> Floats:
-        """The frame of what lies against the palm. A handle that stands out so far may sink into a fist."""
-        return frame_of(axes_with(self.across, z=self.facing), self.palm + self.facing * max(self.depth - handle, 0))
+        """The frame of what lies against the palm. A fist closes round a handle, and has the cup at its knuckles."""
+        out = self.along if handle and not self.room else self.facing
+        return frame_of(axes_with(self.across, z=out), self.palm + out * max(self.depth - handle, 0))
 
 
 def _knuckles(body: Body, side: str, wrist: Floats) -> Floats:

@@ -112,7 +112,7 @@ class Props:
         if kind not in ("pole", "long", "bow") and (length := size * scale) > 0.9 * self._height and is_drawn:
             remarks.append(f"At {length:.2g} m it is large for this character, and may need a `scale`")
         label, how = KINDS[kind].label, "name" if named else "shape"
-        note = " ".join([f"{label.capitalize()}, {spot.where}.", *(f"{remark}." for remark in remarks), _ADVICE])
+        note = "\n".join([f"{label.capitalize()}, {spot.where}. {_ADVICE}", *(f"{remark}." for remark in remarks)])
         if not place:
             wanted = {"left": "hand", "right": "hand"}.get(KINDS[kind].places[0], KINDS[kind].places[0])
             lack = f"a {'free ' * (KINDS[kind].places[0] in self._filled)}{wanted} for {path}, so it is {where}"
@@ -182,6 +182,11 @@ class Props:
         if kind == "shield":
             at_slot = self._slots[side] >= 0
             seat = seats.on_forearm(body, side, hand, float(shape.within(hold.frame).size[0]) / 2, at_slot)
+            # Where the character has a shield of its own, that shows best how far out one belongs.
+            own = corners_of(self._base, next((thing.meshes for thing in things if thing.kind == "shield"), []))
+            if at_slot and area_vectors(own).any():
+                rest = plates.hold_shield(Shape.of(own)).frame[:3, 3]
+                seat = seat._replace(frame=frame_of(seat.frame[:3, :3], rest))
             where = f"on the {side} {'hand' if at_slot else 'forearm'}"
             return _Spot(seat.joint, seat.frame @ np.linalg.inv(hold.frame), where, _guesses(hold.guess, seat))
         frame = hand.around(hold.radius) if kind in _IN_A_FIST else hand.against(hold.radius)

@@ -101,7 +101,8 @@ def on_back(body: Body, prop: Shape, slant: float, others: Floats) -> Seat:
 
 def on_hip(body: Body, side: str, prop: Shape) -> Seat:
     """For a prop in the frame of its `Hold`, which hangs from the belt."""
-    hips, legs = body.spine[0], body.between("UpperLeg")
+    # In some rigs, the joint from which the legs hang is a root that stays on the floor.
+    hips, legs = next((n for n in body.spine if body.areas[n] > 0), body.spine[0]), body.between("UpperLeg")
     up = body.axes(hips)[:, 1]
     trunk = float(transforms.length(body.between("UpperArm") - legs))
     middle = legs + up * (0.25 * trunk - prop.high[1] / 2)
