@@ -53,6 +53,7 @@ def assert_gripped(matrix, within, axes=(0, 1), expected=IN_THE_RIGHT):
     [
         ("sword", "sword", False),
         ("sword", "Object01", False),
+        ("rapier", "Object01", False),
         ("knife", "Object01", False),
         ("axe", "Object01", True),
         ("mace", "mace", False),

@@ -69,13 +69,15 @@ def _blade_score(own: Shape, is_named: bool) -> float:
     flat, guard, widths = _flat_sections(own), _guard(own), girths(own)
     handle = slice(1, guard or SECTIONS // 4)
     blade = flat[SECTIONS // 2 :].mean()
-    # An axe on a flat haft has no handle beyond its head, whose far side is as wide as the rest of it.
-    has_handle = np.quantile(widths[handle], 0.25) < np.median(widths[SECTIONS // 2 :]) * (2 if is_named else 1)
+    # A blade is wider than its handle, or else dwindles to a point as a rapier's does. An axe's flat haft is neither.
+    is_pointed = widths[-4:].mean() < 0.35 * widths[SECTIONS // 2]
+    has_handle = is_named or is_pointed or np.quantile(widths[handle], 0.25) < np.median(widths[SECTIONS // 2 :])
     has_guard = bool(guard) and widths[guard] >= widths[SECTIONS // 2 :].max() and has_handle
     if is_named:
         return float(1 + blade - flat[handle].mean() + has_guard)
     is_slender = widths[SECTIONS // 2 :].max() < min(2 * np.median(widths[_THIRD:]), 0.3 * own.size[1])
-    return float(blade + has_guard) if blade > 0.7 and has_handle and is_slender else 0.0
+    is_blade = blade > 0.7 or (has_guard and is_pointed)
+    return float(blade + has_guard) if is_blade and has_handle and is_slender else 0.0
 
 
 def _head_score(own: Shape, is_wand: bool) -> float:
