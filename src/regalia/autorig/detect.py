@@ -27,6 +27,8 @@ from regalia.rig import Rig
 
 #: The grid of hair that is under half as wide as it is long. It swings as one strand, since a sheet would wring it.
 _LOCK = (1, 5)
+#: A skirt has to fold round each leg and each knee, which takes cells of about a leg's radius, in the figure's heights.
+_SKIRT_COLUMNS, _SKIRT_CELL = 16, 0.04
 
 
 def cloth_for(rig: Rig, mesh: int, name: str, kind: str) -> ClothAttachment:
@@ -52,6 +54,17 @@ def _cloth(rig: Rig, meshes: list[int], name: str, kind: str, length: float) -> 
         stretch=0.25,
         turbulence=(0.5, 1.5 if kind == "cape" else 0.0),
     )
+
+
+def _grid(garment: Garment) -> tuple[int, int] | None:
+    """None leaves the grid to the cloth's own shape."""
+    region = garment.region
+    if garment.kind == "hair" and region.breadth[0] < 0.5 * (region.top - region.hem):
+        return _LOCK
+    if garment.kind == "skirt" and region.wrap((2 * region.top + region.hem) / 3) > 0.6:
+        rows = round((region.figure.hips - region.hem) / (_SKIRT_CELL * region.figure.height))
+        return _SKIRT_COLUMNS, min(max(rows, 3), 10)
+    return None
 
 
 def _shows_holes(surface: RestSurface, triangles: Ints) -> bool:
@@ -192,7 +205,7 @@ class _Detector:
             select=selected.selection,
             pin=pin,
             joint=named,
-            grid=_LOCK if garment.kind == "hair" and garment.region.breadth[0] < 0.5 * length else None,
+            grid=_grid(garment),
             double_sided=_shows_holes(surface, garment.region.triangles),
         )
         clue = "name" if not selected.selection and kind_of(names[0]) == garment.kind else "shape"

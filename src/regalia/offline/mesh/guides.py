@@ -14,6 +14,9 @@ from regalia.runtime.prototype import Prototype
 _LIMB_REACH = 0.08
 #: One that was skinned to them may ride this far up from where its weights put it. There may be no skin under it.
 _BACKSTOP = 0.003
+#: A long one has to ride up when the knees part. It may, while it covers this much below its top, which is two thirds
+#: of a thigh; and while it overlaps by this much any skin that ends under it.
+_COVERED, _HEM = 0.17, 0.03
 #: Weights are averaged over about this distance: those that the artist gave, and those of the limbs within a garment.
 _OWN_BLUR, _LIMB_BLUR = 0.03, 0.04
 #: A cloth with more than this fraction of its first weights off its anchor and those above was skinned to limbs.
@@ -43,7 +46,7 @@ def set_guides(
             on_limbs[own] = 1 - weights[own][:, above].sum(1).mean() > _ON_LIMBS
     # It may come as near to the limbs as its gap allows, and so lies on a raised thigh.
     room = transforms.length(links.rest[on_limbs, None] - body.points).min(1, initial=size)
-    particles["backstop"][on_limbs] = np.maximum(room[:, None] * [1, 0], _BACKSTOP * size)
+    particles["backstop"][on_limbs], slack = np.maximum(room[:, None] * [1, 0], _BACKSTOP * size), np.zeros(count)
     for garment in np.flatnonzero(encloses.any(1)).tolist():
         own = np.union1d(links.pivots[links.garments == garment], links.tips[links.garments == garment])
         is_within = encloses[garment, body.point_parts]
@@ -52,6 +55,9 @@ def set_guides(
         limbs = _blurred(links.rest[own], *within, _LIMB_BLUR * size, len(model.nodes))
         if on_limbs[own].any():
             limbs[:, weights[own].max(0) > _ON_LIMBS] = 0
+            heights = links.rest[own, 1]
+            highest = min(heights.max() - _COVERED * size, _top_of_skin(body, encloses[garment]) - _HEM * size)
+            slack[own] = (highest - heights).clip(0)
         weights[own] = limbs + weights[own] * (1 - limbs.sum(1, keepdims=True)).clip(0)
         on_limbs[own] = True
     heaviest = np.argsort(-weights, axis=1, kind="stable")[:, np.arange(4) % len(model.nodes)]
@@ -60,7 +66,16 @@ def set_guides(
     particles["guide_slots"] = palette.from_rest(np.where(shares > 0, heaviest, heaviest[:, :1]))
     particles["guide_weights"] = shares / shares.sum(1, keepdims=True)
     tips = links.tips[on_limbs[links.tips] & np.array([driver.reach is None for driver in links.drivers])]
-    particles["reach"][tips] = np.minimum(particles["reach"][tips], _LIMB_REACH * size)
+    particles["reach"][tips] = np.minimum(particles["reach"][tips], _LIMB_REACH * size + slack[tips])
+    particles["backstop"] += slack[:, None]
+
+
+def _top_of_skin(body: Body, is_within: Bools) -> float:
+    """The height above which some of these parts have only a stand-in."""
+    is_drawn, tops = body.surface.parts["stands"] > 0, [np.inf]
+    for part in np.flatnonzero(body.is_unseen & is_within).tolist():
+        tops.append(body.boxes[is_drawn & (body.nodes == body.nodes[part]), 1, 1].max(initial=body.boxes[part, 0, 1]))
+    return float(min(tops))
 
 
 def _blurred(targets: Floats, points: Floats, nodes: Ints, weights: Floats, blur: float, count: int) -> Floats:
