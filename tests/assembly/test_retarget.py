@@ -8,6 +8,7 @@ import regalia
 from regalia import RegaliaError
 from regalia.model.humanoid import find_humanoid
 
+import disguises
 import judges
 import rigs
 from humans import LIMBS, NAMINGS, human, limb_names, saved, with_clip
@@ -54,8 +55,9 @@ def test_t_pose_clips_bend_any_rig_the_right_way(source, naming, build):
 
 def test_roles_can_be_given_and_a_clip_that_fits_nothing_shows_both_sets_of_names(source):
     model = human("numbers", droop=40)  # With neither names, a head nor thumbs, nothing tells that it is a humanoid.
-    sunken = tuple(dataclasses.replace(n, translation=(0, 0, 0)) if n.name == "c" else n for n in model.nodes)
-    base = saved(dataclasses.replace(model, nodes=sunken), "base.glb")
+    sunken = model.rest_world.copy()
+    sunken[[node.name for node in model.nodes].index("c"), 1, 3] -= 0.2
+    base = saved(disguises.rebuilt(model, world=sunken), "base.glb")
     with pytest.raises(RegaliaError, match=r"fit no joint, .* They move 'hips', .*the character has 'a', .*`roles`"):
         regalia.load(base, clips=source)
     roles = dict(zip(ROLES, limb_names("numbers"), strict=True))

@@ -160,15 +160,18 @@ def _is_serial(model: Model, node: int) -> bool:
 
 
 def _alike_by_chance(matching: Matching, given: Mapping[int, int]) -> set[int]:
-    """The pairs of made-up names, if they are chance: if they hang from other nodes, or lie elsewhere, in the base."""
+    """The pairs of made-up names, if they are chance: if they hang from other nodes and lie elsewhere in the base."""
     part, base, pairs = matching.part, matching.base, matching.pairs
     serial = [node for node in pairs if node not in given and _is_serial(part, node)]
     if not serial:
         return set()
     back = Matching(base, part, {target: node for node, target in pairs.items()})
     same = [pairs.get(matching.matched_above(node), -1) == back.matched_above(pairs[node]) for node in serial]
-    # One tree is the same rig in any pose. One with a few joints hung elsewhere must also have the same shape.
-    return set() if all(same) or (np.mean(same) > 0.9 and _agree(matching, serial)) else set(serial)
+    here, there = part.rest_world[serial, :3, 3], base.rest_world[[pairs[node] for node in serial], :3, 3]
+    in_place = transforms.length(here - there) <= 0.01 * skeleton_size(base)
+    # One tree is the same rig in any pose, and so are joints at the same places in any tree. A few may be moved.
+    is_same_rig = all(same) or in_place.mean() > 0.9 or (np.mean(same) > 0.9 and _agree(matching, serial))
+    return set() if is_same_rig else set(serial)
 
 
 def _with_roles(

@@ -70,8 +70,16 @@ class Retargeting:
             our_neck, their_neck = ([each.spine[-1], *each.neck, each.roles["head"]] for each in (ours, theirs))
             self._spread(our_neck, their_neck, skip=1)
         self._fixed = self._alignments()
-        feet = {ours.roles[side + LEG[2]]: ours.roles[side + LEG[1]] for side in SIDES if side + LEG[2] in ours.roles}
-        self._loose_feet = {foot: shin for foot, shin in feet.items() if ours.spine[0] not in target.ancestors(foot)}
+        for node in ours.loose.keys() - self._follows.keys():  # With no role, it moves as one with what holds it.
+            if holders := [above for above in self._holders(node) if above in self._follows]:
+                self._follows[node] = self._follows[holders[0]]
+
+    def _holders(self, node: int) -> list[int]:
+        """What a joint of the target hangs from in the body, nearest first. Unless it is loose, its ancestors."""
+        found = [node]
+        while (node := self._ours.loose.get(node, self._target.nodes[node].parent)) not in (-1, *found):
+            found.append(node)
+        return found[1:]
 
     def _spread(self, ours: list[int], theirs: list[int], skip: int = 0) -> None:
         """Spread a chain's bend over another number of joints."""
@@ -86,7 +94,9 @@ class Retargeting:
             for role, following in itertools.zip_longest(chain, chain[1:]):
                 if role not in ours or role not in theirs:
                     continue
-                above = [deltas[node] for node in self._target.ancestors(ours[role]) if node in deltas]
+                # A foot that is free of its leg rests flat, however that is splayed.
+                holders = self._target.ancestors if role.endswith("Foot") else self._holders
+                above = [deltas[node] for node in holders(ours[role]) if node in deltas]
                 rotation = above[0] if above else np.array(transforms.IDENTITY)
                 if following in ours and following in theirs:
                     bone = transforms.rotate(rotation, here[ours[following]] - here[ours[role]])
@@ -97,15 +107,17 @@ class Retargeting:
                     forward = self._axes[:, 2]
                     rotation = transforms.unit([*forward * (rotation[:3] @ forward), rotation[3]], transforms.IDENTITY)
                 deltas[ours[role]] = rotation
-        for index, node in enumerate(self._target.nodes):
-            if index not in deltas and node.parent in deltas:
-                deltas[index] = deltas[node.parent]
+        for node in {*self._follows, *self._ours.loose, *self._ours.roles.values()} - deltas.keys():
+            if above := [deltas[holder] for holder in self._holders(node) if holder in deltas]:
+                deltas[node] = above[0]
         return deltas
 
     def is_needless(self, matching: Matching) -> bool:
         """Whether the two are the same kind of skeleton, so that each joint can take its namesake's own rotation."""
         ours, theirs = self._ours.roles, self._theirs.roles
         if any(matching.pairs.get(theirs[role]) != ours[role] for role in (*NEEDED, "hips")):
+            return False
+        if any((ours[role] in self._ours.loose) != (theirs[role] in self._theirs.loose) for role in NEEDED):
             return False
         if len(self._ours.spine) != len(self._theirs.spine) or matching.axes_differ() or self._facing.trace() < 2:
             return False
@@ -173,10 +185,13 @@ class Retargeting:
         keys, values = times.astype(np.float32), transforms.continuous(rotations).astype(np.float32)
         by_node = {node: changes[row] for node, row in rows.items()}
         position = self._hips(by_node, middle, ankles)
-        # A foot that hangs from no part of the body has to be carried along.
-        positions = {hips: position} | {
-            foot: position + self._from_hips(by_node, foot) for foot in self._loose_feet if foot in rows
-        }
+        # A loose joint has to be carried along, less the motion of any joint that it does hang from.
+        positions = {hips: position}
+        for node in (node for node in self._ours.loose if node in rows and node != hips):
+            positions[node] = position + self._from_hips(by_node, node)
+            if (row := above[rows[node]]) >= 0:
+                offset = positions[node] - position - self._from_hips(by_node, nodes[row])
+                positions[node] = target.rest_world[nodes[row], :3, 3] + (offset[:, None] @ changes[row])[:, 0]
         into = {node: np.linalg.pinv(parents[rows[node]]) for node in positions}
         moves = (
             Track(n, "translation", keys, transforms.transform_points(into[n], positions[n]).astype(np.float32))
@@ -187,8 +202,7 @@ class Retargeting:
 
     def _from_hips(self, changes: dict[int, Floats], node: int) -> Floats:
         """Where a joint of the target is in each frame, from the hips."""
-        line = [node, self._loose_feet[node]] if node in self._loose_feet else [node]
-        line += [above for above in self._target.ancestors(line[-1]) if above in changes]
+        line = [node, *(above for above in self._holders(node) if above in changes)]
         rest = self._target.rest_world[:, :3, 3]
         return np.asarray(
             np.sum([changes[b] @ (rest[a] - rest[b]) for a, b in zip(line, line[1:] or line, strict=False)], 0)

@@ -11,8 +11,8 @@ from regalia.model.humanoid.figure import Figure
 from regalia.model.humanoid.named import BY_NAME, first_called, named_fingers
 from regalia.model.humanoid.roles import ARM, FINGERS, LEG, SIDES, Choices, both, choices
 
-#: Words of nodes that mark a point, and bend nothing.
-MARKERS = {"end", "tip", "nub", "leaf", "heel", "top"}
+#: The longest that a foot is, in shins. A joint further from the ankle is some helper.
+LONGEST_FOOT = 1.5
 #: A thumb's second joint is about 0.6 as far from the wrist as a finger's. No little finger's comes as near as this.
 _THUMB = 0.85
 
@@ -33,7 +33,7 @@ def _forward(figure: Figure, limbs: Choices) -> Floats:
 def _hand(figure: Figure, side: str, limbs: Choices) -> Choices:
     found: Choices = {}
     if side + "Hand" not in limbs:
-        last = [n for n in figure.children.get(limbs[side + "LowerArm"].node, ()) if n in figure.model.joints]
+        last = [n for n in figure.children[limbs[side + "LowerArm"].node] if n in figure.model.joints]
         if len(last) != 1:
             return found
         found = choices([side + "Hand"], last, "the one joint on the forearm")
@@ -62,9 +62,8 @@ def _foot(figure: Figure, side: str, limbs: Choices) -> Choices:
 
 
 def _bends(figure: Figure, nodes: list[int]) -> list[int]:
-    """Those of some nodes that could bend a part of the body."""
-    hints = figure.hints
-    return [n for n in nodes if figure.is_joint(n) and not hints[n].is_helper and MARKERS.isdisjoint(hints[n].words)]
+    """Those of some nodes that could be part of a finger or a toe."""
+    return [node for node in figure.bending(nodes) if not figure.hints[node].is_helper]
 
 
 def loose_foot(figure: Figure, hip: int, knee: int) -> int:
@@ -79,8 +78,8 @@ def loose_foot(figure: Figure, hip: int, knee: int) -> int:
 
 
 def _toes(figure: Figure, knee: int, foot: int) -> int:
-    """The joint on a foot that stands furthest out from the line of the shin, and is no further than a shin; or -1."""
-    if not (joints := _bends(figure, figure.children.get(foot, []))):
+    """The joint on a foot that stands furthest out from the line of the shin, or -1."""
+    if not (joints := _bends(figure, figure.children[foot])):
         return -1
     places = figure.places
     shin = math.dist(places[foot], places[knee])
@@ -90,7 +89,10 @@ def _toes(figure: Figure, knee: int, foot: int) -> int:
         joints = [joint for joint in joints if figure.moves_skin[joint]]
     offsets = places[joints] - places[foot]
     out = transforms.length(transforms.cross(offsets, transforms.unit(places[foot] - places[knee])))
-    out[transforms.length(offsets) > 1.5 * shin] = 0
+    out[transforms.length(offsets) > LONGEST_FOOT * shin] = 0
+    out *= [
+        1 + 1e-3 * len(figure.below(joint)) for joint in joints
+    ]  # Of two at one place, the one with the toes on it.
     return joints[out.argmax()] if out.max(initial=0) > 0.05 * shin else -1
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from regalia.maths import transforms
 from regalia.maths.arrays import Floats
-from regalia.model.humanoid.extremities import loose_foot, shaped_fingers
+from regalia.model.humanoid.extremities import LONGEST_FOOT, loose_foot, shaped_fingers
 from regalia.model.humanoid.figure import Figure
 from regalia.model.humanoid.limbs import Pair
 from regalia.model.humanoid.roles import SIDES, Choices
@@ -55,5 +55,5 @@ def _votes(figure: Figure, arms: Pair, legs: Pair, stated: Choices) -> Iterator[
 
 def _lead(offsets: Floats, ahead: Floats) -> float:
     """One leg's half of a vote: how far the middle of the extent of some points (n, 3) is ahead of their joint."""
-    along = offsets @ ahead
+    along = offsets[transforms.length(offsets) * math.hypot(*ahead) < LONGEST_FOOT] @ ahead
     return float(along.max(initial=0) + along.min(initial=0)) / 4

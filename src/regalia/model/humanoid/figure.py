@@ -1,5 +1,6 @@
 """A rig as the search for roles sees it: a tree of joints, with their names, places and shares of the skin."""
 
+import copy
 from collections.abc import Iterable
 from functools import cached_property
 
@@ -7,12 +8,10 @@ import numpy as np
 
 from regalia.maths import transforms
 from regalia.maths.arrays import Bools, Floats, Ints
+from regalia.model.humanoid.bind_pose import bound_world
 from regalia.model.humanoid.hints import hint
 from regalia.model.influences import heaviest_joints
-from regalia.model.scene import Model, Skin
-
-#: A pose turns bones, and stretches them by less than this fraction. A bind matrix that differs more is a placeholder.
-_STRETCH = 0.1
+from regalia.model.scene import Model
 
 
 class Figure:
@@ -27,10 +26,18 @@ class Figure:
             if not node.socket and not node.skin and (node.parent < 0 or node.parent in self.parents):
                 self.parents[index] = node.parent
 
+    def with_parents(self, parents: dict[int, int]) -> "Figure":
+        """Some of the same nodes in another tree. What does not depend on the tree is not worked out again."""
+        other = copy.copy(self)
+        other.parents = parents
+        for name in ("children", "moves_skin"):
+            vars(other).pop(name, None)
+        return other
+
     @cached_property
     def children(self) -> dict[int, list[int]]:
         """The children of each node, and under -1 the roots."""
-        children: dict[int, list[int]] = {node: [] for node in (-1, *self.parents)}
+        children: dict[int, list[int]] = {node: [] for node in range(-1, len(self.model.nodes))}
         for node, parent in self.parents.items():
             children[parent].append(node)
         return children
@@ -47,7 +54,7 @@ class Figure:
         found, pending = [], [node]
         while pending:
             found.append(pending.pop())
-            pending += reversed(self.children.get(found[-1], ()))
+            pending += reversed(self.children[found[-1]])
         return found[1:]
 
     def path(self, top: int, node: int) -> list[int]:
@@ -64,9 +71,9 @@ class Figure:
         """Whether a node is more than a marker or a mesh at the end of a bone. In a file of clips, all are."""
         return node in self.model.joints or not self.model.joints or bool(self.children[node])
 
-    def joints_on(self, node: int) -> list[int]:
-        """Those of a node's children that are joints."""
-        return [child for child in self.children.get(node, ()) if self.is_joint(child)]
+    def bending(self, nodes: Iterable[int]) -> list[int]:
+        """Those of some nodes that could bend a part of the body: joints whose names do not call them markers."""
+        return [node for node in nodes if self.is_joint(node) and not self.hints[node].is_marker]
 
     @cached_property
     def places(self) -> Floats:
@@ -76,16 +83,14 @@ class Figure:
     @cached_property
     def bound(self) -> Floats:
         """(nodes, 4, 4), node to model, as the joints were when the skin was bound. That undoes a saved pose."""
-        model = self.model
-        local = transforms.compose(*np.split(model.rest, [3, 7], axis=1))
-        for skin in dict.fromkeys(node.skin for node in model.nodes if node.skin):
-            joints, bound = _as_bound(model, skin)
-            local[joints] = bound
-        return transforms.accumulate(model.parents, local)
+        return bound_world(self.model)
 
     @cached_property
     def owned(self) -> Ints:
-        """(nodes,): how many vertices each node moves most. A rigid mesh counts for the node that it hangs from."""
+        """(nodes,): how many vertices each node moves most. A rigid mesh counts for the node that it hangs from.
+
+        With no mesh at all, each joint that Rigify calls deforming has one.
+        """
         counts = np.zeros(len(self.model.nodes), int)
         for index, node in enumerate(self.model.nodes):
             if node.geometry and node.skin:
@@ -93,7 +98,7 @@ class Figure:
             elif node.geometry and index in self.parents:
                 owner = index if self.is_joint(index) or node.parent < 0 else node.parent
                 counts[owner] += node.geometry.levels[0].vertex_count
-        return counts
+        return counts if counts.any() else np.array([node.name.startswith("DEF-") for node in self.model.nodes], int)
 
     @cached_property
     def moves_skin(self) -> Bools:
@@ -113,20 +118,3 @@ class Figure:
                 own = positions[heaviest_joints(self.model, index) == joint]
                 found.append(transforms.transform_points(inverse_bind, own))
         return np.asarray(np.concatenate(found) @ self.bound[joint, :3, :3].T)
-
-
-def _as_bound(model: Model, skin: Skin) -> tuple[Ints, Floats]:
-    """Those joints of a skin whose bind matrices can be trusted, and each one's (4, 4) to its parent when bound."""
-    rest, inverse_binds = model.rest_world, np.zeros_like(model.rest_world)
-    inverse_binds[list(skin.joints)] = skin.inverse_binds
-    # Some exporters leave a joint that has no weights at the origin. Its children are related to the joint above it.
-    is_bound = inverse_binds[:, :3, 3].any(1) & (np.linalg.det(inverse_binds @ rest) != 0)
-    anchors = model.parents.copy()
-    while (climbing := (anchors >= 0) & ~is_bound[anchors]).any():
-        anchors[climbing] = model.parents[anchors[climbing]]
-    joints = np.flatnonzero(is_bound & (anchors >= 0))
-    anchors = anchors[joints]
-    world = rest[anchors] @ inverse_binds[anchors] @ np.linalg.inv(inverse_binds[joints])
-    as_bound, as_saved = (transforms.length((each - rest[anchors])[:, :3, 3]) for each in (world, rest[joints]))
-    fits = np.abs(as_bound - as_saved) <= _STRETCH * np.maximum(as_saved, 1e-3 * as_saved.max(initial=0))
-    return joints[fits], np.linalg.solve(rest[model.parents[joints[fits]]], world[fits])

@@ -1,28 +1,59 @@
 """The search for roles: which evidence is asked, and in which order."""
 
+import math
 from collections.abc import Mapping
+from weakref import WeakKeyDictionary
 
 from regalia.model.humanoid.body import is_upright, shaped_limbs
 from regalia.model.humanoid.extremities import extremities
 from regalia.model.humanoid.figure import Figure
 from regalia.model.humanoid.named import named_limbs
-from regalia.model.humanoid.roles import NEEDED, Choice, Choices, Humanoid
+from regalia.model.humanoid.relinking import relinked
+from regalia.model.humanoid.roles import ARM, LEG, NEEDED, SIDES, Choice, Choices, Humanoid
 from regalia.model.humanoid.trunk import find_trunk
 from regalia.model.scene import Model
+
+#: A model never changes, and each stage of a load asks for its roles.
+_FOUND: WeakKeyDictionary[Model, dict[tuple[tuple[str, int], ...], Humanoid | None]] = WeakKeyDictionary()
 
 
 def find_humanoid(model: Model, given: Mapping[str, int] | None = None) -> Humanoid | None:
     """A rig's roles: those `given`, then those that its file names, then those that can be told. None for a beast."""
+    found, key = _FOUND.setdefault(model, {}), tuple((given or {}).items())
+    if key not in found:
+        found[key] = _find(model, given or {})
+    return found[key]
+
+
+def _find(model: Model, given: Mapping[str, int]) -> Humanoid | None:
     figure = Figure(model)
     in_file = {
         role: Choice(node, "in the file's own map")
         for node in reversed(figure.parents)
         if (role := model.nodes[node].role)
     }
-    stated = in_file | {role: Choice(node, "given") for role, node in (given or {}).items()}
+    stated = in_file | {role: Choice(node, "given") for role, node in given.items()}
     if _has_limbs(in_file):
         return _with_trunk(figure, stated, is_named=True)
-    return _search(figure, stated)
+    humanoid = _search(figure, stated)
+    if humanoid and not _is_scaffold(figure, humanoid):
+        return humanoid
+    body = relinked(figure)
+    if body and all(choice.node in body.parents for choice in stated.values()):
+        return _search(body, stated) or humanoid
+    return humanoid
+
+
+def _is_scaffold(figure: Figure, humanoid: Humanoid) -> bool:
+    """Whether the limbs hang from a bare root, or from controls, and the real spine is elsewhere."""
+    hips, roles = humanoid.spine[0], humanoid.roles
+    if figure.fork(roles[side + ARM[0]] for side in SIDES) == hips:
+        thigh, knee = (figure.places[roles[SIDES[0] + role]] for role in LEG[:2])
+        if math.dist(figure.places[hips], thigh) > math.dist(knee, thigh):
+            return True
+    # If every joint is on the way to the hips or below them, there is no other spine, and no need to read the skin.
+    others = set(figure.model.joints or figure.parents).difference([hips], figure.ancestors(hips), figure.below(hips))
+    return bool(others) and bool(figure.owned.any()) and not figure.owned[humanoid.spine].any()
 
 
 def _has_limbs(found: Choices) -> bool:
@@ -40,8 +71,8 @@ def _search(figure: Figure, stated: Choices) -> Humanoid | None:
         limbs = {role: choice for role, choice in shaped.items() if choice.node not in taken} | stated
         if _has_limbs(limbs):
             humanoid = _with_trunk(figure, extremities(figure, limbs) | limbs, is_named=False)
-            # Many things have four limbs. With no name to go by, it takes a head or thumbs to be a humanoid.
-            if humanoid and humanoid.roles.keys() & {"head", "leftThumbProximal"}:
+            # Many things have four limbs. With no name to go by, a humanoid needs a spine, and a head or thumbs.
+            if humanoid and len(humanoid.spine) > 1 and humanoid.roles.keys() & {"head", "leftThumbProximal"}:
                 return humanoid
     return None
 
@@ -53,4 +84,15 @@ def _with_trunk(figure: Figure, found: Choices, *, is_named: bool) -> Humanoid |
     taken = {choice.node for choice in found.values()}
     found = {role: choice for role, choice in trunk.found.items() if choice.node not in taken} | found
     roles, reasons = {r: choice.node for r, choice in found.items()}, {r: choice.reason for r, choice in found.items()}
-    return Humanoid(roles, trunk.spine, trunk.neck, reasons)
+    return Humanoid(roles, trunk.spine, trunk.neck, reasons, _loose(figure, roles, trunk.spine[-1]))
+
+
+def _loose(figure: Figure, roles: Mapping[str, int], chest: int) -> dict[int, int]:
+    model = figure.model
+    holders = {node: parent for node, parent in figure.parents.items() if parent != model.nodes[node].parent}
+    for side in SIDES:
+        arm = roles.get(side + "Shoulder", roles[side + ARM[0]])
+        for node, holder in ((arm, chest), (roles.get(side + LEG[2], -1), roles[side + LEG[1]])):
+            if node >= 0 and holder not in figure.ancestors(node) and node not in (holder, *figure.ancestors(holder)):
+                holders[node] = holder
+    return {node: holder for node, holder in holders.items() if holder not in (-1, *model.ancestors(node))}

@@ -9,7 +9,10 @@ from typing import NamedTuple
 from regalia.model.names import words
 
 #: Words of joints that steer or correct a limb, and are no part of it.
-_HELPERS = {"ik", "pole", "target", "control", "ctrl", "roll", "twist", "helper", "mch", "org", "slot", "socket"}
+_HELPERS = {"ik", "pole", "target", "control", "ctrl", "mch", "org", "slot", "socket"}
+_HELPERS |= {"roll", "twist", "helper", "share"}
+#: Words of nodes that mark a point, and bend nothing.
+_MARKERS = {"end", "tip", "nub", "leaf", "heel", "headtop"}
 #: MikuMikuDance's standard names. Where one begins with another, the longer comes first.
 _JAPANESE = {
     "左": "left",
@@ -41,6 +44,7 @@ class Hint(NamedTuple):
     words: frozenset[str]
     side: str
     is_helper: bool
+    is_marker: bool
 
 
 def side_of(name: str) -> str:
@@ -60,4 +64,4 @@ def hint(name: str) -> Hint:
     plain = [word.rstrip("0123456789") for word in words(name)]
     side = "left" if {"l", "left"} & {*plain} else "right" if {"r", "right"} & {*plain} else ""
     found = frozenset((*plain, *(a + b for a, b in itertools.pairwise(plain))))
-    return Hint(found, side, bool(found & _HELPERS))
+    return Hint(found, side, bool(found & _HELPERS), bool(found & _MARKERS))

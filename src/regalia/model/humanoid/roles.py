@@ -24,6 +24,9 @@ class Humanoid:
     neck: list[int]
     #: For each role, a short phrase that says why its joint was chosen.
     reasons: Mapping[str, str] = field(default_factory=dict)
+    #: Joints that do not hang from the part of the body that they belong to, such as feet under the root, each with
+    #: the joint of that part. Whoever moves that joint must carry them along.
+    loose: Mapping[int, int] = field(default_factory=dict)
 
 
 class Choice(NamedTuple):

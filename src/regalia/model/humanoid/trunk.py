@@ -7,17 +7,10 @@ import numpy as np
 
 from regalia.maths import transforms
 from regalia.maths.arrays import Floats
-from regalia.model.humanoid.extremities import MARKERS
 from regalia.model.humanoid.figure import Figure
+from regalia.model.humanoid.head import NEAR, shaped_head
 from regalia.model.humanoid.named import BY_NAME, first_called, side_of_part
 from regalia.model.humanoid.roles import ARM, LEG, SIDES, Choice, Choices, both, choices
-
-#: The bones of a neck lean from the line of the back by less than this. A jaw, a scarf and a ponytail lean more.
-_LEAN = math.radians(65)
-#: Joints nearer than this fraction of the back are at one place, or at one height.
-_NEAR = 0.05
-#: The bones of one neck differ in length by less than this factor.
-_UNEVEN = 1.4
 
 
 class Trunk(NamedTuple):
@@ -37,11 +30,11 @@ def find_trunk(figure: Figure, limbs: Choices, *, is_named: bool) -> Trunk | Non
         return None
     head = limbs.get("head") or Choice(first_called(figure, top, "", {"head"}), BY_NAME)
     if head.node < 0:
-        head = _shaped_head(figure, top, arms, legs)
+        head = Choice(shaped_head(figure, top, arms, _back(figure, arms, legs)), "carries the most above the shoulders")
     if top == hips.node:  # Arms that hang from the hips belong to the last joint that is lower than they are.
         line = [node for node in figure.path(top, head.node)[:-1] if "neck" not in figure.hints[node].words]
-        top = [top, *(node for node in line if _height(figure, node, arms, legs) < 1 - _NEAR)][-1]
-    elif not is_named and figure.parents.get(head.node) == top and _height(figure, top, arms, legs) > 1 + _NEAR:
+        top = [top, *(node for node in line if _height(figure, node, arms, legs) < 1 - NEAR)][-1]
+    elif not is_named and figure.parents.get(head.node) == top and _height(figure, top, arms, legs) > 1 + NEAR:
         top = figure.parents[top]  # A Biped's collar bones hang from its neck.
 
     spine, neck = [hips.node, *figure.path(hips.node, top)], figure.path(top, head.node)[:-1]
@@ -75,44 +68,6 @@ def _hips(figure: Figure, arms: list[int], legs: list[int], is_named: bool) -> C
             return Choice(pelvises[0], BY_NAME)
     elif above and not is_named and above[0] in figure.model.joints:
         own, parent = transforms.length(figure.places[[fork, above[0]]] - figure.places[legs].mean(0))
-        if parent < _NEAR * math.hypot(*_back(figure, arms, legs)) < own:
+        if own > max(2 * parent, NEAR * math.hypot(*_back(figure, arms, legs))):
             return Choice(above[0], "between the thighs")
     return Choice(fork, "where the arms and legs meet")
-
-
-def _shaped_head(figure: Figure, top: int, arms: list[int], legs: list[int]) -> Choice:
-    """The head is among the joints that rise from the chest between the arms. Its node is -1 if there are none."""
-    places, back = figure.places, _back(figure, arms, legs)
-    size = math.hypot(*back)
-    bones = places - places[[figure.parents.get(node, node) for node in range(len(places))]]
-    leans = np.where(transforms.length(bones) < 1e-3 * size, 0, transforms.angle_between(bones, back))
-    is_high = (places - places[arms].mean(0)) @ back > -_NEAR * size**2
-    shoulders = [figure.path(figure.fork(arms), arm)[0] for arm in arms]
-    in_arms = {*shoulders, *figure.below(shoulders[0]), *figure.below(shoulders[1])}
-
-    # What each joint carries is measured in vertices, or with no skin in joints.
-    below = [node for node in figure.below(top) if node not in in_arms]
-    is_skinned = figure.owned[below][is_high[below]].any()
-    loads = dict(zip(below, figure.owned[below].tolist() if is_skinned else [1] * len(below), strict=True))
-    for node in reversed(below):
-        loads[figure.parents[node]] = loads.get(figure.parents[node], 0) + loads[node]
-
-    def neck_on(node: int) -> list[int]:
-        joints = (n for n in figure.joints_on(node) if n not in in_arms and leans[n] < _LEAN and loads[n])
-        joints = (n for n in joints if is_high[[n, *figure.below(n)]].any())
-        return [n for n in joints if MARKERS.isdisjoint(figure.hints[n].words)]
-
-    line = [top]
-    while rising := neck_on(line[-1]):
-        line.append(max(rising, key=lambda node: (loads[node], -leans[node])))
-    line = [node for node in line[1:] if is_high[node]]
-    if not line:
-        return Choice(-1, "")
-    # A last bone that is unlike the one before it is no part of the neck, but ends in a marker of the crown.
-    lengths = transforms.length(bones[line])
-    if len(line) > 2 and not figure.children[line[-1]] and lengths[-2:].max() > _UNEVEN * lengths[-2:].min():
-        line.pop()
-    # A neck may carry more than a plain head does, but nothing on a head carries a quarter as much as the rest of it.
-    shares = np.maximum(-np.diff([loads[node] for node in line], append=0) - 1, 0)
-    head = line[np.flatnonzero(4 * shares >= shares.max())[-1]]
-    return Choice(head, f"carries the most {'skin' if is_skinned else 'joints'} above the shoulders")
