@@ -77,8 +77,8 @@ def measure(subject: Subject, solver: str, folder: Path) -> dict[str, Any]:
 def lines(key: str, result: dict[str, Any], every_clip: bool) -> list[str]:
     """A character's figures, and then those of the clips on which the two disagree."""
     summary = (
-        "{key:12} clean {clean_frames:6.1%}  worst area {worst_area:4.0%}  layers {layers:5.2%}  stretch {stretch:4.0%}"
-        "  swing {swing:4.0%}  pop {pop:4.0%}  agree {agreeing}/{count}  bake {bake_seconds:.1f} s"
+        "{key:12} clean {clean_frames:6.1%}  worst area {worst_area:5.1%}  layers {layers:5.2%}  stretch {stretch:4.0%}"
+        "  swing {swing:4.0%}  pop {pop:5.1%}  agree {agreeing}/{count}  bake {bake_seconds:.1f} s"
         "  check {check_seconds:.1f} s"
     )
     detail = (

@@ -58,6 +58,10 @@ def _takes(kind: kinds.Kind) -> str:
             return f"a {kind.of}"
         case kinds.Choice(options):
             return ", ".join(f'`"{option}"`' for option in options)
+        case kinds.OneOrMany(item):
+            return f"{_takes(item)}, or a list"
+        case kinds.ByClip(number):
+            return f"{_takes(number)}, or a table by clip"
         case kinds.Many():
             return "a list"
         case kinds.Lookup(item):

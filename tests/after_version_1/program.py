@@ -9,3 +9,6 @@ BODY = Path(__file__).parents[1] / "version_1" / "body.toml"
 tail = regalia.ChainAttachment(name="tail", joint="tail1", fabric=regalia.Fabric(preset="rope", gap=0.01), reach=0.2)
 character = regalia.load(regalia.Definition(base=BODY, attachments=[tail]), solver="mesh")
 report = regalia.check(character, thresholds=regalia.Thresholds(area=0.02), progress=lambda done, total: None)
+selection = regalia.Selection(material=["*"], joint=["*"], box=regalia.Box(low=(-9, -9, -9), high=(9, 9, 9)), piece=1)
+cloth = regalia.ClothAttachment(name="cape", mesh=["cape"], select=selection, double_sided=True, weight={"*": 0.5})
+regalia.load(regalia.Definition(base=BODY, attachments=[cloth], joins=True, follows={"Turn": ["Walk"]}))

@@ -1,5 +1,6 @@
 """What `init` finds in a character."""
 
+import dataclasses
 from pathlib import Path
 
 import numpy as np
@@ -7,7 +8,7 @@ import pytest
 
 import regalia
 from regalia.cli import main
-from regalia.model import edit
+from regalia.model import Level, edit
 from regalia.runtime.character import rig_of
 
 import judges
@@ -107,3 +108,27 @@ def test_the_command_that_init_suggests_works(capsys):
 def test_a_dress_hangs_from_the_hips_even_if_the_thighs_move_all_of_it(on_hips):
     rig = rig_of(regalia.load(regalia.init(figure_in_a_dress(True, on_hips)).definition))
     assert [rig.model.nodes[cloth.anchor].name for cloth in rig.cloths] == ["hips"]
+
+
+def test_meshes_on_nameless_children_give_the_same_definition():
+    model = regalia.read(cape("Red_Cloak"))
+    *others, cloak = model.nodes
+    child = dataclasses.replace(
+        cloak, name="", parent=len(others), geometry=dataclasses.replace(cloak.geometry, name="")
+    )
+    packed = saved(dataclasses.replace(model, nodes=(*others, cloak.without_geometry(), child)), "packed.glb")
+    plain, found = (regalia.init(path).definition for path in ("base.glb", packed))
+    assert found.attachments[0].mesh == "Red_Cloak"
+    assert found.attachments == plain.attachments
+    assert len(regalia.load(found).spawn().vertices("Red_Cloak")) > 12
+    assert not regalia.load(regalia.Definition(base=packed, hide=["Red_*"])).model.nodes[-1].geometry
+
+
+@pytest.mark.parametrize(("unit", "scale"), [(1, 1), (0.01, 0.01)])
+def test_the_skeleton_gives_the_unit_where_the_mesh_is_a_placeholder(unit, scale):
+    *joints, body = human(unit=unit).nodes
+    level = Level((body.geometry.segments[0].part(np.arange(len(joints)) == 0),))
+    speck = dataclasses.replace(body, geometry=dataclasses.replace(body.geometry, levels=(level,)))
+    definition = regalia.init(saved(regalia.Model((*joints, speck)), "speck.glb")).definition
+    assert definition.scale == scale
+    assert not regalia.check(regalia.load(definition)).findings

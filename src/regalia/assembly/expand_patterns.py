@@ -74,7 +74,11 @@ def _expand(rig: Rig, attachment: Attachment) -> Iterator[Attachment]:
                 rig, attachment.pendulum, driver, length=None, axis=tuple((axis.round(9) + 0.0).tolist())
             )
             yield JointAttachment(
-                name=attachment.name, joint=model.unique_name(driver.node), redirect=True, pendulum=pendulum
+                name=attachment.name,
+                joint=model.unique_name(driver.node),
+                redirect=True,
+                pendulum=pendulum,
+                weight=attachment.weight,
             )
     elif isinstance(attachment, RowAttachment):
         starts = [number for number, driver in enumerate(drivers) if "_x00_" in model.nodes[driver.node].name] or [0]

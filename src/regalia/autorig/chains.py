@@ -105,7 +105,8 @@ class Branches:
             return ""
         if roles.get("head") in above:
             # What runs level across the face or out of it is a brow, a lip or a whisker.
-            kind = "bun" if up > 0.3 else "hair" if min(up, ahead) < -0.3 else ""
+            is_behind = (self._positions[node] - self._positions[roles["head"]]) @ self._ahead < 0
+            kind = "bun" if up > 0.3 else "hair" if up < -0.3 or (is_behind and ahead < -0.3) else ""
             return "" if not kind or self._is_within_head(chain) else kind
         if is_tail and self._positions[node, 1] < (self._hips[1] + self._positions[roles["leftUpperArm"], 1]) / 2:
             return "tail"
@@ -126,13 +127,13 @@ class Branches:
         return bool(seam**2 < _SEAM * surface.areas[own].sum())
 
     def _is_within_head(self, chain: list[int]) -> bool:
-        """Whether the head hides what it moves, as it does a tongue: there is other skin above, below and beside."""
+        """Whether the head hides what it moves, as it does a tongue: there is other skin above, behind and beside."""
         from regalia.geometry.tree import CollisionTree
 
         surface, own = self._surface, self._moved(chain)
         middle = np.average(surface.centres[own], 0, surface.areas[own])
         side = np.cross([0, 1, 0], self._ahead)
-        rays = np.array([side, -side, (0, 1, 0), (0, -1, 0), -self._ahead])
+        rays = np.array([side, -side, (0, 1, 0), -self._ahead])
         hits = CollisionTree(surface.positions, surface.triangles[~own]).raycast(middle, rays, 0.15 * self._size)
         return bool((hits.triangle >= 0).all() and (middle - self._positions[chain[0]]) @ self._ahead > 0)
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from regalia.autorig.detect import detect_loose
 from regalia.autorig.kinds import Loose
 from regalia.autorig.props import Props
+from regalia.autorig.props.kinds import named_kind
 from regalia.autorig.tuning import with_lozenges, with_travel
 from regalia.definition import Attachment, ChainAttachment, Definition, RowAttachment, SkinAttachment
 from regalia.errors import RegaliaError, counted, listing
@@ -74,15 +75,18 @@ class Drafter:
         """They come after all skins, since a hat sits on the hair and a pack on the armour."""
         dressed = self.assembler.rig(self.definition).model
         props = Props(dressed)
-        for name, path, prop in self._props:
+        # A shield needs the left arm more than a second weapon does, and a pack lies under a quiver.
+        for name, path, prop in sorted(
+            self._props, key=lambda each: named_kind(each[0], each[2]) not in ("shield", "pack")
+        ):
             placed = props.place(name, path, prop)
             self._add(placed.attachment, placed.note)
             self.found += filter(None, [placed.found])
             self.missing += filter(None, [placed.missing])
         if spares := [mesh_reference(dressed.nodes, node) for node in props.spares()]:
             self.definition = dataclasses.replace(self.definition, hide=tuple(spares))
-            self.notes["hide"] = "Each hand held more than one thing."
-            self.found.append(f"spare things in the hands, which are hidden: {listing(spares)}")
+            self.notes["hide"] = "Spare things: a hand holds one, and the head has one hat."
+            self.found.append(f"spare things, which are hidden: {listing(spares)}")
 
     def _add_solver(self, rig: Rig) -> None:
         """The floor is at the soles. Most characters stand at a height of 0, to within a sole's thickness."""

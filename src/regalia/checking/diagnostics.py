@@ -11,7 +11,7 @@ from regalia.checking.penetration import CAUSES, STUCK, measure
 from regalia.definition import Thresholds
 from regalia.errors import listing
 from regalia.maths.arrays import Floats
-from regalia.model.units import LARGEST, likely_unit, size_of
+from regalia.model.units import LARGEST, SMALLEST, body_size, likely_unit, size_of
 from regalia.offline.recording import Recording, record
 from regalia.rig.setup import Driver
 from regalia.runtime.prototype import Prototype
@@ -101,6 +101,7 @@ def _units(recording: Recording) -> Iterator[Finding]:
         holder = attachment if attachment in prototype.rig.sockets else ""
         meshes.setdefault(holder, []).append(recording.skinned(node, 0, recording.origins[0])[0])
     size = size_of(meshes.pop("", [prototype.model.rest_world[:, :3, 3]]))
+    size = max(size, body_size(prototype.model)) if size < SMALLEST else size  # Its mesh may be only a placeholder.
     if (unit := likely_unit(size)) != 1:
         message = f"the character is {size:.3g} m across, so it is probably not in metres, and gravity will look wrong."
         unit *= prototype.rig.definition.scale

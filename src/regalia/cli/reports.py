@@ -111,6 +111,7 @@ def _surface_row(metrics: dict[str, Any]) -> list[object]:
         *(f"{metrics[kind]['area']:.1%}" for kind in kinds),
         f"{max(metrics['legs']['frames'], metrics['arms']['frames']):.0%}",
         f"{metrics['stretch']:.0%}",
+        f"{metrics['pop']:.1%}" if metrics["pop_after"] else "-",
         f"{worst['depth_mm']:.0f} mm in {worst['part'] or kind} at {worst['time']:.2f} s" if worst["area"] else "",
     ]
 
@@ -145,7 +146,18 @@ def show_check(report: dict[str, Any]) -> None:
         ]
         table(heads, map(_joints_row, report["figures"]))
         say()
-        heads = ["clip", "attachment", "body", "floor", "layers", "props", "pierced", "stretch", "worst clipping"]
+        heads = [
+            "clip",
+            "attachment",
+            "body",
+            "floor",
+            "layers",
+            "props",
+            "pierced",
+            "stretch",
+            "pop",
+            "worst clipping",
+        ]
         table(heads, map(_surface_row, report["figures"]))
     else:
         say("Nothing is simulated.")

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from regalia.errors import warn
 from regalia.geometry.rest_surface import RestSurface
 from regalia.geometry.topology import components
 from regalia.kernels.sampling import sample_poses
@@ -106,8 +107,19 @@ class Junctions:
         count = len(self._model.clips)
         leads = self.leads_into(by_pose=self._prototype.rig.definition.joins)
         np.fill_diagonal(leads, [bool(self.period(clip)) or self.is_pose(clip) for clip in range(count)])
+        self._warn_of_guessed_loops()
         before, after = np.nonzero(leads)
         return components(2 * count, count + before, after).reshape(2, count)
+
+    def _warn_of_guessed_loops(self) -> None:
+        """A loop ends as it starts. So an attack that follows a run, and passes for a loop, would end as a run does."""
+        for clip in np.flatnonzero((self.declared[1] & (self.gaps >= SAME_POSE)).any(0)).tolist():
+            name = self._model.clips[clip].name
+            if self.period(clip) and self._loop is None and look_up(self._prototype.rig.definition.loop, name) is None:
+                warn(
+                    f"{name!r} is taken for a loop, so it ends with the loose parts as the clips that it follows leave "
+                    "them. Say in `loop` whether it is one."
+                )
 
     def at(self, clip: int, end: int) -> int | None:
         """The junction at a clip's start, for 0, or at its end, for 1; None if no other clip is there."""

@@ -33,7 +33,7 @@ def init(
     clips: PathLike | Iterable[PathLike] = (),
     roots: PathLike | Iterable[PathLike] = (),
 ) -> Draft:
-    """Draft a definition. Skinned `parts` are worn, other models go in a hand, and files of clips are added."""
+    """Draft a definition. Skinned `parts` are worn, other models are props, and files of clips are added."""
     from regalia.formats.definition_toml import commented
 
     drafter = Drafter(Reader(paths(roots)), str(as_path(model)), paths(clips))

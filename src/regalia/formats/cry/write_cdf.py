@@ -177,7 +177,9 @@ class _Writer:
             self.unsupported[f"the {item.TYPE} {item.name!r}"] = None
             return None
         self._note_unsupported(
-            item, **{key: getattr(item, key, None) is not None for key in ("solver", "fabric", "reach")}
+            item,
+            **{key: getattr(item, key, None) is not None for key in ("solver", "fabric", "reach")},
+            weight=getattr(item, "weight", 1) != 1,
         )
         if isinstance(item, JointAttachment | FaceAttachment | LozengeAttachment):
             values |= self._transform(item)

@@ -28,7 +28,7 @@ _COVER = 0.002
 #: up no more than this fraction of the room within the garment.
 _LIMB_RADIUS, _LIMB_ROOM = 0.18, 0.85
 #: Cloth that something drawn presses on sinks into a stand-in, down to a core of this fraction of its radius.
-_CORE = 0.5
+_CORE = 0.7
 #: So many points on a body are about a fiftieth of its size apart.
 _POINTS = 4000
 

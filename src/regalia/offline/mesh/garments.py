@@ -103,7 +103,9 @@ def make_garments(prototype: Prototype, chosen: list[int]) -> Garments:
         samples=samples,
         garments=garments,
         layering=np.zeros((len(garments), len(garments))),
-        ranks=np.where(body.is_unseen, UNSEEN, np.where(encloses, FIRM, np.where(encloses.any(1)[:, None], OUTER, -1))),
+        ranks=np.where(
+            body.is_unseen, UNSEEN, np.where(encloses, FIRM, np.where(encloses.any(1, keepdims=True), OUTER, -1))
+        ),
         body_gaps=np.where(meets, garments["gap"][:, None], np.nan)[samples["garment"]],
         layer_gaps=_layer_gaps(links, samples, garments),
     )

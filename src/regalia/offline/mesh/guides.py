@@ -14,9 +14,11 @@ from regalia.runtime.prototype import Prototype
 _LIMB_REACH = 0.08
 #: One that was skinned to them may ride this far up from where its weights put it. There may be no skin under it.
 _BACKSTOP = 0.003
-#: A long one has to ride up when the knees part. It may, while it covers this much below its top, which is two thirds
+#: One that hangs past the knees has to ride up when they part. It may, while it covers this much below its top, which is two thirds
 #: of a thigh; and while it overlaps by this much any skin that ends under it.
 _COVERED, _HEM = 0.17, 0.03
+#: Its joints stay this much further out than the limbs are.
+_MARGIN = 0.015
 #: Weights are averaged over about this distance: those that the artist gave, and those of the limbs within a garment.
 _OWN_BLUR, _LIMB_BLUR = 0.03, 0.04
 #: A cloth with more than this fraction of its first weights off its anchor and those above was skinned to limbs.
@@ -44,8 +46,8 @@ def set_guides(
             weights[own] = _blurred(links.rest[own], *first, _OWN_BLUR * size, len(model.nodes))
             above = [cloth.anchor, *model.ancestors(cloth.anchor)]
             on_limbs[own] = 1 - weights[own][:, above].sum(1).mean() > _ON_LIMBS
-    # It may come as near to the limbs as its gap allows, and so lies on a raised thigh.
-    room = transforms.length(links.rest[on_limbs, None] - body.points).min(1, initial=size)
+    # It may come in nearly to the limbs, and so lies on a raised thigh. The margin keeps its folds out of them.
+    room = transforms.length(links.rest[on_limbs, None] - body.points).min(1, initial=size) - _MARGIN * size
     particles["backstop"][on_limbs], slack = np.maximum(room[:, None] * [1, 0], _BACKSTOP * size), np.zeros(count)
     for garment in np.flatnonzero(encloses.any(1)).tolist():
         own = np.union1d(links.pivots[links.garments == garment], links.tips[links.garments == garment])
@@ -54,10 +56,11 @@ def set_guides(
         within = body.points[is_within], nodes, np.ones(nodes.shape)
         limbs = _blurred(links.rest[own], *within, _LIMB_BLUR * size, len(model.nodes))
         if on_limbs[own].any():
-            limbs[:, weights[own].max(0) > _ON_LIMBS] = 0
             heights = links.rest[own, 1]
+            is_passed = (weights[own].max(0) < _ON_LIMBS) & (model.rest_world[:, 1, 3] > heights.min())
+            limbs *= is_passed
             highest = min(heights.max() - _COVERED * size, _top_of_skin(body, encloses[garment]) - _HEM * size)
-            slack[own] = (highest - heights).clip(0)
+            slack[own] = (highest - heights).clip(0) * (limbs.max() > _ON_LIMBS)
         weights[own] = limbs + weights[own] * (1 - limbs.sum(1, keepdims=True)).clip(0)
         on_limbs[own] = True
     heaviest = np.argsort(-weights, axis=1, kind="stable")[:, np.arange(4) % len(model.nodes)]

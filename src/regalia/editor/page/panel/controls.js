@@ -187,7 +187,7 @@ function lookup({ schema, value, label, change }) {
   });
   const add = async () => {
     const key = await (chooserFor(keys)?.() ?? `name_${entries.length + 1}`);
-    const usual = { flag: true, vector: [0, 0, 0] }[values["x-kind"]] ?? 0;
+    const usual = { flag: true, vector: [0, 0, 0], many: [] }[values["x-kind"]] ?? 0;
     const held = key && (await (chooserFor(values)?.() ?? usual));
     if (key && held !== null) store([...entries, [key, held]]);
   };
@@ -210,6 +210,30 @@ function textOr(slot) {
   return element("div", { className: "stack" }, !isWord && control({ ...slot, schema: second }), word);
 }
 
+/** A list of names has a row for each. Numbers are typed with commas between them. @param {Slot} slot */
+function oneOrMany(slot) {
+  const [one, list] = slot.schema.anyOf;
+  if (one["x-kind"] === "number") return commaList(slot);
+  if (!Array.isArray(slot.value)) return control({ ...slot, schema: one });
+  return many({ ...slot, schema: list, change: (items) => slot.change(items.length > 1 ? items : items[0]) });
+}
+
+/** @param {Slot} slot */
+function commaList(slot) {
+  return textInput(slot, (typed) => (typed.includes(",") ? typed.split(",").map(parsed) : parsed(typed)));
+}
+
+/** One number for all clips, or one for each of some. @param {Slot} slot */
+function byClip(slot) {
+  const { value, label, change } = slot;
+  const [one, table] = slot.schema.anyOf;
+  const isTable = typeof value === "object";
+  const flip = () => change(isTable ? null : { "*": value ?? slot.schema.default });
+  const toggle = button("By clip", flip, { "aria-pressed": isTable, "aria-label": `Give ${label} by clip` });
+  const schema = isTable ? table : { ...one, default: slot.schema.default };
+  return element("div", { className: "stack" }, control({ ...slot, schema }), toggle);
+}
+
 /** @type {Record<string, (slot: Slot) => HTMLElement>} */
 const CONTROLS = {
   number,
@@ -226,7 +250,9 @@ const CONTROLS = {
   many,
   lookup,
   textor: textOr,
-  listor: (slot) => textInput(slot, (typed) => (typed.includes(",") ? typed.split(",").map(parsed) : parsed(typed))),
+  listor: commaList,
+  oneormany: oneOrMany,
+  byclip: byClip,
 };
 
 /** @param {Slot} slot */
