@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+import tomllib
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +21,7 @@ from regalia.maths import transforms
 import judges
 import rigs
 from editors import Editor, example
+from garments import figure
 from reference import Gltf
 
 
@@ -159,6 +161,22 @@ def test_a_plain_model_starts_a_new_definition(name):
         assert editor.state["isNew"] == name.endswith("cdf")
     assert Path("assets/body.toml").read_bytes() == model
     assert "cape_x00_y01" in regalia.load(f"assets/{name}").joints
+
+
+def test_fitting_puts_a_projection_ahead_of_its_chain_and_mends_a_list_of_lozenges():
+    document = tomllib.loads(Path(figure()).read_text())
+    parts = document["component"] + rigs.links("strap", 3, "hips", (0.08, -0.02, 0.16))
+    strap = rigs.chain("strap0", "strap", angle=120, collide=["ground"])
+    with Editor(rigs.define(rigs.cuboids("figure.toml", parts, document["clip"]), strap, ground=0)) as editor:
+        editor.do("fit")
+        assert editor.index("strap0_pivot") < editor.index("strap") < editor.index("left_upper_leg")
+        fitted = editor.attachment("strap")["pendulum"]
+        assert (fitted["angle"], fitted["collide"][-1]) == (120, "ground")
+        editor.do("delete", index=editor.index("left_upper_leg"))
+        count = len(editor.state["document"]["attachment"])
+        assert len(editor.do("fit")["document"]["attachment"]) == count + 1
+        assert "left_upper_leg" in editor.attachment("strap")["pendulum"]["collide"]
+        assert "left_upper_leg" in editor.attachment("strap0_pivot")["projection"]["collide"]
 
 
 def test_a_gizmo_puts_a_socket_where_it_was_dragged_in_any_space(editor):

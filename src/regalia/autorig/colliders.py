@@ -1,168 +1,159 @@
-"""Lozenges that hug a skinned body, fitted to the surface that each joint moves."""
+"""Lozenges that hug the parts of a body. A part's left and right are one shape, so they cannot come to differ."""
 
-from collections.abc import Collection
+import dataclasses
+import itertools
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
+from regalia.autorig.body_parts import Part
+from regalia.autorig.symmetry import Mirror
 from regalia.definition import LozengeAttachment
-from regalia.geometry.mesh import Mesh
-from regalia.geometry.refinement import surface_samples
 from regalia.maths import transforms
-from regalia.maths.arrays import Floats, Ints
+from regalia.maths.arrays import Floats
 from regalia.model import Model
-from regalia.model.humanoid import ARM, LEG, SIDES, find_humanoid
-from regalia.model.influences import heaviest_joints
-from regalia.rig import Rig
-from regalia.rig.setup import Driver
+from regalia.model.humanoid import Humanoid
+from regalia.model.names import words
 
-#: Points sampled on the body. The smallest part that gets a lozenge then has 500, which steadies its quantiles.
-_SAMPLES = 20_000
-#: A joint with less than this fraction of the surface, such as a finger, is merged into its parent.
-_SMALLEST = 0.025
 #: The fraction of its points that may lie beyond each side of a lozenge, so that a buckle or a spike does not widen it.
 _OUTLIERS = 0.01
-#: The gap between a pivot's capsule and a lozenge, as a fraction of the lozenge's least half-extent. Clips move the
-#: two against each other, and a pendulum cannot push its own pivot out.
-_ROOM = 0.1
-#: The most lozenges for a body that is no humanoid. Every link is tested against each of them.
-_MOST = 8
+#: From a capsule to a box with soft edges. Rods catch on sharper ones.
+_ROUNDNESSES = (1.0, 0.75, 0.5)
+#: Body outside a lozenge shows through what hangs on it, while air inside one only makes that hover. So the first
+#: counts this many times as much.
+_SHOWING = 10
+#: Words that say nothing of where a joint is.
+_FILLER = {"bone", "joint", "node", "def", "l", "r", "left", "right"}
 
 
-@dataclass
+@dataclass(frozen=True, eq=False)
 class Fit:
-    """A rounded box between two corners, along axes of its own, in character space."""
+    """A rounded box between two corners, along axes of its own, in character space; and its image on a twin joint."""
 
-    joint: int
+    #: As for a `Part`. A box in the middle of the body has its first axis across the plane of symmetry.
+    joints: tuple[int, ...]
+    mirror: Mirror | None
     axes: Floats  #: (3, 3), as columns
     low: Floats
     high: Floats
     #: Its radius, as a fraction of its least half-extent.
-    roundness: float
+    roundness: float = 1.0
 
     @property
     def radius(self) -> float:
         return float((self.high - self.low).min()) / 2 * self.roundness
 
+    @property
+    def volume(self) -> float:
+        """That of the box, without its rounding."""
+        return float(np.prod(self.high - self.low))
+
     def gaps(self, points: Floats) -> Floats:
-        """The distance of points (n, 3) from its surface; negative inside."""
+        """The distance of points (..., 3) from its surface on the first joint; negative inside."""
         beyond = np.abs(points @ self.axes - (self.low + self.high) / 2) - (self.high - self.low) / 2 + self.radius
-        return np.asarray(transforms.length(beyond.clip(0)) + np.minimum(beyond.max(1), 0) - self.radius)
+        return np.asarray(transforms.length(beyond.clip(0)) + np.minimum(beyond.max(-1), 0) - self.radius)
 
-    def retreat(self, point: Floats, by: float) -> None:
-        """Move in the sides that face a point, and leave the others where they are."""
-        offset = point @ self.axes - (self.low + self.high) / 2
-        outward = (np.abs(offset) - (self.high - self.low) / 2 + self.radius).clip(0)
-        direction = transforms.unit(outward, np.eye(3)[np.argmax(np.abs(offset) - (self.high - self.low) / 2)])
-        step = np.minimum(direction * by, (self.high - self.low) / 2)
-        self.high, self.low = self.high - step * (offset > 0), self.low + step * (offset <= 0)
+    def misfit(self, points: Floats) -> float:
+        """How badly it stands for the points (n, 3) of a surface."""
+        gaps = self.gaps(points)
+        return float(np.maximum(_SHOWING * gaps, -gaps).mean())
 
-    def attachment(self, model: Model, name: str) -> LozengeAttachment:
-        world = model.rest_world[self.joint]
-        axes, centre = transforms.orientation(world), self.axes @ (self.low + self.high) / 2
-        position = (centre - world[:3, 3]) @ axes * [np.sign(np.linalg.det(world)), 1, 1]
-        return LozengeAttachment(
-            name=name,
-            joint=model.unique_name(self.joint),
-            position=_written(position, 3),
-            rotation=_written(transforms.to_euler(axes.T @ self.axes), 1),
-            size=_written(((self.high - self.low) / 2 - self.radius).clip(0), 3),
-            radius=round(self.radius, 3),
-            solver="rods",
+    def on_first(self, joint: int, points: Floats) -> Floats:
+        """Points (..., 3) near one of its joints, as they would lie near the first."""
+        return self.mirror.back().points(points) if self.mirror and joint != self.joints[0] else points
+
+    def retreated(self, point: Floats, by: float) -> "Fit":
+        """With the sides that face a point moved in, and the others where they are."""
+        offset, half = point @ self.axes - (self.low + self.high) / 2, (self.high - self.low) / 2
+        outward = (np.abs(offset) - half + self.radius).clip(0)
+        step = np.minimum(transforms.unit(outward, np.eye(3)[np.argmax(np.abs(offset) - half)]) * by, half / 2)
+        both = np.array([self.mirror is not None and len(self.joints) == 1, False, False])
+        return dataclasses.replace(
+            self, low=self.low + step * (both | (offset <= 0)), high=self.high - step * (both | (offset > 0))
         )
+
+    def cleared(self, points: Floats, radii: Floats, least: float) -> "Fit | None":
+        """Shrunk until spheres (n, 3) lie outside it on each joint; None if that leaves less volume than `least`."""
+        points = np.concatenate([self.on_first(joint, points) for joint in self.joints])
+        fit, radii, thinnest = self, np.tile(radii, len(self.joints)), float((self.high - self.low).min())
+        while fit.volume >= least:
+            depths = radii - fit.gaps(points)
+            if depths.max(initial=0) <= 0:
+                return fit
+            # Small steps let the deepest point change as it shrinks.
+            fit = fit.retreated(points[depths.argmax()], min(float(depths.max()), 0.05 * thinnest) + 1e-3 * thinnest)
+        return None
+
+    def attachments(self, model: Model, names: Mapping[int, str]) -> list[LozengeAttachment]:
+        """One for each of its joints that `names` has."""
+        middle, half = self.axes @ (self.low + self.high) / 2, (self.high - self.low) / 2
+        places = [(self.axes, middle)]
+        if self.mirror and len(self.joints) > 1:
+            places.append((self.mirror.matrix[:3, :3] @ self.axes, self.mirror.points(middle)))
+        lozenges = []
+        for joint, name in names.items():
+            axes, centre = places[self.joints.index(joint)]
+            world = model.rest_world[joint]
+            own = transforms.orientation(world)
+            position = (centre - world[:3, 3]) @ own * [np.sign(np.linalg.det(world)), 1, 1]
+            rotation, order = _least_rotation(own.T @ axes)
+            lozenge = LozengeAttachment(
+                name=name,
+                joint=model.unique_name(joint),
+                position=_written(position, 3),
+                rotation=_written(transforms.to_euler(rotation), 1),
+                size=_written((half[order] - self.radius).clip(0), 3),
+                radius=round(self.radius, 3),
+                solver="rods",
+            )
+            lozenges.append(lozenge)
+        return lozenges
 
 
 def _written(values: Floats, digits: int) -> tuple[float, ...]:
     return tuple((values.round(digits) + 0.0).tolist())
 
 
-def fit_body(rig: Rig) -> list[Fit]:
-    """A few lozenges for the parts of a body that nothing simulates, with no pendulum's pivot inside any."""
-    model, drivers = rig.model, [driver for driver in rig.setup.drivers if driver.kind == "pendulum"]
-    swinging = {below for driver in drivers for below in model.subtree(driver.node)}
-    points, joints = _body_samples(model, swinging)
-    humanoid = find_humanoid(model, rig.roles)
-    owners, counts = np.arange(len(model.nodes)), np.bincount(joints, minlength=len(model.nodes))
-    wanted: Collection[int] | None = None
-    if humanoid:  # Arms sweep through a cape too quickly, and too near its top, to be pushed out of the way.
-        roles = ["head", *(side + role for side in SIDES for role in LEG[:2])]
-        wanted = {*humanoid.spine, *(humanoid.roles[role] for role in roles if role in humanoid.roles)}
-        counts[[n for side in SIDES for n in model.subtree(humanoid.roles[side + ARM[0]])]] = 0
-        counts[
-            [
-                n
-                for side in SIDES
-                if side + LEG[2] in humanoid.roles
-                for n in model.subtree(humanoid.roles[side + LEG[2]])
-            ]
-        ] = 0
-    counted = counts[joints] > 0
-    for node in reversed(range(len(model.nodes))):
-        parent = model.nodes[node].parent
-        is_own = counts[node] >= _SMALLEST * len(points) if wanted is None else node in wanted
-        if not is_own and parent >= 0:
-            counts[parent], counts[node] = counts[parent] + counts[node], 0
-            owners[owners == node] = parent
-    largest = np.argsort(-counts, kind="stable")[: _MOST if wanted is None else None].tolist()
-    fits = [
-        _fit(model, joint, points[counted & (owners[joints] == joint)])
-        for joint in sorted(largest)
-        if counts[joint] >= 30
-    ]
-    return [fit for fit in fits if _shrink_to_clear(fit, model, drivers)]
+def _least_rotation(axes: Floats) -> tuple[Floats, list[int]]:
+    """A box's axes in the order and with the signs that are nearest to no rotation, and that order.
+
+    The nearest are always right-handed, even for the image of a box in a mirror.
+    """
+    order = list(max(itertools.permutations(range(3)), key=lambda order: np.abs(axes[range(3), order]).sum()))
+    return axes[:, order] * np.copysign(1, axes[range(3), order]), order
 
 
-def _body_samples(model: Model, swinging: Collection[int]) -> tuple[Floats, Ints]:
-    """Points on the meshes that neither swing nor sit in a socket, and the joint that moves each most."""
-    positions: list[Floats] = [np.zeros((0, 3))]
-    triangles, joints, first = [np.zeros((0, 3), int)], [np.zeros(0, int)], 0
-    for index, node in enumerate(model.nodes):
-        if (
-            node.geometry
-            and (node.skin or node.parent >= 0)
-            and not any(model.nodes[n].socket for n in model.ancestors(index))
-        ):
-            own, heaviest = Mesh(model, index).triangles, heaviest_joints(model, index)
-            moved = np.isin(heaviest, list(swinging))
-            # The pinned top of a cape or of hair is no part of the body.
-            if moved.mean() < 0.3 or len(np.unique(heaviest[~moved])) > 3:
-                positions.append(model.rest_vertices(index))
-                triangles.append(own[~moved[own].any(1)] + first)
-                joints.append(heaviest)
-                first += len(heaviest)
-    points, vertices = surface_samples(np.concatenate(positions), np.concatenate(triangles), _SAMPLES)
-    return points, np.concatenate(joints)[vertices]
+def fits_for(model: Model, part: Part) -> list[Fit]:
+    """A box around a part, with each rounding.
 
-
-def _fit(model: Model, joint: int, points: Floats) -> Fit:
-    """Along the joint's own axes, or the character's or the points' if those give a box that is clearly smaller."""
-    main = np.linalg.eigh(np.cov(points.T))[1]
-    fits = []
-    for axes in (transforms.orientation(model.rest_world[joint]), np.eye(3), main * np.sign(np.linalg.det(main))):
-        low, high = np.quantile(points @ axes, [_OUTLIERS, 1 - _OUTLIERS], axis=0)
-        fits.append(Fit(joint, axes, low, high, 1.0))
+    It has the joint's own axes, or the character's or the points' if those make it clearly smaller.
+    """
+    fits, main = [], np.linalg.eigh(np.cov(part.points.T))[1]
+    for axes in (transforms.orientation(model.rest_world[part.joints[0]]), np.eye(3), main):
+        if part.mirror and len(part.joints) == 1:
+            axes = _across(part.mirror.normal, axes)
+        low, high = np.quantile(part.points @ axes, [_OUTLIERS, 1 - _OUTLIERS], axis=0)
+        fits.append(Fit(part.joints, part.mirror, axes, low, high))
     # The penalties favour axes whose `rotation` is easy to read and to edit.
-    fit = fits[int(np.argmin(np.multiply([np.prod(fit.high - fit.low) for fit in fits], [1, 1.05, 1.25])))]
-    shapes = [Fit(joint, fit.axes, fit.low, fit.high, roundness) for roundness in (1.0, 0.75, 0.5)]
-    return min(shapes, key=lambda shape: float(np.abs(shape.gaps(points)).mean()))
+    fit = fits[int(np.argmin(np.multiply([fit.volume for fit in fits], [1, 1.05, 1.25])))]
+    return [dataclasses.replace(fit, roundness=roundness) for roundness in _ROUNDNESSES]
 
 
-def _shrink_to_clear(fit: Fit, model: Model, drivers: list[Driver]) -> bool:
-    """Shrink a lozenge until it clears each pendulum's pivot and tip. False if under a fifth of it is left."""
-    if not drivers:
-        return True
-    worlds = model.rest_world[[driver.node for driver in drivers]]
-    pivots = transforms.transform_points(worlds, [driver.pivot for driver in drivers])
-    rods = transforms.unit((worlds[:, :3, :3] @ np.array([driver.rod for driver in drivers])[..., None])[..., 0])
-    reach = np.array([driver.capsule for driver in drivers])[:, None]
-    points, before = np.concatenate([pivots, pivots + rods * reach / 2, pivots + rods * reach]), fit.high - fit.low
-    needed = np.tile([driver.radius for driver in drivers], 3) + np.repeat(
-        [_ROOM * before.min() / 2, 0, 0], len(drivers)
-    )
-    # Small steps, of at most 5% of its thinnest side, let the deepest point change as it shrinks.
-    for _ in range(200):
-        depths = needed - fit.gaps(points)
-        if depths.max() <= 0:
-            return bool(np.prod((fit.high - fit.low) / before.clip(1e-9)) > 0.2)
-        fit.retreat(points[depths.argmax()], min(float(depths.max()), 0.05 * before.min()) + 1e-4 * before.min())
-    return False
+def _across(normal: Floats, axes: Floats) -> Floats:
+    """Axes like these, of which the first is a normal."""
+    within = axes[:, np.abs(normal @ axes).argmin()]
+    within = transforms.unit(within - normal * (within @ normal))
+    return np.stack([normal, within, np.cross(normal, within)], 1)
+
+
+def name_for(model: Model, humanoid: Humanoid | None, joint: int) -> str:
+    """A joint's name if that is one plain word and a side, such as `shin_l`; else its role, if it has one.
+
+    It has no sign that a `collide` list would take for a pattern.
+    """
+    own = [word for word in words(model.nodes[joint].name) if word != "def"]
+    telling = [word for word in own if word.rstrip("0123456789") not in {"", *_FILLER}]
+    role = next((role for role, node in humanoid.roles.items() if node == joint), "") if humanoid else ""
+    is_plain = len(telling) == 1 and len(telling[0]) > 2
+    return "_".join(words(role) if role and not is_plain else own) or "body"

@@ -1,6 +1,7 @@
 """What the page can ask to have done to the document."""
 
 import dataclasses
+import itertools
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -108,12 +109,19 @@ def _with_loose(assembler: IncrementalAssembler, definition: Definition) -> Defi
 
 
 def _extend(document: Document, definition: Definition, otherwise: str) -> int | None:
-    """Take the attachments that a definition has beyond the document's."""
-    listed, values = edits.attachments(document), plain(definition)
-    added = edits.attachments(values)[len(listed) :]
+    """Take the attachments that a definition has beyond the document's, each at its place. Returns the first one's.
+
+    The document's own stay as they were written, but for their `collide` lists.
+    """
+    own, values = {each["name"]: each for each in edits.attachments(document)}, plain(definition)
+    wanted = edits.attachments(values)
+    added = {index: each["name"] for index, each in enumerate(wanted) if each["name"] not in own}
     if not added:
         raise RegaliaError(f"{otherwise}.")
+    for attachment, key in itertools.product(wanted, edits.SIMULATIONS):
+        if attachment["name"] in own and "collide" in attachment.get(key, {}):
+            own[attachment["name"]].setdefault(key, {})["collide"] = attachment[key]["collide"]
     document |= {"travel": values["travel"]} if "travel" in values else {}
-    edits.put(document, listed + added)
-    warn(f"added {counted(len(added), 'attachment')}: {listing(each['name'] for each in added)}.")
-    return len(listed)
+    edits.put(document, [own.get(each["name"], each) for each in wanted])
+    warn(f"added {counted(len(added), 'attachment')}: {listing(added.values())}.")
+    return min(added)
