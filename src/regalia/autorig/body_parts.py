@@ -89,7 +89,7 @@ def _samples(model: Model, humanoid: Humanoid | None, swinging: Collection[int])
             Mesh(model, index).triangles,
             heaviest_joints(model, index),
         )
-        swings = np.isin(heaviest, list(swinging))[own].any(1)
+        swings = np.asarray(np.isin(heaviest, list(swinging))[own].any(1))
         positions.append(vertices)
         triangles.append(own[~swings] + first)
         joints.append(heaviest)

@@ -88,7 +88,7 @@ class Fit:
     def attachments(self, model: Model, names: Mapping[int, str]) -> list[LozengeAttachment]:
         """One for each of its joints that `names` has."""
         middle, half = self.axes @ (self.low + self.high) / 2, (self.high - self.low) / 2
-        places = [(self.axes, middle)]
+        places: list[tuple[Floats, Floats]] = [(self.axes, middle)]
         if self.mirror and len(self.joints) > 1:
             places.append((self.mirror.matrix[:3, :3] @ self.axes, self.mirror.points(middle)))
         lozenges = []

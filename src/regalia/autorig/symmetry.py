@@ -87,13 +87,16 @@ def has_image(points: Floats, mirror: Mirror, body: Floats) -> bool:
 
 def _nearest(points: Floats, others: Floats) -> Floats:
     """The distance from each of some points to the nearest of the others."""
-    squares = ((others**2).sum(1) - 2 * points @ others.T).min(1, initial=np.inf) + (points**2).sum(1)
+    # |p - o|² is |p|² + (p, 1) · (-2 o, |o|²), and one product of matrices is far quicker than all the differences.
+    products = np.c_[points, np.ones(len(points))] @ np.c_[-2 * others, (others**2).sum(1)].T
+    squares = products.min(1, initial=np.inf) + (points**2).sum(1)
     return np.asarray(np.sqrt(squares.clip(0)))
 
 
 def descent(model: Model) -> Bools:
     """(nodes, nodes): whether the second is the first, or hangs from it."""
-    nodes = above = np.arange(len(model.nodes))
+    nodes: Ints = np.arange(len(model.nodes))
+    above = nodes
     below = np.zeros((len(nodes), len(nodes)), bool)
     while len(nodes):
         below[above, nodes] = True
