@@ -215,3 +215,11 @@ def test_the_projections_of_a_cloth_work_live_and_leave_a_bake_of_the_mesh_solve
     ours, theirs = (regalia.bake(Character(each), settle=0.1).clips[0].tracks for each in (fitted.rig, bare))
     for one, other in zip(ours, theirs, strict=True):
         assert_array_equal(one.values, other.values)
+
+
+def test_a_flat_part_gets_a_lozenge_that_is_clear_of_what_hangs_on_it():
+    parts = [rigs.part("wing", None, (0, 1, 0), cuboids=[{"from": [-0.5, -0.5, 0], "to": [0.5, 0.5, 1e-6]}])]
+    parts += rigs.links("strap", 2, "wing", (0, 0.3, 0.02))
+    centre, bounds = boxes(Fitted(rigs.cuboids("wing.toml", parts), rigs.chain("strap0")).rig)["wing"]
+    assert bounds[0] > 0.45
+    assert 0 < centre[2] + bounds[2] < 0.021

@@ -18,6 +18,8 @@ from regalia.model.names import words
 
 #: The fraction of its points that may lie beyond each side of a lozenge, so that a buckle or a spike does not widen it.
 _OUTLIERS = 0.01
+#: No side is shorter than this fraction of the longest, so that a flat part, such as a wing, has a volume too.
+_THINNEST = 0.05
 #: From a capsule to a box with soft edges. Rods catch on sharper ones.
 _ROUNDNESSES = (1.0, 0.75, 0.5)
 #: Body outside a lozenge shows through what hangs on it, while air inside one only makes that hover. So the first
@@ -134,7 +136,8 @@ def fits_for(model: Model, part: Part) -> list[Fit]:
         if part.mirror and len(part.joints) == 1:
             axes = _across(part.mirror.normal, axes)
         low, high = np.quantile(part.points @ axes, [_OUTLIERS, 1 - _OUTLIERS], axis=0)
-        fits.append(Fit(part.joints, part.mirror, axes, low, high))
+        padding = (_THINNEST * (high - low).max() - (high - low)).clip(0) / 2
+        fits.append(Fit(part.joints, part.mirror, axes, low - padding, high + padding))
     # The penalties favour axes whose `rotation` is easy to read and to edit.
     fit = fits[int(np.argmin(np.multiply([fit.volume for fit in fits], [1, 1.05, 1.25])))]
     return [dataclasses.replace(fit, roundness=roundness) for roundness in _ROUNDNESSES]

@@ -72,7 +72,8 @@ class Layout:
         swinging = {
             below for driver in setup.drivers if driver.kind == "pendulum" for below in model.subtree(driver.node)
         }
-        covered, taken = {each.node for each in setup.lozenges}, {GROUND, *self._own, *(e.name for e in setup.lozenges)}
+        covered = {each.node for each in setup.lozenges}
+        taken = {GROUND, *self._own, *(each.name for each in setup.lozenges)}
         parts = body_parts(model, self._humanoid, swinging)
         shapes = (self._best_for(part) for part in parts)
         found = [each for each in shapes if each and (each.users or not self._rods)]
@@ -87,9 +88,9 @@ class Layout:
     def _best_for(self, part: Part) -> Collider | None:
         """The rounding that serves the most attachments, and then fits best where they can touch the part."""
         fits, surface = fits_for(self._model, part), part.points[:: len(part.points) // _JUDGED + 1]
-        is_touched = np.any(
-            [np.zeros(len(surface), bool), *(r.can_touch(fits[0], surface) for r in self._rods.values())], 0
-        )
+        is_touched = np.zeros(len(surface), bool)
+        for rods in self._rods.values():
+            is_touched |= rods.can_touch(fits[0], surface)
         surface = surface[is_touched] if is_touched.any() else surface
         colliders = filter(None, map(self._with_users, fits))
         return min(colliders, key=lambda each: (len(each.barred), each.fit.misfit(surface)), default=None)

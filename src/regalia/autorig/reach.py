@@ -20,6 +20,7 @@ class Rods:
 
     def __init__(self, model: Model, drivers: Sequence[Driver]) -> None:
         self._model, worlds = model, model.rest_world[[driver.node for driver in drivers]]
+        self._nodes = {driver.node for driver in drivers}
         pivots = transforms.transform_points(worlds, [driver.pivot for driver in drivers])
         directions = transforms.unit((worlds[:, :3, :3] @ np.array([each.rod for each in drivers])[..., None])[..., 0])
         capsules = directions * np.array([driver.capsule for driver in drivers])[:, None]
@@ -34,6 +35,8 @@ class Rods:
     def can_reach(self, fit: Fit, humanoid: Humanoid | None) -> bool:
         """Whether it can swing as far as a lozenge, which moves by about its own radius. Arms are tried lowered too."""
         for joint in fit.joints:
+            if not self._nodes.isdisjoint([joint, *self._model.ancestors(joint)]):
+                continue  # An attachment ignores the lozenges that it moves.
             seen = [self.points]
             if humanoid and (side := arm_side(self._model, humanoid, joint)):
                 shoulder, elbow = self._model.rest_world[[humanoid.roles[side + role] for role in ARM[:2]], :3, 3]

@@ -21,7 +21,7 @@ _GAITS = {"walk", "walking", "run", "running", "jog", "jogging", "sprint", "spri
 #: Lozenges are tried on this many everyday clips, for at most so many rounds.
 _TRIALS, _ROUNDS = 6, 6
 #: At most this many other clips, spread over the list, show which pivots need a projection.
-_SURVEYED = 24
+_SURVEYED = 12
 #: A clip of more seconds than this is a cutscene or a whole take, and too slow to try.
 _LONGEST = 20
 
@@ -59,11 +59,11 @@ def _everyday(model: Model) -> list[str]:
 
 
 def with_lozenges(assembler: IncrementalAssembler, definition: Definition) -> tuple[Definition, list[str]]:
-    """The definition with lozenges for the body, and what `check` still finds on its everyday clips.
+    """The definition with lozenges for the body, and the problems that remain in its everyday clips.
 
     Projections may be put in ahead of attachments, and `collide` lists changed. Nothing else of them is.
     """
-    from regalia.autorig.trials import free_caught_rods, project_pivots
+    from regalia.autorig.trials import free_caught_rods, overlaps, played, project_pivots
     from regalia.checking.report import check_clips
 
     rig = assembler.rig(definition)
@@ -72,18 +72,17 @@ def with_lozenges(assembler: IncrementalAssembler, definition: Definition) -> tu
     def trial() -> Prototype:
         return Prototype(assembler.rig(dataclasses.replace(layout.definition(), solver="rods")))
 
-    everyday = choose_clips(rig.model, _everyday(rig.model)) if rig.model.clips else []
+    everyday = choose_clips(rig.model, names) if (names := _everyday(rig.model)) else [-1]
     others = [number for number, clip in enumerate(rig.model.clips) if number not in everyday and clip.end < _LONGEST]
-    prototype = trial()
-    if prototype.setup.drivers:
-        project_pivots(layout, prototype, [-1, *everyday, *others[:: len(others) // _SURVEYED + 1]])
-        for _ in range(_ROUNDS):
-            prototype = trial()
-            if not free_caught_rods(layout, prototype, everyday or [-1]):
-                break
-        else:
-            prototype = trial()
-    findings = check_clips(prototype, everyday or [-1], definition.thresholds).findings
+    project_pivots(layout, trial(), [-1, *everyday, *others[:: len(others) // _SURVEYED + 1]])
+    for rounds_left in reversed(range(_ROUNDS)):
+        prototype = trial()
+        trials = list(played(prototype, everyday))
+        if not rounds_left or not free_caught_rods(layout, prototype, trials):
+            break
+    # The whole check costs as much as all the trials, so it is given only the first clip.
+    findings = list(check_clips(prototype, everyday[:1], definition.thresholds).findings)
+    findings += overlaps(prototype, trials[1:])
     # A projection repeats the findings of its pendula, and the floor is no fault of the lozenges.
     swinging = {driver.attachment for driver in prototype.setup.drivers if driver.kind != "projection"}
     errors = [each for each in findings if each.severity == "error" and each.attachment in swinging]
