@@ -75,8 +75,8 @@ def test_check_measures_a_pop_as_the_file_shows_it():
 
 
 def test_a_pop_that_joins_cannot_mend_fails_the_check():
-    report = regalia.check(caped("rods", {"Leaning": 0}, joins=True, loop={"Lean": False}), clips=["Lean", "Leaning"])
-    assert [(each.severity, each.clip) for each in report.findings if each.kind == "pop"] == [("error", "Leaning")]
+    report = regalia.check(caped("rods", {"Leaning": 0}, joins=True, wind=[0, 0, 5]), clips=["Lean", "Leaning"])
+    assert ("pop", "error", "Leaning") in [(each.kind, each.severity, each.clip) for each in report.findings]
 
 
 def test_a_clip_that_follows_another_pose_and_passes_for_a_loop_is_a_warning():

@@ -141,4 +141,11 @@ class Drafter:
             self.found.append(
                 f"{counted(len(fitted), 'lozenge')} for the body: {listing(each.name for each in fitted)}"
             )
+        if projections := [
+            each.name for each in self.definition.attachments if each.name not in before and each.TYPE != "lozenge"
+        ]:
+            self.notes[projections[0]] = (
+                "Projections keep the pivots of what follows out of the lozenges, in live motion."
+            )
+            self.found.append(f"pivots that need keeping out of the lozenges, by {listing(projections, 4)}")
         self.missing += [f"values that mend this: {problem.rstrip('.')}" for problem in problems]

@@ -198,7 +198,11 @@ class _Checker:
         names_solver = definition.solver == "mesh" or any(
             getattr(each, "solver", "") for each in definition.attachments
         )
-        is_drawn = self.probes and self.probes.surface.attachments.index(finding.attachment or "") in self.probes.owner
+        # A projection is drawn if the pendula on its joints are.
+        drivers, names = self.original.setup.drivers, self.probes.surface.attachments if self.probes else []
+        nodes = {driver.node for driver in drivers if driver.attachment == finding.attachment}
+        owners = [names.index(driver.attachment) for driver in drivers if driver.node in nodes]
+        is_drawn = self.probes and np.isin(owners, self.probes.owner).any()
         return dataclasses.replace(finding, severity="warning") if names_solver and is_drawn else finding
 
     def _rod_panels(self, clip: str, times: Floats, motion: Motion) -> list[Panel]:

@@ -142,7 +142,9 @@ def find_contacts(
         highest = state.positions[sample.root, 1] + sample.rise
         hard_floor = min(ground[END], status.lowest)
         floor = max(min(_floor(ground[END], status.lowest, size) + usual_gap, highest), hard_floor)
-        floor = _share_room(state, first, point, floor, hard_floor)
+        floor = _share_room(
+            state, first, point, max(min(floor, _backstop_over(sheet, state, sample)), hard_floor), hard_floor
+        )
         rise = ground[END] - ground[START]
         if point.y - floor < reach + abs(rise):
             start, shift = vec(0.0, floor - rise, 0.0), vec(ground_shift.x, rise, ground_shift.z)
@@ -219,6 +221,13 @@ def find_folds(sheet: Sheet, state: SheetState) -> None:
             if link.garment == garment:
                 least = min(least, dot(mean, load_vec(state.normals[link.tip])))
         state.is_folded[garment] = least <= 0
+
+
+@inline
+def _backstop_over(sheet: Sheet, state: SheetState, sample: Record) -> float:
+    """The height of a sample's backstop where a limb lies on it. The floor must not press it through that limb."""
+    room, outward = sheet.particles[sample.tip].backstop[0], load_vec(state.stops[sample.tip, 0])
+    return float(state.guides[END, sample.tip, 1] - outward.y * room) if room and outward.y < _OPPOSED else math.inf
 
 
 @inline

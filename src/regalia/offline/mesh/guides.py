@@ -17,6 +17,9 @@ _BACKSTOP = 0.003
 #: One that hangs past the knees has to ride up when they part. It may, while it covers this much below its top, which is two thirds
 #: of a thigh; and while it overlaps by this much any skin that ends under it.
 _COVERED, _HEM = 0.17, 0.03
+#: With more slack than this a leg could step out of it. So one whose hem is too far below the knees to clear them has
+#: less, and at twice this none.
+_MOST_SLACK = 0.1
 #: Its joints stay this much further out than the limbs are.
 _MARGIN = 0.015
 #: Weights are averaged over about this distance: those that the artist gave, and those of the limbs within a garment.
@@ -38,39 +41,50 @@ def set_guides(
     """
     model, count = prototype.model, len(particles)
     weights, on_limbs = np.zeros((count, len(model.nodes))), np.zeros(count, bool)
-    weights[np.arange(count), links.particle_nodes] = 1
+    weights[np.arange(count), links.particle_nodes], shares = 1, np.zeros(count)
     for cloth in prototype.rig.cloths:
         own = np.flatnonzero(np.isin(links.particle_nodes, cloth.grid))
         if len(own) and (cloth.first_joints[cloth.first_weights > 0] != cloth.anchor).any():
             first = cloth.rest_surface(model)[0], cloth.first_joints, cloth.first_weights
             weights[own] = _blurred(links.rest[own], *first, _OWN_BLUR * size, len(model.nodes))
             above = [cloth.anchor, *model.ancestors(cloth.anchor)]
-            on_limbs[own] = 1 - weights[own][:, above].sum(1).mean() > _ON_LIMBS
-    # It may come in nearly to the limbs, and so lies on a raised thigh. The margin keeps its folds out of them.
+            shares[own] = 1 - weights[own][:, above].sum(1)
+            on_limbs[own] = shares[own].mean() > _ON_LIMBS
+    # It may come in nearly to the limbs, and so lies on a raised thigh; but not at the hip, where its weights are
+    # shared with the trunk, and draw it in already.
     room = transforms.length(links.rest[on_limbs, None] - body.points).min(1, initial=size) - _MARGIN * size
+    room *= (2 * shares[on_limbs] - 1).clip(0) ** 2
     particles["backstop"][on_limbs], slack = np.maximum(room[:, None] * [1, 0], _BACKSTOP * size), np.zeros(count)
     for garment in np.flatnonzero(encloses.any(1)).tolist():
         own = np.union1d(links.pivots[links.garments == garment], links.tips[links.garments == garment])
-        is_within = encloses[garment, body.point_parts]
+        is_within, heights = encloses[garment, body.point_parts], links.rest[own, 1]
         nodes = body.nodes[body.point_parts[is_within], None]
         within = body.points[is_within], nodes, np.ones(nodes.shape)
         limbs = _blurred(links.rest[own], *within, _LIMB_BLUR * size, len(model.nodes))
         if on_limbs[own].any():
-            heights = links.rest[own, 1]
-            is_passed = (weights[own].max(0) < _ON_LIMBS) & (model.rest_world[:, 1, 3] > heights.min())
-            limbs *= is_passed
-            highest = min(heights.max() - _COVERED * size, _top_of_skin(body, encloses[garment]) - _HEM * size)
-            slack[own] = (highest - heights).clip(0) * (limbs.max() > _ON_LIMBS)
+            joint_heights = model.rest_world[:, 1, 3]
+            limbs *= (weights[own].max(0) < _ON_LIMBS) & (joint_heights > heights.min())
+            if limbs.max() > _ON_LIMBS:
+                knee = joint_heights[limbs.sum(0).argmax()]
+                slack[own] = _slack(heights, knee, _top_of_skin(body, encloses[garment]), size)
+                # What follows a shin has to come in over the knee as it rides up.
+                particles["backstop"][own] += slack[own, None] * np.column_stack([limbs.sum(1), np.ones(len(own))])
         weights[own] = limbs + weights[own] * (1 - limbs.sum(1, keepdims=True)).clip(0)
         on_limbs[own] = True
     heaviest = np.argsort(-weights, axis=1, kind="stable")[:, np.arange(4) % len(model.nodes)]
-    shares = np.take_along_axis(weights, heaviest, 1) * (np.arange(4) < len(model.nodes))
+    kept = np.take_along_axis(weights, heaviest, 1) * (np.arange(4) < len(model.nodes))
     particles["slot"] = palette.from_rest(links.particle_nodes)
-    particles["guide_slots"] = palette.from_rest(np.where(shares > 0, heaviest, heaviest[:, :1]))
-    particles["guide_weights"] = shares / shares.sum(1, keepdims=True)
+    particles["guide_slots"] = palette.from_rest(np.where(kept > 0, heaviest, heaviest[:, :1]))
+    particles["guide_weights"] = kept / kept.sum(1, keepdims=True)
     tips = links.tips[on_limbs[links.tips] & np.array([driver.reach is None for driver in links.drivers])]
     particles["reach"][tips] = np.minimum(particles["reach"][tips], _LIMB_REACH * size + slack[tips])
-    particles["backstop"] += slack[:, None]
+
+
+def _slack(heights: Floats, knee: float, top_of_skin: float, size: float) -> Floats:
+    """How far the particles of a dress, which are at these heights, may ride up."""
+    highest = min(heights.max() - _COVERED * size, top_of_skin - _HEM * size)
+    most = np.interp(knee - heights.min(), np.multiply([1, 2], _MOST_SLACK * size), [_MOST_SLACK * size, 0])
+    return np.asarray((highest - heights).clip(0, most))
 
 
 def _top_of_skin(body: Body, is_within: Bools) -> float:
