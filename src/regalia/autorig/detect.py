@@ -170,8 +170,9 @@ class _Detector:
             )
             reason = f"the joints from {node.name!r} on, by their {clue}"
             if kind == "bust":  # It is the body, so it has nothing to collide with.
-                pendulum = dataclasses.replace(chain.pendulum, gravity=0.0, collide=())
-                chain = dataclasses.replace(chain, solver="rods", fabric=None, pendulum=pendulum)
+                pendulum = dataclasses.replace(chain.pendulum, gravity=0.0, collide=(), response="none")
+                path = (model.unique_name(below[1]),)
+                chain = dataclasses.replace(chain, solver="rods", fabric=None, path=path, pendulum=pendulum)
             if animated_nodes(model, below):
                 chain = dataclasses.replace(chain, pendulum=self._following(chain.pendulum, below))
                 reason += "; the clips key them, so they get only follow-through"

@@ -12,7 +12,7 @@ from regalia.offline.recording import Recording
 #: Frames are measured in runs of about this many vertices, so that memory does not grow with a clip's length.
 _RUN = 1_000_000
 #: Stretch is that of the edge that this fraction of the area stays under, so that a few slivers do not decide it.
-_STRETCH_QUANTILE = 0.95
+STRETCH_QUANTILE = 0.95
 #: Layers that cross by less than this fraction of the allowed depth only touch, as where two are sewn together.
 _TOUCH = 0.01
 
@@ -126,7 +126,7 @@ def _measure(
     growth, stretch = probes.growth(positions, _scales(recording, frames)), np.zeros(shape)
     for owner, own in members.items():
         edges = growth[:, own].reshape(len(positions), -1)
-        rank = int(_STRETCH_QUANTILE * edges.shape[1])
+        rank = int(STRETCH_QUANTILE * edges.shape[1])
         stretch[:, owner] = np.partition(edges, rank, 1)[:, rank].clip(0)
     return inside, through, stretch
 

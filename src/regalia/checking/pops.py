@@ -56,6 +56,7 @@ class Pops:
             if before == after or before not in ends or after not in ends:
                 continue
             gap, jumps = self._jumps(ends[before], ends[after])
+            gap = max(gap, self._junctions.gaps[before, after])  # That counts a tail which the clips key, too.
             if gap < _SEAMLESS or declared[before, after]:
                 for owner in np.unique(self._owners).tolist():
                     size = max(float(jumps[self._owners == owner].max()) - 2 * max(gap - _SEAMLESS, 0), 0.0)

@@ -11,6 +11,7 @@ import numpy as np
 from regalia.checking.clipping import Clipping, measure_clipping
 from regalia.checking.clipping_findings import clipping_findings
 from regalia.checking.diagnostics import Finding, motion_findings, setup_findings
+from regalia.checking.inherited import Inherited
 from regalia.checking.metrics import Metrics, metrics, with_clipping
 from regalia.checking.penetration import Motion
 from regalia.checking.pops import EndFrames, Pops, pop_finding
@@ -98,8 +99,9 @@ def check_bake(
     solved = presolver.solve(numbers, one_of(progress, 0, passes))
     probes = Probes.by_area(surface) if len(surface.loose) else None
     pops = Pops(surface, presolver.junctions) if probes and len(numbers) > 1 else None
+    inherited = Inherited(prototype, probes, allowed) if probes and prototype.rig.mesh_drivers else None
     joins = presolver.rod_joins(solved)
-    checker = _Checker(prototype, solved, allowed, fps, loop, settle, probes, presolver, joins, pops)
+    checker = _Checker(prototype, solved, allowed, fps, loop, settle, probes, presolver, joins, pops, inherited)
     checked = dict(zip(numbers, map_clips(checker.clip, numbers, one_of(progress, passes - 1, passes)), strict=True))
     return checker.report(findings, checker.with_pops(checked))
 
@@ -135,6 +137,7 @@ class _Checker:
     presolver: Presolver | None = None
     joins: Joins | None = None
     pops: Pops | None = None
+    inherited: Inherited | None = None
 
     def report(self, of_setup: Iterable[Finding], clips: Iterable[_Checked]) -> Report:
         figures, findings, panels = list[Metrics](), list(of_setup), []
@@ -165,7 +168,11 @@ class _Checker:
         if self.probes:
             clipping = measure_clipping(self.probes, recording, allowed.depth)
             entries = [with_clipping(entry, clipping) for entry in entries]
-            findings = [*clipping_findings(name, clipping, allowed), *map(self._as_drawn, findings)]
+            drawn = list(clipping_findings(name, clipping, allowed))
+            findings = [
+                *(self.inherited.marked(drawn, recording) if self.inherited else drawn),
+                *map(self._as_drawn, findings),
+            ]
             panels += self._surface_panels(name, clipping)
         return _Checked(entries, findings, panels, self.pops.ends(recording, last) if self.pops else None)
 

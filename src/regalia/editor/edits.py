@@ -1,6 +1,7 @@
 """Changes to a document that need nothing but the document. Each works on a copy that it is handed."""
 
 import copy
+import glob
 from collections.abc import Iterator, Sequence
 from typing import Any, get_args
 
@@ -83,6 +84,11 @@ def _follow_name(document: Document, attachment: Document, new: str | None) -> N
             other["mesh"] = new
         elif isinstance(other.get("mesh"), list):
             other["mesh"] = [new if name == old else name for name in other["mesh"]]
+    if attachment["type"] == "cloth":  # Its joints are named after it, and a row of projections may be on them.
+        grid = f"{glob.escape(str(old))}_x00_y*"
+        for other in attachments(document):
+            other |= {"joint": f"{glob.escape(new)}_x00_y*"} if new and other.get("joint") == grid else {}
+        put(document, [other for other in attachments(document) if new or other.get("joint") != grid])
     if old in document.get("bind", {}):
         file = document["bind"].pop(old)
         document["bind"] |= {new: file} if new else {}
@@ -109,9 +115,10 @@ def move(document: Document, index: int, to: int) -> int:
 
 def delete(document: Document, index: int) -> int:
     listed = attachments(document)
-    _follow_name(document, listed.pop(index), None)
+    gone = listed.pop(index)
     put(document, listed)
-    return min(index, len(listed) - 1)
+    _follow_name(document, gone, None)
+    return min(index, len(attachments(document)) - 1)
 
 
 def retyped(attachment: Document, to: str, joint: str) -> Document:

@@ -12,6 +12,7 @@ from regalia.geometry.topology import components
 from regalia.kernels.sampling import sample_poses
 from regalia.maths import transforms
 from regalia.maths.arrays import Bools, Floats, Ints
+from regalia.model.keyed import animated_nodes
 from regalia.model.names import look_up, matches
 from regalia.runtime.prototype import Prototype
 
@@ -48,9 +49,10 @@ class Junctions:
 
     @cached_property
     def _body(self) -> tuple[Floats, Ints, Floats]:
-        """Points (n, 3) of the bind pose that no simulation moves, with their nodes and weights (n, 4)."""
+        """Points (n, 3) of the bind pose that only the clips move, or that they key, with their nodes and weights."""
         model = self._model
         moved = {below for driver in self._prototype.setup.drivers for below in model.subtree(driver.node)}
+        moved -= {below for node in animated_nodes(model, moved) for below in model.subtree(node)}
         meshes = [mesh for mesh in self._prototype.meshes.nodes if model.nodes[mesh].skin]
         for surface in (RestSurface(model, meshes), RestSurface(model, self._prototype.meshes.nodes)):
             nodes, weights = surface.influences

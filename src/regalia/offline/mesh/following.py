@@ -6,6 +6,7 @@ import math
 import numpy as np
 
 from regalia.kernels.cloth.sheet import Sheet
+from regalia.maths import transforms
 from regalia.maths.arrays import Floats
 from regalia.model import Model
 from regalia.model.keyed import FOLLOW_THROUGH, animated_nodes
@@ -13,6 +14,8 @@ from regalia.offline.mesh.links import Links
 
 #: In radians a second, and as a fraction of the critical damping: it overshoots once, for about a fifth of a second.
 _FREQUENCY, _DAMPING = 2 * math.pi * 2.5, 0.5
+#: On a short chain the lag is also no more than this fraction of the distance from its root, which is a swing of 11°.
+_SWING = 0.2
 
 
 class Following:
@@ -31,7 +34,9 @@ class Following:
         follows = np.isin(links.garments, links.garments[np.isin(links.nodes, keyed)])
         sheet, tips = copy.deepcopy(sheet), links.tips[follows]
         own = links.tips[follows & np.array([driver.reach is None for driver in links.drivers])]
-        particles, limits[own] = sheet.particles, self._furthest
+        particles = sheet.particles
+        levers = transforms.length(links.rest[own] - links.rest[particles["root"][own]])
+        limits[own] = np.minimum(self._furthest, _SWING * levers)
         particles["reach"] = np.minimum(particles["reach"], limits)
         particles["gravity"][tips] = particles["drag"][tips] = 0
         particles["hold"][tips] = np.maximum(particles["hold"][tips], _FREQUENCY**2)

@@ -14,8 +14,8 @@ from regalia.runtime.prototype import Prototype
 _LIMB_REACH = 0.08
 #: One that was skinned to them may ride this far up from where its weights put it. There may be no skin under it.
 _BACKSTOP = 0.003
-#: One that hangs past the knees has to ride up when they part. It may, while it covers this much below its top, which is two thirds
-#: of a thigh; and while it overlaps by this much any skin that ends under it.
+#: One that hangs past the knees has to ride up when they part. It may, while it covers this much below its top,
+#: which is two thirds of a thigh; and while it overlaps by this much any skin that ends under it.
 _COVERED, _HEM = 0.17, 0.03
 #: With more slack than this a leg could step out of it. So one whose hem is too far below the knees to clear them has
 #: less, and at twice this none.
