@@ -142,6 +142,8 @@ class Limits:
     """The share of the loose area in props and rigid parts."""
     max_stretch: float | None = None
     """The fraction by which an attachment's edges grow."""
+    max_pop: float | None = None
+    """How far it jumps from one clip into the next, as a share of the character's height."""
 
     def options(self) -> dict[str, float]:
         """The fields of `Thresholds` that were given."""
