@@ -45,6 +45,13 @@ MANE = Loft(
         ("skirt", COAT, 0.99),
         ("skirt", LOINCLOTH, 0.99),
         ("cape", lofts.cape("skin"), 1.45),
+        (
+            "cape",
+            Loft(
+                rings((1.48, 0.18, 0.1), *between((1.42, 0.24, 0.16), (1.02, 0.3, 0.24)), turn=(112.5, 247.5)), "spine2"
+            ),
+            1.45,
+        ),
         ("hair", lofts.ponytail("skin"), 1.74),
         ("hair", MANE, 1.75),
     ],
@@ -74,6 +81,15 @@ def test_a_robe_that_is_closed_round_the_legs_at_its_hem_is_found_and_the_legs_s
     heights = lofts.moving(character)[:, 1]
     assert kinds == ["skirt"]
     assert 0.399 < heights.min() < 0.45
+
+
+def test_the_low_seat_of_trousers_is_no_skirt():
+    seat = Loft(rings((1.05, 0.16, 0.11), *between((0.98, 0.18, 0.11), (0.7, 0.165, 0.07))), "hips")
+    halves = [
+        np.stack([seat.grid[-1], rings((0.7, 0.06, 0.06), x=0.1 * x)[0]])[:, part]
+        for x, part in ((1, slice(9)), (-1, slice(8, None)))
+    ]
+    assert detected(lofts.written(*lofts.body(0.7), seat, *(Loft(half, "hips") for half in halves)))[0] == []
 
 
 def test_a_border_that_lies_on_a_skirt_goes_with_it():

@@ -118,7 +118,7 @@ def test_meshes_on_nameless_children_give_the_same_definition():
     )
     packed = saved(dataclasses.replace(model, nodes=(*others, cloak.without_geometry(), child)), "packed.glb")
     plain, found = (regalia.init(path).definition for path in ("base.glb", packed))
-    assert found.attachments[0].mesh == "Red_Cloak"
+    assert [each.mesh for each in found.attachments if each.TYPE == "cloth"] == ["Red_Cloak"]
     assert found.attachments == plain.attachments
     assert len(regalia.load(found).spawn().vertices("Red_Cloak")) > 12
     assert not regalia.load(regalia.Definition(base=packed, hide=["Red_*"])).model.nodes[-1].geometry

@@ -53,8 +53,7 @@ def rig_cloth(
         anchor = anchor_of(model, meshes[0])
     else:
         anchor = hanging_joint(model, heights, surface.influences[0][vertices, 0])
-    collar = float(heights.max() - _COLLAR * np.ptp(heights))
-    points, _ = surface_samples(positions, triangles[hangs(positions, triangles, collar)[triangles[:, 0]]], _SAMPLES)
+    points, collar = hanging_points(positions, triangles, heights, _SAMPLES)
     # What is fifty times as wide as it is tall lies flat.
     if not len(points) or np.ptp(points[:, 1]) < 0.02 * np.ptp(points, axis=0).max():
         raise (location / "mesh").error(f"{attachment.mesh!r} has no surface that hangs down, so it cannot be cloth.")
@@ -70,9 +69,16 @@ def rig_cloth(
         for mesh in meshes
         if cutting is None or chosen[surface.meshes == mesh].any()
     }
-    for mesh in unbound if attachment.double_sided else ():
-        tree.nodes[mesh] = _double_sided(tree.nodes[mesh], model.nodes[mesh], cutting)
+    if attachment.double_sided:
+        for mesh in unbound:
+            tree.nodes[mesh] = _double_sided(tree.nodes[mesh], model.nodes[mesh], cutting)
     return _cloth(attachment.name, binding, unbound), f"{glob.escape(tag)}_x00_y*"
+
+
+def hanging_points(positions: Floats, triangles: Ints, heights: Floats, count: int) -> tuple[Floats, float]:
+    """Points spread over the pieces that hang, and the height above which a piece is a collar."""
+    collar = float(heights.max() - _COLLAR * np.ptp(heights))
+    return surface_samples(positions, triangles[hangs(positions, triangles, collar)[triangles[:, 0]]], count)[0], collar
 
 
 def _double_sided(node: Node, unbound: Node, cutting: frozenset[Segment] | None) -> Node:

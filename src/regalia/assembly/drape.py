@@ -43,7 +43,7 @@ class Drape:
         self, points: Floats, axis: Floats, pin: float | None, grid: Sequence[float] | None, cycle: bool | None
     ) -> None:
         top, height = points[:, 1].max(), np.ptp(points[:, 1])
-        self.top = float(top - height * (_shoulder(points, axis) if pin is None else pin))
+        self.top = float(top - height * (resting_share(points, axis) if pin is None else pin))
         free = points[points[:, 1] <= self.top]
         lower = free[free[:, 1] <= np.quantile(free[:, 1], 0.7)]
         gap, self._facing = _widest_gap(lower, axis)
@@ -117,7 +117,7 @@ class Drape:
         return nodes
 
 
-def _shoulder(points: Floats, axis: Floats) -> float:
+def resting_share(points: Floats, axis: Floats) -> float:
     """The fraction of the height that rests on the body, as on shoulders or hips.
 
     It ends at the first band whose radius grows no faster, within a slope of 0.25, than that of the lower half.

@@ -54,9 +54,9 @@ def _add_cloths(draft: Draft, inputs: ModelInputs, parts: Parts, cloths: Sequenc
             if shape.select:
                 surface = RestSurface(draft.tree.model(), meshes[shape.name])
                 chosen = selected(surface, shape.select, draft.tree, parts.reader, at / "select")
-                for mesh in whole.keys() & set(surface.meshes[chosen].tolist()):
+                if shared := whole.keys() & set(surface.meshes[chosen].tolist()):
                     raise (at / "select").error(
-                        f"the cloth {whole[mesh]!r} has this mesh already. Give both a `select`, in one definition."
+                        f"the cloth {whole[min(shared)]!r} has this mesh. Give both a `select`, in one definition."
                     )
                 selections[shape.name] = surface, chosen, at / "select"
     cuttings = dict(zip(selections, cut_out(draft.tree, list(selections.values())), strict=True))

@@ -85,7 +85,11 @@ def refuse_body_parts(own: RestSurface, moves: Bools, roles: Mapping[str, int], 
         tops = [node for role, node in humanoid.roles.items() if role == "head" or "Upper" in role]
         if not own.weight_on({below for top in tops for below in model.subtree(top)})[moves].any():
             return
-    others = [index for index, node in enumerate(model.nodes) if node.geometry and index not in meshes]
+    # Where the cloth is skinned, a rigid mesh is something that is worn, such as a helmet.
+    is_skinned = any(model.nodes[mesh].skin for mesh in meshes)
+    others = [
+        n for n, node in enumerate(model.nodes) if node.geometry and n not in meshes and (node.skin or not is_skinned)
+    ]
     whole = RestSurface(model, meshes + others)
     is_moved = np.pad(moves, (0, len(whole.triangles) - len(moves)))
     if taken := [part for part in body_parts(whole, humanoid) if part.is_among(is_moved)]:

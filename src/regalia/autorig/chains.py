@@ -22,6 +22,8 @@ _CENTRAL = 0.02
 _SEAM = 4.0
 #: No smaller branch than this fraction of the skeleton is taken for loose by its shape.
 _SMALLEST = 0.04
+#: The cosines from which a branch leads mostly one way, at 55° from it, or partly, at 70°.
+_MOSTLY, _PARTLY = 0.57, 0.34
 
 
 class Branches:
@@ -91,28 +93,39 @@ class Branches:
             return ""
         direction = transforms.unit(self._positions[chain[-1]] - self._positions[node])
         ahead, up = float(direction @ self._ahead), float(direction[1])
-        is_central = (
-            self._sideways[chain].max() < 0.2 * self.length(node) and self._sideways[node] < _CENTRAL * self._size
-        )
-        is_tail = len(chain) > 2 and is_central and ahead < -0.4 and parent in self.fixed and not self._is_on_limb(node)
-        if not self._humanoid:
-            return "tail" if is_tail else "ears" if self._is_ear(chain, up) else ""
-        above, roles = [parent, *model.ancestors(parent)], self._humanoid.roles
-        if parent in self._humanoid.spine[1:] and ahead > 0.5 and not is_central and self._has_twin(node):
-            return "bust" if self._positions[node, 1] < self._positions[roles["leftUpperArm"], 1] else ""
+        if self._humanoid:
+            return self._on_humanoid(self._humanoid, chain, ahead, up)
+        return "tail" if self._is_tail(chain, ahead) else "ears" if self._is_ear(chain, up) else ""
+
+    def _on_humanoid(self, humanoid: Humanoid, chain: list[int], ahead: float, up: float) -> str:
+        """`ahead` and `up` are the parts of its direction."""
+        node, roles = chain[0], humanoid.roles
+        above, height = self._model.ancestors(node), self._positions[node, 1]
+        shoulders = self._positions[roles["leftUpperArm"], 1]
+        if above[0] in humanoid.spine[1:] and ahead > _MOSTLY and not self._is_central(chain) and self._has_twin(node):
+            return "bust" if height < shoulders else ""
         ends = {roles.get(side + limb[2]) for side in SIDES for limb in (ARM, LEG)}
         if len(self.weighted.intersection(chain)) < 2 or not ends.isdisjoint(above) or not self._stands_out(chain):
             return ""
         if roles.get("head") in above:
             # What runs level across the face or out of it is a brow, a lip or a whisker.
-            is_behind = (self._positions[node] - self._positions[roles["head"]]) @ self._ahead < 0
-            kind = "bun" if up > 0.3 else "hair" if up < -0.3 or (is_behind and ahead < -0.3) else ""
+            leads_back = ahead < -_PARTLY and (self._positions[node] - self._positions[roles["head"]]) @ self._ahead < 0
+            kind = "bun" if up > _PARTLY else "hair" if up < -_PARTLY or leads_back else ""
             return "" if not kind or self._is_within_head(chain) else kind
-        if is_tail and self._positions[node, 1] < (self._hips[1] + self._positions[roles["leftUpperArm"], 1]) / 2:
+        if self._is_tail(chain, ahead) and height < (self._hips[1] + shoulders) / 2:
             return "tail"
-        if up > -0.6 or self._is_limb(chain) or self._is_bulky(chain):
+        if up > -_MOSTLY or self._is_limb(chain) or self._is_bulky(chain):
             return ""
-        return "skirt" if self._positions[node, 1] < self._hips[1] + 0.1 * self._size else "strap"
+        return "skirt" if height < self._hips[1] + 0.1 * self._size else "strap"
+
+    def _is_central(self, chain: list[int]) -> bool:
+        """Whether it starts on the middle line, and veers off by under a fifth of its length."""
+        offsets = self._sideways[chain]
+        return bool(offsets[0] < _CENTRAL * self._size and offsets.max() < 0.2 * self.length(chain[0]))
+
+    def _is_tail(self, chain: list[int], ahead: float) -> bool:
+        is_on_trunk = self._model.nodes[chain[0]].parent in self.fixed and not self._is_on_limb(chain[0])
+        return len(chain) > 2 and is_on_trunk and ahead < -_PARTLY and self._is_central(chain)
 
     def _moved(self, chain: list[int]) -> Bools:
         return self._surface.weight_on(chain) > 0.5
@@ -165,4 +178,4 @@ class Branches:
         node, heights = chain[0], self._skeleton[:, 1]
         is_high = self._positions[node, 1] > heights.max() - 0.2 * np.ptp(heights)
         is_short = self.length(node) < 0.2 * self._size
-        return bool(is_high and is_short and up > 0.5 and self._has_twin(node) and not self._is_on_limb(node))
+        return bool(is_high and is_short and up > _MOSTLY and self._has_twin(node) and not self._is_on_limb(node))

@@ -8,6 +8,8 @@ from collections.abc import Collection, Iterator
 
 import numpy as np
 
+from regalia.assembly.cloth import hanging_points
+from regalia.assembly.drape import resting_share
 from regalia.autorig.chains import Branches
 from regalia.autorig.figure import Figure, stands
 from regalia.autorig.garments import Garment, find_garments
@@ -25,6 +27,8 @@ from regalia.model.keyed import FOLLOW_THROUGH, animated_nodes
 from regalia.model.mesh_names import mesh_names, mesh_reference
 from regalia.rig import Rig
 
+#: So many points on a cape say where it leaves the shoulders, whichever they are.
+_POINTS = 200_000
 #: The grid of hair that is under half as wide as it is long. It swings as one strand, since a sheet would wring it.
 _LOCK = (1, 5)
 #: A skirt has to fold round each leg and each knee, which takes cells of about a leg's radius, in the figure's heights.
@@ -155,7 +159,7 @@ class _Detector:
     def _chains(self) -> Iterator[Loose]:
         model = self._model
         for index, node in enumerate(model.nodes):
-            if node.geometry or index in self._swinging:
+            if self._stands_for_mesh(index) or index in self._swinging:
                 continue
             kind, clue = self._branches.kind(index)
             if not kind or not self._swinging.isdisjoint(below := model.subtree(index)):
@@ -178,6 +182,12 @@ class _Detector:
                 reason += "; the clips key them, so they get only follow-through"
             yield Loose(chain, kind, reason)
 
+    def _stands_for_mesh(self, node: int) -> bool:
+        """Whether a node has a mesh, or is no joint and holds nothing but meshes, as exporters wrap them."""
+        model = self._model
+        is_wrapper = node not in model.joints and all(model.nodes[each].geometry for each in model.subtree(node)[1:])
+        return bool(model.nodes[node].geometry) or (is_wrapper and bool(model.children[node]))
+
     def _following(self, pendulum: Pendulum, chain: list[int]) -> Pendulum:
         """For a chain whose keys have its weight in them already. With all links at their limit, it is still near."""
         joints = self._positions[[node for node in chain if not self._model.nodes[node].geometry]]
@@ -188,7 +198,7 @@ class _Detector:
         return dataclasses.replace(pendulum, angle=limit, gravity=0.0, air=0.0)
 
     def _garment(self, garment: Garment, selected: Selected) -> Loose:
-        surface, names = self._surface, [self._mesh_names[mesh] for mesh in selected.meshes]
+        surface, names = self._surface, [mesh_reference(self._model.nodes, mesh) for mesh in selected.meshes]
         heights = surface.positions[surface.triangles[selected.triangles], 1]
         top, length = float(heights.max()), float(np.ptp(heights))
         cloth = _cloth(self._rig, selected.meshes, self._cloth_name(garment.kind), garment.kind, length)
@@ -199,7 +209,16 @@ class _Detector:
         if joint is None:
             vertices = np.unique(surface.triangles[selected.triangles])
             joint = hanging_joint(self._model, surface.positions[vertices, 1], surface.influences[0][vertices, 0])
-            joint = self._model.nodes[joint].parent if self._model.nodes[joint].geometry else joint
+            keyed = {track.node for clip in self._model.clips for track in clip.tracks}
+            while (
+                joint >= 0
+                and self._stands_for_mesh(joint)
+                and (joint not in keyed or self._model.nodes[joint].geometry)
+            ):
+                joint = self._model.nodes[joint].parent
+        if pin is None:  # Assembly would find it from fewer points, and so by the order of the triangles.
+            points = hanging_points(surface.positions, surface.triangles[selected.triangles], heights, _POINTS)[0]
+            pin = round(resting_share(points, self._positions[joint]), 3)
         named = None if joint < 0 else self._model.unique_name(joint)
         cloth = dataclasses.replace(
             cloth,

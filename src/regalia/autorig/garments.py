@@ -26,8 +26,11 @@ _BELOW_CROTCH = 0.45
 _NARROWEST, _STRIPS = 0.05, 4
 #: Cloth is thinner than this fraction of its width, and a lock of hair than that of its length. Packs and buns are not.
 _THIN = 0.3
-#: Above the hips, what goes further round the body than this fraction of a turn is a coat, and no cape.
-_COAT = 0.6
+#: A robe's hem spans at least so many times the area that the legs under it do.
+_OVERHANG = 1.6
+#: Above the hips, what goes further round the body than this fraction of a turn is a coat; unless it stands this far
+#: off, as a cloak does.
+_COAT, _CLOAK = 0.6, 0.03
 #: Hair that ends this far below the head's joint has left the scalp. So has a narrow lock that ends this far from it.
 _BELOW_HEAD, _OFF_HEAD = 0.02, 0.03
 #: Hair rests on the head at a height where this share of it has the head so closely beneath it.
@@ -57,9 +60,11 @@ def find_garments(figure: Figure, is_taken: Bools) -> list[Garment]:
 
 
 def _hangs_from_trunk(region: Region) -> bool:
-    """Whether it starts on the trunk, and falls nearly straight to below the hips."""
+    """Whether it starts on the trunk, and falls nearly straight to below the chest."""
     figure = region.figure
-    if region.hem > figure.hips or region.top < figure.hips - 0.2 * (figure.hips - figure.knees):
+    if region.hem > (figure.hips + figure.shoulders) / 2 or region.top < figure.hips - 0.2 * (
+        figure.hips - figure.knees
+    ):
         return False
     upper, lower = (region.points[region.between(*span)] for span in ((0.7, 1), (0, 0.3)))
     return bool(len(upper) and len(lower)) and bool(
@@ -75,10 +80,21 @@ def _is_sheet(region: Region) -> bool:
 def _is_cape(region: Region) -> bool:
     """A broad sheet from the shoulders. A shield on the back is nearest to the body in its middle, not at its top."""
     figure, chest = region.figure, (region.figure.hips + region.figure.shoulders) / 2
-    if region.top < (chest + figure.shoulders) / 2 or not _is_sheet(region) or region.wrap(chest) > _COAT:
+    if region.top < (chest + figure.shoulders) / 2 or not _is_sheet(region):
+        return False
+    at_chest = region.gaps[np.abs(region.points[:, 1] - chest) < _SHORTEST / 2 * figure.height]
+    if region.wrap(chest) > _COAT and not (len(at_chest) and np.median(at_chest) > _CLOAK * figure.height):
+        return False
+    if region.hem > figure.hips and not _flares(region):
         return False
     at_top, in_middle = (region.gaps[region.between(*span)].min(initial=1e9) for span in ((0.85, 1), (0.35, 0.65)))
     return region.breadth[0] > 2 * _NARROWEST * figure.height and at_top <= in_middle + _TOUCHING * figure.height
+
+
+def _flares(region: Region) -> bool:
+    """Whether it is as thin as cloth, and leaves the body toward its hem. A short cape does; a back plate does not."""
+    at_top, at_hem = (region.gaps[region.between(*span)].min(initial=np.inf) for span in ((0.85, 1), (0, 0.2)))
+    return region.breadth[1] < _THIN / 3 * region.breadth[0] and at_hem > at_top + _TOUCHING * region.figure.height
 
 
 def _is_long(region: Region) -> bool:
@@ -104,9 +120,23 @@ def _hugs(region: Region) -> bool:
 
 
 def _skirts_sewn_to_legs(figure: Figure, is_body: Bools) -> list[Region]:
-    """A coarse model closes a robe at its hem, and has the legs come out of that."""
+    """A coarse model closes a robe at its hem, and has the legs come out of that. The seat of trousers has no hem."""
     regions = tall_regions(figure, free_pieces(figure, is_body, ~figure.is_limb), _SHORTEST * figure.height)
-    return [region for region in regions if _is_long(region) and region.share(figure.is_round_legs) > 0.3]
+    return [
+        region
+        for region in regions
+        if _is_long(region) and region.share(figure.is_round_legs) > 0.3 and _has_hem(region)
+    ]
+
+
+def _has_hem(region: Region) -> bool:
+    """Whether the box around its outline is much larger than that around the legs just below it."""
+    figure, step = region.figure, _TOUCHING * region.figure.height
+    above, below = figure.section(region.hem + step, region.mask), figure.section(region.hem - step)
+    low, high = region.corners[:, ::2]
+    legs = below.ends[((low - step <= below.ends) & (below.ends <= high + step)).all((1, 2))]
+    outline, inner = (np.prod(np.ptp(ends, axis=(0, 1))) if len(ends) else 0.0 for ends in (above.ends, legs))
+    return bool(outline > _OVERHANG * inner)
 
 
 def _hair(figure: Figure, regions: list[Region]) -> Iterator[Region]:
@@ -140,7 +170,8 @@ def _leaves_scalp(region: Region) -> float:
     is_borne = region.figure.body.raycast(region.points, (0, -1, 0), _BENEATH * region.figure.height).triangle >= 0
     tenths = np.arange(9, 3, -1) / 10
     rests = [is_borne[own].sum() >= _RESTING * own.sum() for own in (region.between(t, t + 0.1) for t in tenths)]
-    return float(region.hem + (region.top - region.hem) * tenths[np.cumprod(rests)[1:].sum()])
+    lowest = max(int(np.argmin([*rests, False])) - 1, 0)  # The last of the tenths that all rest, from the top down.
+    return float(region.hem + (region.top - region.hem) * tenths[lowest])
 
 
 def _tree(region: Region) -> CollisionTree:

@@ -28,6 +28,7 @@ def projections_for(
                 name="_".join([*words(model.nodes[driver.node].name), "pivot"]),
                 joint=model.unique_name(driver.node),
                 projection=Projection(radius=round(driver.radius, 4), collide=collide),
+                weight=attachment.weight,
             )
             for driver in chosen
         ]
@@ -38,4 +39,6 @@ def projections_for(
     by_depth = sorted(drivers, key=lambda driver: driver.fraction)
     root, tip = round(by_depth[0].radius, 4), round(by_depth[-1].radius, 4)
     projection = Projection(radius=root if root == tip else Ramp(root, tip), collide=collide)
-    return [RowAttachment(name=f"{attachment.name}_pivots", joint=pattern, projection=projection)]
+    return [
+        RowAttachment(name=f"{attachment.name}_pivots", joint=pattern, projection=projection, weight=attachment.weight)
+    ]

@@ -11,7 +11,7 @@ import numpy as np
 
 from regalia.autorig.figure import Figure
 from regalia.geometry.refinement import surface_samples
-from regalia.geometry.topology import components, numbered
+from regalia.geometry.topology import components
 from regalia.maths import transforms
 from regalia.maths.arrays import Bools, Floats, Ints
 
@@ -109,7 +109,7 @@ def free_pieces(figure: Figure, is_body: Bools, among: Bools) -> Ints:
         is_free = np.flatnonzero(~np.isin(pieces, pieces[is_body[order[:end]]], kind="table"))
         found[is_free, 0], found[is_free, 1] = number, pieces[is_free]
     is_found, numbers = (found[:, 0] >= 0) & (surface.areas[order] > 0), np.full(len(among), -1)
-    numbers[order[is_found]] = numbered(found[is_found] @ [len(lowest), 1])
+    numbers[order[is_found]] = np.unique(found[is_found], axis=0, return_inverse=True)[1].ravel()
     return numbers
 
 

@@ -31,12 +31,15 @@ def select(garment: Garment, is_taken: Bools) -> Selected:
     wanted = region.mask[is_own]
     # What lies above the pins may come along, since it stays put. But the pins hold only so much of a cloth's height.
     pins = region.top if garment.attached is None else garment.attached
-    heights, candidates = surface.centres[:, 1], []
-    counts = (heights <= min(pins, heights[wanted].max())) | (heights > pins + (pins - region.hem)) | is_taken[is_own]
-    for selection, chosen in _candidates(surface, wanted):
-        error = surface.areas[(chosen != wanted) & counts].sum() / surface.areas[wanted].sum()
-        candidates.append((bool((chosen & is_taken[is_own]).any()), max(float(error), _CLOSE), selection, chosen))
-    _, _, selection, chosen = min(candidates, key=lambda candidate: candidate[:2])
+    heights, taken = surface.centres[:, 1], is_taken[is_own]
+    matters = (heights <= min(pins, heights[wanted].max())) | (heights > pins + (pins - region.hem)) | taken
+
+    def faults(candidate: tuple[Selection | None, Bools]) -> tuple[bool, float]:
+        """Whether it takes from another cloth, and how far it is off. Of those that are close, the first wins."""
+        error = surface.areas[(candidate[1] != wanted) & matters].sum() / surface.areas[wanted].sum()
+        return bool((candidate[1] & taken).any()), max(float(error), _CLOSE)
+
+    selection, chosen = min(_candidates(surface, wanted), key=faults)
     triangles = np.zeros(len(is_own), bool)
     triangles[is_own] = chosen
     return Selected(meshes, selection, triangles)

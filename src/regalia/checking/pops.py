@@ -15,8 +15,8 @@ from regalia.offline.recording import Recording
 
 #: The body is compared at no more than so many vertices.
 _BODY_POINTS = 500
-#: Poses that differ by more than this fraction of the height need a crossfade, which hides a pop as well. It is less
-#: than SAME_POSE, so that whatever is reported is something that `joins` mends.
+#: Where the body itself jumps by more than this fraction of the height, twice the excess is not counted: what hangs
+#: from it is carried further than it goes.
 _SEAMLESS = SAME_POSE * 2 / 3
 
 
@@ -57,7 +57,7 @@ class Pops:
                 continue
             gap, jumps = self._jumps(ends[before], ends[after])
             gap = max(gap, self._junctions.gaps[before, after])  # That counts a tail which the clips key, too.
-            if gap < _SEAMLESS or declared[before, after]:
+            if self._junctions.gaps[before, after] < SAME_POSE or declared[before, after]:
                 for owner in np.unique(self._owners).tolist():
                     size = max(float(jumps[self._owners == owner].max()) - 2 * max(gap - _SEAMLESS, 0), 0.0)
                     key = after, self._surface.attachments[owner]

@@ -22,8 +22,9 @@ _THICKEST = 0.6
 #: The face is looked for from these heights over the head's joint, in heights of that joint, and within this angle of
 #: straight ahead.
 _FACE_HEIGHTS, _FACE_ANGLE = (0.0, 0.015, 0.03, 0.045), np.radians(30)
-#: Some triangles are a body part if they stop this fraction of the rays that look for it.
-_MOST = 0.6
+#: Some triangles are a limb, or the face, if they stop this fraction of the rays that look for it. The top of a level
+#: arm stays pinned, and a visor or a veil can stop some rays below a chin.
+_MOST_OF_LIMB, _MOST_OF_FACE = 0.4, 0.6
 
 
 class BodyPart(NamedTuple):
@@ -31,9 +32,10 @@ class BodyPart(NamedTuple):
     name: str
     #: For each ray that looks for it, the triangle that stops it, or -1.
     seen: Ints
+    most: float
 
     def is_among(self, triangles: Bools) -> bool:
-        return bool(np.append(triangles, False)[self.seen].mean() >= _MOST)
+        return bool(np.append(triangles, False)[self.seen].mean() >= self.most)
 
 
 def body_parts(surface: RestSurface, humanoid: Humanoid | None) -> Iterator[BodyPart]:
@@ -43,7 +45,7 @@ def body_parts(surface: RestSurface, humanoid: Humanoid | None) -> Iterator[Body
     lines = model.rest_world[np.array(bones, int).reshape(-1, 2), :3, 3]
     for number, (joint, _) in enumerate(bones):
         seen = _round_bone(surface, lines[number], np.delete(lines, number, 0))
-        yield BodyPart(f"the limb of {model.nodes[joint].name!r}", seen)
+        yield BodyPart(f"the limb of {model.nodes[joint].name!r}", seen, _MOST_OF_LIMB)
     if humanoid and "head" in humanoid.roles:
         yield face(surface, humanoid)
 
@@ -59,7 +61,7 @@ def face(surface: RestSurface, humanoid: Humanoid) -> BodyPart:
     offsets, angles = surface.positions - head, np.linspace(-_FACE_ANGLE, _FACE_ANGLE, 6)
     flat, stature = offsets @ np.stack([ahead, np.cross([0, 1, 0], ahead)], 1), -offsets[:, 1].min(initial=0)
     seen = [_first_met(surface, flat, offsets[:, 1] - rise * stature, angles)[0] for rise in _FACE_HEIGHTS]
-    return BodyPart("the face", np.concatenate(seen))
+    return BodyPart("the face", np.concatenate(seen), _MOST_OF_FACE)
 
 
 def _human_bones(humanoid: Humanoid) -> list[tuple[int, int]]:

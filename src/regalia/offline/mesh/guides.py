@@ -47,7 +47,8 @@ def set_guides(
         if len(own) and (cloth.first_joints[cloth.first_weights > 0] != cloth.anchor).any():
             first = cloth.rest_surface(model)[0], cloth.first_joints, cloth.first_weights
             weights[own] = _blurred(links.rest[own], *first, _OWN_BLUR * size, len(model.nodes))
-            above = [cloth.anchor, *model.ancestors(cloth.anchor)]
+            # A mesh that was rigid has all its weight on the node that held it.
+            above = list({cloth.anchor, *model.ancestors(cloth.anchor), *model.parents[list(cloth.meshes)]} - {-1})
             shares[own] = 1 - weights[own][:, above].sum(1)
             on_limbs[own] = shares[own].mean() > _ON_LIMBS
     # It may come in nearly to the limbs, and so lies on a raised thigh; but not at the hip, where its weights are
