@@ -1,6 +1,7 @@
 """Real files, by other people."""
 
 import contextlib
+import os
 import warnings
 
 import numpy as np
@@ -13,10 +14,12 @@ import judges
 from reference import Gltf
 from rigs import baked, chain, define, lozenge, skin, socket, started
 
+#: The large ones are only for a sweep.
 FILES = sorted(
     path.relative_to(judges.CORPUS).as_posix()
     for suffix in ("glb", "gltf")
     for path in judges.CORPUS.glob(f"gltf/**/*.{suffix}")
+    if os.environ.get("REGALIA_SWEEP") or path.stat().st_size < 1 << 20
 ) or ["gltf"]
 RANGER = ("Acc_Pauldrons", "Arms", "Body", "Feet", "Head_Hood", "Legs")
 

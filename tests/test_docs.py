@@ -84,7 +84,8 @@ def test_the_page_of_formats_works():
 
 
 def download():
-    for name in ("Knight.glb", "props/axe_1handed.gltf", "props/axe_1handed.bin", "props/barbarian_texture.png"):
+    judges.copy_with_clips("gltf/kaykit/Knight.glb", "Knight.glb", "Idle", "Running_A", "Lie_Down", "Lie_Idle")
+    for name in ("props/axe_1handed.gltf", "props/axe_1handed.bin", "props/barbarian_texture.png"):
         shutil.copy(judges.corpus("gltf/kaykit") / name, ".")
     shutil.copy(judges.corpus("vrm/idle_loop.vrma"), "dance.vrma")
 

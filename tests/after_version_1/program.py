@@ -10,5 +10,6 @@ tail = regalia.ChainAttachment(name="tail", joint="tail1", fabric=regalia.Fabric
 character = regalia.load(regalia.Definition(base=BODY, attachments=[tail]), solver="mesh")
 report = regalia.check(character, thresholds=regalia.Thresholds(area=0.02), progress=lambda done, total: None)
 selection = regalia.Selection(material=["*"], joint=["*"], box=regalia.Box(low=(-9, -9, -9), high=(9, 9, 9)), piece=1)
-cloth = regalia.ClothAttachment(name="cape", mesh=["cape"], select=selection, double_sided=True, weight={"*": 0.5})
-regalia.load(regalia.Definition(base=BODY, attachments=[cloth], joins=True, follows={"Turn": ["Walk"]}))
+cloth = regalia.ClothAttachment(name="cape", mesh=["flag"], select=selection, double_sided=True, weight={"*": 0.5})
+flag = regalia.SkinAttachment(name="flag", model=Path(__file__).parent / "flag.toml", joints={"prop": "head"})
+regalia.load(regalia.Definition(base=BODY, attachments=[flag, cloth], joins=True, follows={"Walk": ["W*"]}))

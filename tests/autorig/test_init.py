@@ -8,7 +8,7 @@ import pytest
 
 import regalia
 from regalia.cli import main
-from regalia.model import Level, edit
+from regalia.model import Level, Node, edit
 from regalia.runtime.character import rig_of
 
 import judges
@@ -112,16 +112,15 @@ def test_a_dress_hangs_from_the_hips_even_if_the_thighs_move_all_of_it(on_hips):
 
 def test_meshes_on_nameless_children_give_the_same_definition():
     model = regalia.read(cape("Red_Cloak"))
-    *others, cloak = model.nodes
-    child = dataclasses.replace(
-        cloak, name="", parent=len(others), geometry=dataclasses.replace(cloak.geometry, name="")
-    )
-    packed = saved(dataclasses.replace(model, nodes=(*others, cloak.without_geometry(), child)), "packed.glb")
+    nodes, index = list(model.nodes), [node.name for node in model.nodes].index("Red_Cloak")
+    geometry, nodes[index] = dataclasses.replace(nodes[index].geometry, name=""), nodes[index].without_geometry()
+    packed = saved(dataclasses.replace(model, nodes=(*nodes, Node("", index, geometry=geometry))), "packed.glb")
     plain, found = (regalia.init(path).definition for path in ("base.glb", packed))
     assert [each.mesh for each in found.attachments if each.TYPE == "cloth"] == ["Red_Cloak"]
     assert found.attachments == plain.attachments
     assert len(regalia.load(found).spawn().vertices("Red_Cloak")) > 12
-    assert not regalia.load(regalia.Definition(base=packed, hide=["Red_*"])).model.nodes[-1].geometry
+    shown = regalia.load(regalia.Definition(base=packed, hide=["Red_*"])).model.nodes
+    assert [node.name for node in shown if node.geometry] == ["body"]
 
 
 @pytest.mark.parametrize(("unit", "scale"), [(1, 1), (0.01, 0.01)])

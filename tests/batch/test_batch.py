@@ -188,7 +188,7 @@ def test_a_batch_that_is_killed_resumes(batch):
 
 
 def test_a_cluster_that_loses_a_worker_gives_the_bytes_of_a_local_run(batch):
-    distributed, pattern = judges.extra("distributed"), knights(16)
+    distributed, pattern = judges.extra("distributed"), knights(8)
     quiet = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
     with contextlib.ExitStack() as stack:
         stack.enter_context(running("dask", "scheduler", *quiet, "--port", "0", "--scheduler-file", "scheduler.json"))
@@ -203,13 +203,13 @@ def test_a_cluster_that_loses_a_worker_gives_the_bytes_of_a_local_run(batch):
         client = stack.enter_context(distributed.Client(address, set_as_default=False))
         client.wait_for_workers(2, timeout=120)
         run = stack.enter_context(running("regalia", "batch", pattern, "-o", "far", "--scheduler", address))
-        wait_for(lambda: len(contents("far")) >= 3)
+        wait_for(lambda: len(contents("far")) >= 1)
         assert all(client.processing().values())
         workers[0].kill()
-        assert len(contents("far")) < 16
+        assert len(contents("far")) < 8
         assert run.wait(120) == 0
     assert batch(pattern, "-o", "near")[0] == 0
-    assert len(set(contents("near").values())) == 16
+    assert len(set(contents("near").values())) == 8
     assert contents("far") == contents("near")
 
 

@@ -105,7 +105,7 @@ class Page(contextlib.ExitStack):
 @pytest.mark.filterwarnings("ignore::regalia.errors.RegaliaWarning")
 def test_the_knight_gets_a_sword_and_a_stiffer_cape_and_is_saved_and_baked(browser):
     shutil.copytree(judges.corpus("gltf/kaykit/props"), "props")
-    shutil.copy(judges.corpus("gltf/kaykit/Knight.glb"), "Knight.glb")
+    judges.copy_with_clips("gltf/kaykit/Knight.glb", "Knight.glb", "Idle", "Running_A", "Block")
     regalia.write(regalia.init("Knight.glb").definition, "knight.toml")
     sword = next(Path("props").glob("sword*.gl*")).name
     with Page(browser, "knight.toml") as ui:
@@ -152,7 +152,7 @@ def test_the_knight_gets_a_sword_and_a_stiffer_cape_and_is_saved_and_baked(brows
     with Page(browser, "knight.toml") as ui, ui.page.expect_download() as download:
         assert ui.page.evaluate("store.state.document") == document
         ui.click("button", "Bake")
-        ui.choose("Bake", "All 76 clips")
+        ui.choose("Bake", "All 3 clips")
         download.value.save_as("downloaded.glb")
     assert judges.validator_errors("downloaded.glb") == []
     rigs.baked(regalia.load("knight.toml"))

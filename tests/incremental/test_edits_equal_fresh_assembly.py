@@ -98,6 +98,10 @@ def values_of(kind, key):
             return list(options)
         case kinds.Many(item):
             return [[each] for each in values_of(item, key)]
+        case kinds.OneOrMany(item):
+            return [*values_of(item, key), values_of(item, key)[:2]]
+        case kinds.ByClip(number):
+            return [values_of(number, key)[0], {"Move": 0.5}]
         case kinds.Lookup(item, names):
             return [{name: each} for name in values_of(names, key) for each in values_of(item, key)[:3]]
         case kinds.Table():

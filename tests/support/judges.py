@@ -1,6 +1,7 @@
 """Other people's files and programs. Without one a test skips, except in CI, where it fails."""
 
 import atexit
+import dataclasses
 import functools
 import importlib.util
 import json
@@ -11,6 +12,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+
+import regalia
 
 ROOT = Path(__file__).resolve().parents[2]
 CORPUS = ROOT.parent / "shared" / "corpus"
@@ -31,6 +34,12 @@ def need(present, what):
 def corpus(path):
     need(CORPUS.is_dir(), "the corpus of real files in ../shared/corpus")
     return CORPUS / path
+
+
+def copy_with_clips(path, to, *clips):
+    """A character of the corpus with only some of its clips, for tests that would else spend minutes on the rest."""
+    model = regalia.read(corpus(path))
+    regalia.write(dataclasses.replace(model, clips=tuple(clip for clip in model.clips if clip.name in clips)), to)
 
 
 def extra(module):

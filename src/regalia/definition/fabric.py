@@ -15,7 +15,7 @@ PRESETS = {
     "leather": (1.6, 0.15, 0.001, 0.4, 4.0, 0.1),
     "mail": (6.0, 0.01, 0.0, 0.2, 2.0, 0.0),
     "rope": (3.0, 0.04, 0.001, 0.4, 2.0, 0.0),
-    "hair": (2.0, 0.03, 0.0, 0.1, 2.5, 0.3),
+    "hair": (2.0, 0.03, 0.0, 0.1, 2.0, 0.3),
     "tail": (10.0, 0.3, 0.0, 0.3, 8.0, 3.0),
 }
 #: From this `hold` on, a garment bears all of its own weight while it is upright.

@@ -20,8 +20,11 @@ _COVERED, _HEM = 0.17, 0.03
 #: With more slack than this a leg could step out of it. So one whose hem is too far below the knees to clear them has
 #: less, and at twice this none.
 _MOST_SLACK = 0.1
-#: Its joints stay this much further out than the limbs are.
+#: Its joints stay this far off drawn skin.
 _MARGIN = 0.015
+#: The crease of the hip would fold it into the thigh. So it comes no nearer to drawn skin than its weights put it down
+#: to the first of these distances below its top, and freely from the second.
+_CREASE = (0.085, 0.17)
 #: Weights are averaged over about this distance: those that the artist gave, and those of the limbs within a garment.
 _OWN_BLUR, _LIMB_BLUR = 0.03, 0.04
 #: A cloth with more than this fraction of its first weights off its anchor and those above was skinned to limbs.
@@ -41,7 +44,7 @@ def set_guides(
     """
     model, count = prototype.model, len(particles)
     weights, on_limbs = np.zeros((count, len(model.nodes))), np.zeros(count, bool)
-    weights[np.arange(count), links.particle_nodes], shares = 1, np.zeros(count)
+    weights[np.arange(count), links.particle_nodes], drops = 1, np.zeros(count)
     for cloth in prototype.rig.cloths:
         own = np.flatnonzero(np.isin(links.particle_nodes, cloth.grid))
         if len(own) and (cloth.first_joints[cloth.first_weights > 0] != cloth.anchor).any():
@@ -49,13 +52,10 @@ def set_guides(
             weights[own] = _blurred(links.rest[own], *first, _OWN_BLUR * size, len(model.nodes))
             # A mesh that was rigid has all its weight on the node that held it.
             above = list({cloth.anchor, *model.ancestors(cloth.anchor), *model.parents[list(cloth.meshes)]} - {-1})
-            shares[own] = 1 - weights[own][:, above].sum(1)
-            on_limbs[own] = shares[own].mean() > _ON_LIMBS
-    # It may come in nearly to the limbs, and so lies on a raised thigh; but not at the hip, where its weights are
-    # shared with the trunk, and draw it in already.
-    room = transforms.length(links.rest[on_limbs, None] - body.points).min(1, initial=size) - _MARGIN * size
-    room *= (2 * shares[on_limbs] - 1).clip(0) ** 2
-    particles["backstop"][on_limbs], slack = np.maximum(room[:, None] * [1, 0], _BACKSTOP * size), np.zeros(count)
+            on_limbs[own] = 1 - weights[own][:, above].sum(1).mean() > _ON_LIMBS
+            drops[own] = links.rest[own, 1].max() - links.rest[own, 1]
+    room, slack = _room(links.rest[on_limbs], drops[on_limbs], body, size), np.zeros(count)
+    particles["backstop"][on_limbs] = np.maximum(room[:, None] * [1, 0], _BACKSTOP * size)
     for garment in np.flatnonzero(encloses.any(1)).tolist():
         own = np.union1d(links.pivots[links.garments == garment], links.tips[links.garments == garment])
         is_within, heights = encloses[garment, body.point_parts], links.rest[own, 1]
@@ -79,6 +79,20 @@ def set_guides(
     particles["guide_weights"] = kept / kept.sum(1, keepdims=True)
     tips = links.tips[on_limbs[links.tips] & np.array([driver.reach is None for driver in links.drivers])]
     particles["reach"][tips] = np.minimum(particles["reach"][tips], _LIMB_REACH * size + slack[tips])
+
+
+def _room(points: Floats, drops: Floats, body: Body, size: float) -> Floats:
+    """How far particles may come in toward the limbs, to lie on a raised thigh. They are `drops` below their top.
+
+    Where the limb is not drawn that is up to its core, so that a hand on the lap rests on the cloth.
+    """
+    is_solid = ~body.is_unseen[body.point_parts]
+    if not is_solid.any():
+        return np.zeros(len(points))
+    distances = transforms.length(points[:, None] - body.points[is_solid])
+    is_drawn = body.surface.parts["stands"][body.point_parts[is_solid][distances.argmin(1)]] > 0
+    near_skin = (distances.min(1) - _MARGIN * size) * np.interp(drops / size, _CREASE, (0, 1))
+    return np.where(is_drawn, near_skin, distances.min(1))
 
 
 def _slack(heights: Floats, knee: float, top_of_skin: float, size: float) -> Floats:
