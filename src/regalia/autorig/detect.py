@@ -113,10 +113,23 @@ class _Detector:
             for garment in garments:
                 others = [each.region.mask for each in garments if each is not garment]
                 selected = select(garment, np.any([is_taken, *others], 0))
+                whole = np.isin(self._surface.meshes, selected.meshes)
+                if self._is_wig(garment, selected.meshes, whole):
+                    garment, selected = garment._replace(attached=None), Selected(selected.meshes, None, whole)
                 if not (selected.triangles & is_taken).any():
                     is_taken |= selected.triangles
                     yield self._garment(garment, selected)
         yield from self._named_meshes(is_taken, ("cape", "skirt", "strap", *([] if is_measured else ["hair"])))
+
+    def _is_wig(self, garment: Garment, meshes: list[int], triangles: Bools) -> bool:
+        """Whether some meshes are only hair, most of which hangs. The fringe then swings with the rest."""
+        areas = self._surface.areas
+        return (
+            garment.kind == "hair"
+            and all(kind_of(self._mesh_names[mesh]) == "hair" for mesh in meshes)
+            and areas[garment.region.triangles].sum() > areas[triangles].sum() / 2
+            and not any(part.is_among(triangles) for part in body_parts(self._surface, self._humanoid))
+        )
 
     def _name(self, wanted: str) -> str:
         name, number = wanted, 1

@@ -40,7 +40,7 @@ KINDS = {
     "tail": Kind("tail tails", "tail", 40, (60, 25), 12, 0.1, True),
     "ears": Kind("ear ears antenna antennae plume feather", "tail", 25, (70, 40), 14, 0.1, True),
     "bun": Kind("bun buns", "tail", 12, (70, 40), 14, 0.1, True),
-    "bust": Kind("", "tail", 6, (90, 90), 12, 0.0, True),
+    "bust": Kind("", "tail", 6, (90, 90), 6, 0.0, True),
     "cape": Kind("cape cloak mantle coattail", "cotton", 70, (14, 5), 6, 0.6),
     "skirt": Kind("skirt dress robe kilt loincloth apron tabard", "wool", 80, (16, 8), 7, 0.1),
     "strap": Kind("strap ribbon scarf sash tassel rope pendant earring", "rope", 60, (10, 6), 5, 0.3),

@@ -20,7 +20,7 @@ from regalia.rig import Cloth
 from regalia.rig.rig import scheduled
 from regalia.runtime.prototype import Prototype
 
-_KEYS = "The clip's own keys do this too, and the simulation keeps to them. Mend it in the clip."
+_KEYS = "The clip does this with no simulation too, which keeps to it. Mend it in the clip."
 _WEIGHTS = "The mesh's own weights do this too, as the limbs part. Model it wider, or shorter."
 
 
@@ -31,7 +31,8 @@ class Inherited:
         self._prototype, self._probes, self._allowed = prototype, probes, allowed
         drivers = prototype.setup.drivers
         animated = animated_nodes(prototype.model, {driver.node for driver in drivers})
-        self._keyed = {driver.attachment for driver in drivers if driver.node in animated}
+        #: The attachments that keep to the animation: those that it keys, and those that avoid nothing, such as flesh.
+        self._keyed = {each.attachment for each in drivers if each.node in animated or each.response == "none"}
         self._cloths = {cloth.attachment: cloth for cloth in prototype.rig.cloths}
 
     @cached_property

@@ -92,7 +92,7 @@ def _room(points: Floats, drops: Floats, body: Body, size: float) -> Floats:
     distances = transforms.length(points[:, None] - body.points[is_solid])
     is_drawn = body.surface.parts["stands"][body.point_parts[is_solid][distances.argmin(1)]] > 0
     near_skin = (distances.min(1) - _MARGIN * size) * np.interp(drops / size, _CREASE, (0, 1))
-    return np.where(is_drawn, near_skin, distances.min(1))
+    return np.asarray(np.where(is_drawn, near_skin, distances.min(1)))
 
 
 def _slack(heights: Floats, knee: float, top_of_skin: float, size: float) -> Floats:
