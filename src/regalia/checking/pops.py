@@ -50,18 +50,17 @@ class Pops:
 
     def worst(self, ends: Mapping[int, EndFrames]) -> dict[tuple[int, str], Pop]:
         """For each of some clips and each attachment, the largest pop into it from another of them."""
-        leads, declared = self._junctions.leads_into(by_pose=True), self._junctions.declared[1]
+        leads = self._junctions.leads_into(by_pose=True)
         found: dict[tuple[int, str], Pop] = {}
         for before, after in np.argwhere(leads).tolist():
             if before == after or before not in ends or after not in ends:
                 continue
             gap, jumps = self._jumps(ends[before], ends[after])
             gap = max(gap, self._junctions.gaps[before, after])  # That counts a tail which the clips key, too.
-            if self._junctions.gaps[before, after] < SAME_POSE or declared[before, after]:
-                for owner in np.unique(self._owners).tolist():
-                    size = max(float(jumps[self._owners == owner].max()) - 2 * max(gap - _SEAMLESS, 0), 0.0)
-                    key = after, self._surface.attachments[owner]
-                    found[key] = max(found.get(key, Pop(-1, -1)), Pop(size, before))
+            for owner in np.unique(self._owners).tolist():
+                size = max(float(jumps[self._owners == owner].max()) - 2 * max(gap - _SEAMLESS, 0), 0.0)
+                key = after, self._surface.attachments[owner]
+                found[key] = max(found.get(key, Pop(-1, -1)), Pop(size, before))
         return found
 
     def _jumps(self, before: EndFrames, after: EndFrames) -> tuple[float, Floats]:
