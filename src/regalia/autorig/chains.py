@@ -12,6 +12,7 @@ from regalia.geometry.rest_surface import RestSurface
 from regalia.maths import transforms
 from regalia.maths.arrays import Bools, Floats
 from regalia.model.humanoid import ARM, LEG, SIDES, Humanoid
+from regalia.model.humanoid.limb_bones import limb_bones
 from regalia.model.skeleton import trunk
 from regalia.model.units import size_of
 
@@ -153,9 +154,8 @@ class Branches:
     def _is_limb(self, chain: list[int]) -> bool:
         """Whether it lies along a bone of an arm or a leg, as twist joints do."""
         assert self._humanoid is not None
-        roles, points = self._humanoid.roles, self._positions[chain]
-        names = [(side + limb[i], side + limb[i + 1]) for side in SIDES for limb in (ARM, LEG) for i in (0, 1)]
-        starts, ends = self._positions[np.array([(roles[a], roles[b]) for a, b in names if {a, b} <= roles.keys()]).T]
+        points = self._positions[chain]
+        starts, ends = self._positions[np.array(limb_bones(self._humanoid.roles, ARM, LEG)).T]
         bones, offsets = ends - starts, points[:, None] - starts
         along = (transforms.dot(offsets, bones) / transforms.dot(bones, bones).clip(1e-12)).clip(0, 1)
         return bool(transforms.length(offsets - along[..., None] * bones).min(1).max() < _CENTRAL * self._size)

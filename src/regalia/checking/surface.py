@@ -9,7 +9,8 @@ from regalia.geometry.topology import components
 from regalia.maths import transforms
 from regalia.maths.arrays import Array, Bools, Floats, Ints
 from regalia.model import Model
-from regalia.model.humanoid import ARM, SIDES, find_humanoid
+from regalia.model.humanoid import ARM, find_humanoid
+from regalia.model.humanoid.limb_bones import limb_bones
 from regalia.offline.recording import Recording
 from regalia.runtime.prototype import Prototype
 
@@ -194,8 +195,7 @@ class Surface:
     def _arm_bones(self) -> Ints:
         humanoid = find_humanoid(self._prototype.model, self._prototype.rig.roles)
         roles = humanoid.roles if humanoid else {}
-        pairs = [(side + upper, side + lower) for side in SIDES for upper, lower in (ARM[:2], ARM[1:])]
-        return np.array([(roles[a], roles[b]) for a, b in pairs if a in roles and b in roles], int).reshape(-1, 2)
+        return np.array(limb_bones(roles, ARM), int).reshape(-1, 2)
 
     def _clear(self, bones: Ints) -> Ints:
         ends = self._prototype.model.rest_world[:, :3, 3][bones]

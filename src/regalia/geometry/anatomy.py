@@ -14,6 +14,7 @@ from regalia.maths import transforms
 from regalia.maths.arrays import Bools, Floats, Ints
 from regalia.model import Model
 from regalia.model.humanoid import ARM, LEG, SIDES, Humanoid
+from regalia.model.humanoid.limb_bones import limb_bones
 
 #: A bone is looked out from at these fractions of its length, clear of the joints at its ends, with so many rays each.
 _ALONG, _RAYS = (0.4, 0.6, 0.8), 12
@@ -41,7 +42,7 @@ class BodyPart(NamedTuple):
 def body_parts(surface: RestSurface, humanoid: Humanoid | None) -> Iterator[BodyPart]:
     """The bones of a humanoid's limbs, and its face; or those of a beast's legs."""
     model = surface.model
-    bones = _human_bones(humanoid) if humanoid else _leg_bones(model)
+    bones = limb_bones(humanoid.roles, LEG) + limb_bones(humanoid.roles, ARM) if humanoid else _leg_bones(model)
     lines = model.rest_world[np.array(bones, int).reshape(-1, 2), :3, 3]
     for number, (joint, _) in enumerate(bones):
         seen = _round_bone(surface, lines[number], np.delete(lines, number, 0))
@@ -62,11 +63,6 @@ def face(surface: RestSurface, humanoid: Humanoid) -> BodyPart:
     flat, stature = offsets @ np.stack([ahead, np.cross([0, 1, 0], ahead)], 1), -offsets[:, 1].min(initial=0)
     seen = [_first_met(surface, flat, offsets[:, 1] - rise * stature, angles)[0] for rise in _FACE_HEIGHTS]
     return BodyPart("the face", np.concatenate(seen), _MOST_OF_FACE)
-
-
-def _human_bones(humanoid: Humanoid) -> list[tuple[int, int]]:
-    names = [(side + limb[i], side + limb[i + 1]) for limb in (LEG, ARM) for side in SIDES for i in (0, 1)]
-    return [(humanoid.roles[a], humanoid.roles[b]) for a, b in names if a in humanoid.roles and b in humanoid.roles]
 
 
 def _leg_bones(model: Model) -> list[tuple[int, int]]:

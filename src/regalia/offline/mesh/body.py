@@ -13,6 +13,7 @@ from regalia.maths import transforms
 from regalia.maths.arrays import WIDTH, Bools, Floats, Ints, aligned
 from regalia.model import Model
 from regalia.model.humanoid import ARM, LEG, SIDES
+from regalia.model.humanoid.limb_bones import limb_bones
 from regalia.offline.mesh.drawn import Drawn, Palette
 from regalia.offline.mesh.links import Links
 from regalia.offline.mesh.samples import looseness
@@ -146,8 +147,7 @@ def _limbs(
 ) -> Triangles:
     """A capsule and its core for each bone of a limb that has no skin, as artists leave thighs under a dress."""
     pieces, roles = list[Triangles](), roles if len(skin.triangles) else {}
-    names = [(side + limb[i], side + limb[i + 1]) for side in SIDES for limb in (ARM, LEG) for i in (0, 1)]
-    bones = np.array([(roles[a], roles[b]) for a, b in names if a in roles and b in roles], int).reshape(-1, 2)
+    bones = np.array(limb_bones(roles, ARM, LEG), int).reshape(-1, 2)
     starts, ends = model.rest_world[bones.T, :3, 3]
     probes = (starts[:, None] + (ends - starts)[:, None] * np.array([[0.35], [0.65]])).reshape(-1, 3)
     around = windings(probes, np.tile([0, len(skin.nodes)], (len(probes), 1)))
