@@ -1,7 +1,10 @@
 """Which joints move a mesh most."""
 
+from collections.abc import Collection
+
 import numpy as np
 
+from regalia.maths import transforms
 from regalia.maths.arrays import Floats, Ints
 from regalia.model.scene import Model
 from regalia.model.skeleton import common_ancestor
@@ -43,3 +46,21 @@ def heaviest_joints(model: Model, mesh: int) -> Ints:
             for s, _ in node.painted()
         ]
     )
+
+
+def owned_vertices(model: Model, world: Floats, joints: Collection[int]) -> tuple[Floats, Ints]:
+    """The skinned vertices (vertices, 3) that some joints move most, and the joint of each.
+
+    They are in the model's space, with the nodes at `world` (nodes, 4, 4), and each follows its one joint alone.
+    """
+    vertices, owners, wanted = [np.zeros((0, 3))], [np.zeros(0, int)], list(joints)
+    for node in model.nodes:
+        if node.geometry and node.skin and (is_wanted := np.isin(node.skin.joints, wanted)).any():
+            palette = world[list(node.skin.joints)] @ node.skin.inverse_binds
+            for segment in node.geometry.segments:
+                if segment.joints is not None:
+                    is_owned = is_wanted[segment.joints[:, 0]]
+                    slots = segment.joints[is_owned, 0]
+                    vertices.append(transforms.transform_points(palette[slots], segment.positions[is_owned]))
+                    owners.append(np.array(node.skin.joints)[slots])
+    return np.concatenate(vertices), np.concatenate(owners)

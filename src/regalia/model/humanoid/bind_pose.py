@@ -40,6 +40,12 @@ def bound_world(model: Model) -> Floats:
     if is_stretched.mean() > 0.5:
         return rest
     local = transforms.compose(*np.split(model.rest, [3, 7], axis=1))
+    # A joint that sits on a parent of no weights, as on the bones that rigging tools add, is turned by that parent.
+    parents = model.parents[joints]
+    is_on_parent = transforms.length((rest[joints] - rest[parents])[:, :3, 3]) < 1e-4 * as_saved.max()
+    is_carried = is_on_parent & ~is_bound[parents] & ~is_top[joints] & (np.bincount(parents + 1)[parents + 1] == 1)
+    world[is_carried] = world[is_carried] @ np.linalg.inv(local[joints[is_carried]])
+    joints = np.where(is_carried, parents, joints)
     local[joints] = np.linalg.solve(np.concatenate([rest, [np.eye(4)]])[model.parents[joints]], world)
     return transforms.accumulate(model.parents, local)
 

@@ -6,11 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
-from regalia.maths import transforms
 from regalia.maths.arrays import Bools, Floats, Ints
 from regalia.model.humanoid.bind_pose import bound_world
 from regalia.model.humanoid.hints import hint
-from regalia.model.influences import heaviest_joints
+from regalia.model.influences import heaviest_joints, owned_vertices
 from regalia.model.scene import Model
 
 
@@ -32,6 +31,12 @@ class Figure:
         other.parents = parents
         for name in ("children", "moves_skin"):
             vars(other).pop(name, None)
+        return other
+
+    def in_pose(self, world: Floats) -> "Figure":
+        """The same figure with its nodes at these matrices (nodes, 4, 4)."""
+        other = copy.copy(self)
+        other.bound, other.places = world, world[:, :3, 3]
         return other
 
     @cached_property
@@ -110,11 +115,4 @@ class Figure:
 
     def skin_of(self, joint: int) -> Floats:
         """(vertices, 3): the vertices that a joint moves most, from that joint, along the model's axes."""
-        found: list[Floats] = [np.zeros((0, 3))]
-        for index, node in enumerate(self.model.nodes):
-            if node.geometry and node.skin and joint in node.skin.joints:
-                positions = np.concatenate([segment.positions for segment in node.geometry.segments])
-                inverse_bind = node.skin.inverse_binds[node.skin.joints.index(joint)]
-                own = positions[heaviest_joints(self.model, index) == joint]
-                found.append(transforms.transform_points(inverse_bind, own))
-        return np.asarray(np.concatenate(found) @ self.bound[joint, :3, :3].T)
+        return np.asarray(owned_vertices(self.model, self.bound, [joint])[0] - self.places[joint])

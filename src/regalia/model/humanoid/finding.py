@@ -9,10 +9,15 @@ from regalia.model.humanoid.extremities import extremities
 from regalia.model.humanoid.figure import Figure
 from regalia.model.humanoid.named import named_limbs
 from regalia.model.humanoid.relinking import relinked
-from regalia.model.humanoid.roles import ARM, LEG, NEEDED, SIDES, Choice, Choices, Humanoid
+from regalia.model.humanoid.roles import ARM, FINGERS, LEG, NEEDED, SIDES, Choice, Choices, Humanoid, both, choices
 from regalia.model.humanoid.trunk import find_trunk
+from regalia.model.key_poses import key_poses, world_of
 from regalia.model.scene import Model
 
+#: The most poses of its clips in which a skeleton is searched.
+_POSES_TRIED = 5
+#: Someone who sits leans by less than this.
+_SLUMP = math.radians(35)
 #: A model never changes, and each stage of a load asks for its roles.
 _FOUND: WeakKeyDictionary[Model, dict[tuple[tuple[str, int], ...], Humanoid | None]] = WeakKeyDictionary()
 
@@ -35,6 +40,34 @@ def _find(model: Model, given: Mapping[str, int]) -> Humanoid | None:
     stated = in_file | {role: Choice(node, "given") for role, node in given.items()}
     if _has_limbs(in_file):
         return _with_trunk(figure, stated, is_named=True)
+    humanoid = _in_one_pose(figure, stated)
+    if (humanoid and _stands(figure, humanoid)) or not model.clips or any(node.skin for node in model.nodes):
+        return humanoid
+    # The nodes of a file of clips may hold any pose, or one with every bone along X. Its keys show the real shape.
+    poses = world_of(model, key_poses(model, _POSES_TRIED).reshape(len(model.nodes), -1, 10)[:, :_POSES_TRIED])
+    posed = [figure.in_pose(world) for world in poses.swapaxes(0, 1)]
+    for each in posed:
+        if (found := _in_one_pose(each, stated)) and _stands(each, found):
+            return found
+    return humanoid or _seated(posed[0])
+
+
+def _stands(figure: Figure, humanoid: Humanoid) -> bool:
+    return is_upright(figure.places, choices(humanoid.roles, humanoid.roles.values(), ""))
+
+
+def _seated(figure: Figure) -> Humanoid | None:
+    """A figure that has named limbs and never stands. Unlike a beast, it holds its back upright, or has five fingers."""
+    if not _has_limbs(limbs := named_limbs(figure)):
+        return None
+    found = extremities(figure, limbs) | limbs
+    back = figure.places[both(limbs, ARM[0])].mean(0) - figure.places[both(limbs, LEG[0])].mean(0)
+    has_hands = all(f"left{finger}Proximal" in found for finger in FINGERS)
+    is_seated = back[1] > math.cos(_SLUMP) * math.hypot(*back)
+    return _with_trunk(figure, found, is_named=True) if has_hands or is_seated else None
+
+
+def _in_one_pose(figure: Figure, stated: Choices) -> Humanoid | None:
     humanoid = _search(figure, stated)
     if humanoid and not _is_scaffold(figure, humanoid):
         return humanoid
