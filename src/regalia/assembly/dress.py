@@ -96,7 +96,7 @@ def _add_clips(draft: Draft, inputs: ModelInputs, location: Location, parts: Par
     for reference, at in files:
         source = parts.read(reference, at, inputs.values).model
         roles = _find_roles(Tree(source), inputs.clip_roles, location / "clip_roles", all_needed=False)
-        borrowed = borrow(source, model, at, roles, draft.roles)
+        borrowed = borrow(source, model, at, roles, draft.roles, plant_feet=inputs.plant_feet)
         draft.loose_matches[str(reference)] = borrowed.matching.loose
         if borrowed.lost:
             draft.left_out.append(f"the motion in {source.name!r} of unmatched {listing(borrowed.lost, 4)}")

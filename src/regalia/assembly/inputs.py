@@ -27,6 +27,7 @@ class ModelInputs:
     material: str | Path | MaterialOverride | None
     roles: Mapping[str, str]
     clip_roles: Mapping[str, str]
+    plant_feet: bool
     inherit: bool
     bind: Mapping[str, str | Path]
     values: Mapping[str, float | Sequence[float]]

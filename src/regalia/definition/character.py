@@ -86,6 +86,7 @@ class Definition:
     clip_roles: Mapping[str, str] = value(
         Lookup(Name("joint")), "The same for the rigs of clip files that have these joints.", {}
     )
+    plant_feet: bool = value(Flag(), "Whether feet that a retargeted clip plants stay put, and on the floor.", True)
     inherit: bool = value(Flag(), "Whether the simulations that the base brings apply, such as a VRM's.", True)
     bind: Mapping[str, str | Path] = value(
         Lookup(File(), Name("socket")), "Models for any sockets, by name or pattern, in place of their own.", {}

@@ -48,6 +48,16 @@ def heaviest_joints(model: Model, mesh: int) -> Ints:
     )
 
 
+def weighted_joints(model: Model) -> set[int]:
+    """The joints that move some vertex of a skin."""
+    found: set[int] = set()
+    for node in model.nodes:
+        for segment in node.geometry.segments if node.geometry and node.skin else ():
+            if node.skin and segment.joints is not None and segment.weights is not None:
+                found.update(np.array(node.skin.joints)[np.unique(segment.joints[segment.weights > 0])].tolist())
+    return found
+
+
 def owned_vertices(model: Model, world: Floats, joints: Collection[int]) -> tuple[Floats, Ints]:
     """The skinned vertices (vertices, 3) that some joints move most, and the joint of each.
 

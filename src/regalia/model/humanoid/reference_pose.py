@@ -4,7 +4,7 @@ A file's nodes may hold any pose, or none that a body can take. So they are only
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -39,11 +39,13 @@ class Reference:
     pose: Floats
     #: What it was taken from: NODES, BIND, ZERO or SHAPE.
     evidence: str
+    #: (4, 4), from the model's space to the one in which all else here is given.
+    space: Floats = field(default_factory=lambda: np.eye(4))
 
     @cached_property
     def world(self) -> Floats:
-        """(nodes, 4, 4), node to model."""
-        return world_of(self.model, self.pose)
+        """(nodes, 4, 4), node to space."""
+        return np.asarray(self.space @ world_of(self.model, self.pose))
 
     @property
     def places(self) -> Floats:
@@ -51,7 +53,7 @@ class Reference:
 
     @cached_property
     def rotations(self) -> Floats:
-        """(nodes, 4), node to model."""
+        """(nodes, 4), node to space."""
         return transforms.from_matrix(transforms.orientation(self.world))
 
     @cached_property
@@ -74,6 +76,19 @@ class Reference:
         ankle = float((posture.ankles(self.humanoid, self.places) @ self.up).min())
         is_on_zero = -posture.ANKLE < ankle / self.leg < posture.HIGHEST_ANKLE
         return 0.0 if is_on_zero else ankle - posture.ANKLE * self.leg
+
+    @cached_property
+    def spot(self) -> Floats:
+        """The point of the floor beneath the middle of the thighs."""
+        middle = posture.pair(self.humanoid, self.places, LEG[0]).mean(0)
+        return np.asarray(middle + self.up * (self.floor - middle @ self.up))
+
+    def in_place_of(self, other: "Reference", *, is_turned: bool) -> "Reference":
+        """The same figure on another's spot and with legs as long; if `is_turned`, facing its way too."""
+        matrix = np.eye(4)
+        matrix[:3, :3] = (other.axes @ self.axes.T if is_turned else np.eye(3)) * other.leg / self.leg
+        matrix[:3, 3] = other.spot - matrix[:3, :3] @ self.spot
+        return replace(self, space=matrix @ self.space)
 
     @cached_property
     def is_saved(self) -> bool:

@@ -1,0 +1,129 @@
+"""The tracks of one rig on the matched nodes of another of the same kind."""
+
+import dataclasses
+import math
+
+import numpy as np
+
+from regalia.assembly.matching import Matching
+from regalia.maths import transforms
+from regalia.maths.arrays import Floats
+from regalia.model import Clip, Model, Track
+from regalia.model.humanoid.reference_pose import Reference
+from regalia.model.key_poses import world_of
+from regalia.model.skeleton import trunk
+
+#: Two files of one rig hold different poses if some joint is turned by this much more in one.
+_POSED = math.radians(2)
+#: Two figures stand on different spots if those are this many leg lengths apart.
+_APART = 0.2
+
+
+class Copying:
+    """A rig of the same build gives its tracks as they are. Any other gives rotations and scales, and the travel of
+    root and hips in proportion to the height of the hips, but no bone lengths.
+
+    `references` are those of the source and the character, if they are humanoids.
+    """
+
+    def __init__(self, matching: Matching, references: tuple[Reference, Reference] | None = None) -> None:
+        self._matching = matching
+        source, base, pairs = matching.part, matching.base, matching.pairs
+        self._poses = (references[0].pose, references[1].pose) if references else (source.rest, base.rest)
+        self._worlds = world_of(source, self._poses[0]), world_of(base, self._poses[1])
+        carriers = set(trunk(base))
+        self._travelling = {node for node in pairs if pairs[node] in carriers or matching.matched_above(node) < 0}
+        nodes, _, theirs, ours = matching.bones()
+        self._unit = matching.size_ratio() or 1.0
+        limbs = [index for index, node in enumerate(nodes) if node not in self._travelling]
+        lengths = transforms.length(ours[limbs])
+        differences = np.abs(transforms.length(theirs[limbs]) * self._unit - lengths)
+        #: Each bone is within 1%, plus 0.1% of the longest for the rounding of tiny ones.
+        self.is_same_build = bool((differences <= 0.01 * lengths + 1e-3 * lengths.max(initial=0)).all())
+        self._travel_scale = self._unit
+        hips = max((node for node in pairs if pairs[node] in carriers), key=pairs.__getitem__, default=-1)
+        if hips >= 0 and not self.is_same_build:
+            heights = float(self._worlds[0][hips, 1, 3]), float(self._worlds[1][pairs[hips], 1, 3])
+            # A ratio beyond five either way means that one rig rests with its hips near the origin.
+            if min(heights) > 0 and 0.2 < heights[1] / heights[0] / self._unit < 5:
+                self._travel_scale = heights[1] / heights[0]
+        self._parents = {node: self._parent_to_parent(node) for node in pairs}
+        self._shift = self._shift_of_keys(references) if self.is_same_build else None
+
+    def _shift_of_keys(self, references: tuple[Reference, Reference] | None) -> Floats | None:
+        """What to add to the source's places, if its nodes do not show where it stands. None if they do.
+
+        The nodes of a file of clips often hold one of its frames. Its keys are then right as they are.
+        """
+        source, base, pairs = self._matching.part, self._matching.base, self._matching.pairs
+        limbs = [node for node in pairs if node not in self._travelling]
+        turns = transforms.rotation_angle(source.rest[limbs, 3:7], base.rest[[pairs[node] for node in limbs], 3:7])
+        is_posed = turns.max(initial=0) > _POSED
+        if not references:
+            return np.zeros(3) if is_posed else None
+        theirs, ours = references
+        if any(node.skin for node in source.nodes) or (theirs.is_saved and not is_posed):
+            return None
+        shift = ours.spot - theirs.spot * self._unit
+        return np.asarray(shift * (transforms.length(shift) > _APART * ours.leg))
+
+    def _parent_to_parent(self, node: int) -> tuple[Floats, float]:
+        """The rotation and the scale from the coordinates of a node's parent to those of its match's parent."""
+        matching = self._matching
+        above = matching.matched_above(node)
+
+        def relative_to_ancestor(model: Model, world: Floats, child: int, ancestor: int) -> tuple[Floats, float]:
+            here, there = (world[i] if i >= 0 else np.eye(4) for i in (model.nodes[child].parent, ancestor))
+            scale = max(float(np.cbrt(abs(np.linalg.det(here)))), 1e-12)
+            return transforms.orientation(there).T @ transforms.orientation(here), scale
+
+        theirs, their_scale = relative_to_ancestor(matching.part, self._worlds[0], node, above)
+        ours, our_scale = relative_to_ancestor(
+            matching.base, self._worlds[1], matching.pairs[node], matching.pairs.get(above, -1)
+        )
+        return transforms.from_matrix(ours.T @ theirs), their_scale / our_scale
+
+    def takes(self, track: Track) -> bool:
+        target = self._matching.pairs.get(track.node, -1)
+        if target >= 0 and track.path == "weights":
+            return len(self._matching.base.nodes[target].morph_weights) == len(track.keys[0])
+        return target >= 0
+
+    def clip(self, clip: Clip) -> Clip:
+        """It may be left with no tracks."""
+        moved = (self._moved(track) for track in clip.tracks if self.takes(track))
+        return dataclasses.replace(clip, tracks=tuple(track for track in moved if track))
+
+    def _moved(self, track: Track) -> Track | None:
+        """The track on the character; nothing for one that would only set a bone's length."""
+        target = self._matching.pairs[track.node]
+        theirs, ours = self._matching.part.nodes[track.node], self._matching.base.nodes[target]
+        rotation, scale = self._parents[track.node]
+        values = track.values
+        if track.path == "rotation" and rotation[3] < 1 - 1e-12:
+            values = transforms.multiply(rotation, values)
+        elif track.path == "scale" and min(map(abs, theirs.scale)) > 1e-9:
+            if not np.allclose(ours.scale, theirs.scale, rtol=1e-4):
+                values = values * np.divide(ours.scale, theirs.scale)
+        elif track.path == "translation":
+            if not self.is_same_build and track.node not in self._travelling:
+                return None
+            scale *= self._travel_scale
+            offset = self._poses[1][target, :3] - transforms.rotate(rotation, self._home(track.node)) * scale
+            if rotation[3] < 1 - 1e-12 or abs(scale - 1) > 1e-4 or np.abs(offset).max() > 1e-4 * np.abs(values).max():
+                values = transforms.rotate(rotation, values) * scale
+                (values[:, 1] if values.ndim == 3 else values)[...] += offset
+        return dataclasses.replace(track, node=target, values=values.astype(np.float32, copy=False))
+
+    def _home(self, node: int) -> Floats:
+        """The translation of a node of the source that is to put its match where that stands."""
+        matching, (their_world, our_world) = self._matching, self._worlds
+        target, parent, above = matching.pairs[node], matching.part.nodes[node].parent, matching.matched_above(node)
+        if self._shift is None:
+            return np.asarray(self._poses[0][node, :3])
+        place = (our_world[target, :3, 3] - self._shift) / self._unit
+        if above >= 0:  # It is as far from that joint, along that joint's axes.
+            ours = our_world[matching.pairs[above]]
+            offset = (our_world[target, :3, 3] - ours[:3, 3]) @ transforms.orientation(ours) / self._unit
+            place = their_world[above, :3, 3] + transforms.orientation(their_world[above]) @ offset
+        return transforms.transform_points(np.linalg.pinv(their_world[parent]), place) if parent >= 0 else place
