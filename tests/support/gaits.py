@@ -57,7 +57,9 @@ def limb_errors(ours, theirs):
     limbs = [limb for limb in LIMBS if ours.keys() >= set(limb) and theirs.keys() >= set(limb)]
     a, b = (np.array([paths[end] - paths[start] for start, end in limbs]) for paths in (ours, theirs))
     a, b = (bones / np.linalg.norm(bones, axis=-1, keepdims=True) for bones in (a, b))
-    turned = max((Rotation.from_euler("y", n * np.pi / 2).as_matrix() for n in range(4)), key=lambda m: (a @ m * b).sum())
+    turned = max(
+        (Rotation.from_euler("y", n * np.pi / 2).as_matrix() for n in range(4)), key=lambda m: (a @ m * b).sum()
+    )
     angles = np.degrees(2 * np.arcsin(np.minimum(np.linalg.norm(a @ turned - b, axis=-1) / 2, 1)))
     return dict(zip((start for start, _ in limbs), angles.max(1), strict=True))
 

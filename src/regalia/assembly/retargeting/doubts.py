@@ -9,7 +9,6 @@ import numpy as np
 from regalia.assembly.retargeting.frames import Frames, holders
 from regalia.errors import listing
 from regalia.maths import transforms
-from regalia.maths.arrays import Floats
 from regalia.model.humanoid import ARM, LEG, SIDES, posture
 from regalia.model.humanoid.reference_pose import Reference
 from regalia.model.influences import owned_vertices, weighted_joints
@@ -30,9 +29,7 @@ def doubts_of_roles(reference: Reference, key: str) -> Iterator[str]:
         for upper, lower in itertools.pairwise(side + role for role in limb if side + role in roles):
             if roles[upper] not in holders(reference, roles[lower]):
                 names = (model.nodes[roles[role]].name for role in (lower, upper))
-                yield "its {} {!r} does not hang from its {} {!r}. Correct `{}`".format(
-                    lower, next(names), upper, next(names), key
-                )
+                yield f"its {lower} {next(names)!r} does not hang from its {upper} {next(names)!r}. Correct `{key}`"
     arms, legs = (posture.across(humanoid, reference.places, limb[0]) for limb in (ARM, LEG))
     if arms @ legs < 0:
         yield f"its left arm is on the side of its right leg. Correct `{key}`"
@@ -53,12 +50,8 @@ def left_behind(reference: Reference, moved: Collection[int]) -> list[str]:
 
 def is_astray(ours: Frames, theirs: Frames) -> bool:
     """Whether in most frames the back points elsewhere than the source's, or lies where that stands in its file."""
-    our_back, their_back = _back(ours), _back(theirs)
+    our_back, their_back = (frames.middle(ARM[0]) - frames.middle(LEG[0]) for frames in (ours, theirs))
     file_up = theirs.rows.reference.space[:3, 1]
     stands = transforms.angle_between(their_back, file_up) < _STANDS
     lies = transforms.angle_between(our_back, (0, 1, 0)) > _LIES
     return bool(np.mean((stands & lies) | (transforms.angle_between(our_back, their_back) > _ASTRAY)) > 0.5)
-
-
-def _back(frames: Frames) -> Floats:
-    return np.asarray((frames.places[frames.rows.pair(ARM[0])] - frames.places[frames.rows.pair(LEG[0])]).mean(0))

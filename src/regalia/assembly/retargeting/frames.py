@@ -83,6 +83,10 @@ class Frames:
     def place(self, node: int) -> Floats:
         return np.asarray(self.places[self.rows[node]])
 
+    def middle(self, role: str) -> Floats:
+        """(frames, 3): the place between the left and the right joint of a role such as `UpperLeg`."""
+        return np.asarray(self.places[self.rows.pair(role)].mean(0))
+
     def carried(self, nodes: Collection[int], points: Floats) -> Floats:
         """(points, frames, 3): where points of the reference pose go, each carried by its node."""
         rows, offsets = self.rows.of(nodes), points - self.rows.reference.places[list(nodes)]

@@ -8,9 +8,11 @@ that walks on the spot. Where it is put down is still left to the limbs, so a ch
 import numpy as np
 
 from regalia.assembly.retargeting.frames import Frames
+from regalia.assembly.retargeting.legs import reach_with_legs
+from regalia.assembly.retargeting.seat import lower_seat, seat_depth
 from regalia.assembly.retargeting.soles import Sole, find_sole
 from regalia.assembly.retargeting.stances import NEAR, Footfalls, Stances, find_footfalls
-from regalia.maths import transforms, two_bone
+from regalia.maths import transforms
 from regalia.maths.arrays import Floats
 from regalia.model.humanoid import LEG, SIDES, posture
 from regalia.model.humanoid.reference_pose import Reference
@@ -22,14 +24,12 @@ _CREEP = 0.05
 _FURTHEST = 0.5
 #: A foot that would dip under the floor loses up to this share of its tilt. Over these angles, less and then none.
 _LEVELLING, _TILTS = 0.6, np.radians([100, 150])
-#: A sole of the source that is this far under the floor is still on it. At twice as far there is none, as in swimming.
-_DEEP = 0.12
+#: Levelling is in proportion to what it gains, up to this.
+_WORTHWHILE = 0.12
+#: Where an ankle of the source is at the first of these heights there is no floor, as in swimming. At the second there is.
+_DEPTHS = -0.15, -0.03
 #: A foot that is this much higher than the other is off the floor.
 _LIFTED = 0.15
-#: Planting folds a leg no shorter than this.
-_FOLDED = 0.4
-#: The hips are drawn towards each foot in turn this many times.
-_ROUNDS = 8
 #: Hips that end within this of where they began have stayed on the spot.
 _ON_THE_SPOT = 0.3
 #: Joints that end this near to where they began, relative to the hips, make a loop.
@@ -39,87 +39,68 @@ _CLOSED = 0.02
 class Planting:
     def __init__(self, source: Reference, target: Reference) -> None:
         """Both are in the character's space, and have legs of one length."""
-        self._target, self._leg, self._up = target, target.leg, target.up
-        self._ours, self._theirs = ([find_sole(each, side, target.floor) for side in SIDES] for each in (target, source))
+        self._leg, self._up, self._floor = target.leg, target.up, target.floor
+        self._ours = [find_sole(target, side, target.floor) for side in SIDES]
+        self._theirs = [find_sole(source, side, target.floor) for side in SIDES]
+        self._seats = seat_depth(target), seat_depth(source)
         hips = [np.subtract(*posture.pair(each.humanoid, each.places, LEG[0])) for each in (source, target)]
         self._furthest = _FURTHEST + float(transforms.length(hips).max()) / self._leg
         #: How many of a sole's pivots the two have in common. If either has no feet, there is only the end of the leg.
         self._pivots = 3 if self._ours[0].joints and self._theirs[0].joints else 1
 
     def apply(self, ours: Frames, theirs: Frames) -> None:
-        clearances = np.array([sole.clearance(theirs) for sole in self._theirs]) / self._leg
-        for sole, clearance in zip(self._ours, clearances, strict=True):
-            self._level(ours, sole, clearance * self._leg / 2)
-        paths, our_paths = self._paths(self._theirs, theirs), self._paths(self._ours, ours)
-        hips = theirs.place(theirs.rows.reference.humanoid.spine[0])
-        from_hips = theirs.places[theirs.rows.held(theirs.rows.reference.humanoid.spine[0])] - hips
-        is_loop = bool(transforms.length(from_hips[:, -1] - from_hips[:, 0]).max() < _CLOSED * self._leg)
-        is_on_the_spot = bool(transforms.length(hips[-1] - hips[0]) < _ON_THE_SPOT * self._leg)
-        our_clearances = np.array([sole.clearance(ours) for sole in self._ours]) / self._leg
+        lower_seat(ours, theirs, *self._seats)
+        their_clearances = self._clearances(self._theirs, theirs)
+        their_heights = (_ankles(self._theirs, theirs) @ self._up - self._floor) / self._leg
+        has_floor = np.interp(their_heights, _DEPTHS, [0, 1])
+        for sole, clearance, weight in zip(self._ours, their_clearances, has_floor, strict=True):
+            self._level(ours, sole, np.maximum(clearance, 0) / 2, weight)
+        clearances = self._clearances(self._ours, ours)
+
         # A long foot of the source may still trail on the floor when a short one is well up. That is not pulled down.
-        is_lifted = our_clearances - np.maximum(our_clearances.min(0), 0) > _LIFTED
-        heights = np.where(is_lifted, np.maximum(clearances, NEAR), clearances)
-        feet = find_footfalls(ours.times, paths, heights, is_on_the_spot=is_on_the_spot, is_loop=is_loop)
+        is_lifted = np.minimum(clearances - clearances[::-1], their_heights - their_heights[::-1]) > _LIFTED
+        heights = np.where(is_lifted, np.maximum(their_clearances, NEAR), their_clearances)
+        their_paths, paths = self._paths(self._theirs, theirs), self._paths(self._ours, ours)
+        is_on_the_spot, is_loop = _closure(theirs)
+        feet = find_footfalls(ours.times, their_paths, heights, is_on_the_spot=is_on_the_spot, is_loop=is_loop)
 
         shifts, bearing = np.zeros((2, len(ours.times), 3)), np.zeros((2, len(ours.times), 1))
         for side, foot in enumerate(feet):
-            rise = _rise(foot, clearances[side], our_clearances[side])
-            slide = _slide(foot, paths[side], our_paths[side], self._furthest, is_loop=is_loop)
+            rise = _rise(foot, their_clearances[side], clearances[side]) * has_floor[side]
+            slide = _slide(foot, their_paths[side], paths[side], self._furthest, is_loop=is_loop)
             shifts[side] = (slide + rise[:, None] * self._up) * self._leg
             bearing[side] = foot.stances.eased(np.ones((len(ours.times), 1)))
-        goals = self._move_hips(ours, self._ankles(ours) + shifts, bearing)
-        for side, goal in enumerate(goals):
-            self._bend_leg(ours, side, goal)
+        reach_with_legs(ours, _ankles(self._ours, ours), shifts, bearing)
 
-    def _level(self, frames: Frames, sole: Sole, lowest: Floats) -> None:
+    def _level(self, frames: Frames, sole: Sole, lowest: Floats, weight: Floats) -> None:
         """Tilt a foot less where it would come under some height. A large one would else lift the whole leg."""
-        depth = lowest - sole.clearance(frames)
-        if depth.max() > 0 and sole.joints:
+        clearance = sole.clearance(frames) / self._leg
+        if (clearance < lowest).any() and sole.joints:
             trial = frames.copy()
             _untilt(trial, sole, _LEVELLING)
-            gain = sole.clearance(trial) - sole.clearance(frames)
-            _untilt(frames, sole, _LEVELLING * np.clip(np.minimum(depth, gain) / np.maximum(gain, _DEEP * self._leg), 0, 1))
+            gain = sole.clearance(trial) / self._leg - clearance
+            needed = np.minimum(lowest - clearance, gain) / np.maximum(gain, _WORTHWHILE)
+            _untilt(frames, sole, _LEVELLING * np.clip(needed, 0, 1) * weight)
+
+    def _clearances(self, soles: list[Sole], frames: Frames) -> Floats:
+        return np.array([sole.clearance(frames) for sole in soles]) / self._leg
 
     def _paths(self, soles: list[Sole], frames: Frames) -> Floats:
         return np.array([sole.pivot_paths(frames)[: self._pivots] for sole in soles]) / self._leg
 
-    def _ankles(self, frames: Frames) -> Floats:
-        return np.concatenate([frames.carried([sole.end], sole.pivots[:1]) for sole in self._ours])
 
-    def _move_hips(self, frames: Frames, goals: Floats, bearing: Floats) -> Floats:
-        """Move the body so that the legs are about as bent as they were, and planted ones reach their ankles' goals.
+def _ankles(soles: list[Sole], frames: Frames) -> Floats:
+    return np.concatenate([frames.carried([sole.end], sole.pivots[:1]) for sole in soles])
 
-        Returns the goals (2, frames, 3), with those of swinging feet brought within reach.
-        """
-        thighs, knees = (frames.places[frames.rows.pair(role)] for role in LEG[:2])
-        ankles = self._ankles(frames)
-        lines = transforms.unit(ankles - thighs)
-        lengthening = lines * transforms.dot(goals - ankles, lines)[..., None]
-        shift = (lengthening * bearing).sum(0) / np.maximum(bearing.sum(0), 1)
-        # A knee snaps as it nears straight, so a leg goes at most half of the way there.
-        straight = transforms.length(knees - thighs) + transforms.length(ankles - knees)
-        spans = transforms.length(ankles - thighs)
-        shortest, longest = np.minimum(spans, _FOLDED * straight), (spans + straight) / 2
 
-        def out_of_reach(side: int, furthest: Floats) -> Floats:
-            line = goals[side] - thighs[side] - shift
-            span = transforms.length(line)
-            return np.asarray(transforms.unit(line) * (span - np.clip(span, shortest[side], furthest[side]))[:, None])
-
-        for side in (0, 1) * _ROUNDS:
-            shift += out_of_reach(side, longest) * bearing[side] ** 3
-        frames.places[frames.rows.held(self._target.humanoid.spine[0])] += shift
-        return goals - np.array([out_of_reach(side, straight) for side in (0, 1)])
-
-    def _bend_leg(self, frames: Frames, side: int, goal: Floats) -> None:
-        thigh, shin = (self._target.humanoid.roles[SIDES[side] + role] for role in LEG[:2])
-        foot = self._ours[side].end
-        forward = transforms.rotate(frames.change(thigh), self._target.axes[:, 2])
-        upper, lower = two_bone.reach(frames.place(thigh), frames.place(shin), self._ankles(frames)[side], goal, forward)
-        frames.turn(frames.rows.held(thigh), thigh, upper)
-        frames.turn(frames.rows.held(shin), shin, lower)
-        if foot != shin:
-            frames.turn(frames.rows.held(foot), foot, transforms.conjugate(transforms.multiply(lower, upper)))
+def _closure(frames: Frames) -> tuple[bool, bool]:
+    """Whether a clip ends where it began, and whether it ends in the pose in which it began."""
+    reference = frames.rows.reference
+    hips = reference.humanoid.spine[0]
+    moved = (frames.places[:, -1] - frames.places[:, 0]) / reference.leg
+    travel = moved[frames.rows[hips]]
+    apart = transforms.length(moved[frames.rows.held(hips)] - travel)
+    return bool(transforms.length(travel) < _ON_THE_SPOT), bool(apart.max() < _CLOSED)
 
 
 def _untilt(frames: Frames, sole: Sole, share: Floats | float) -> None:
@@ -142,9 +123,7 @@ def _rise(foot: Footfalls, theirs: Floats, ours: Floats) -> Floats:
     """
     times, above = foot.stances.times, np.maximum(theirs, 0)
     hovering, floating = Stances.of(times, foot.is_down).eased(np.c_[above, np.maximum(ours, 0)]).T
-    rise = np.maximum(-floating, np.maximum(above - hovering, 0) / 2 - ours)
-    has_floor = np.clip(2 + theirs / _DEEP, 0, 1)
-    return np.asarray(rise * has_floor)
+    return np.asarray(np.maximum(-floating, np.maximum(above - hovering, 0) / 2 - ours))
 
 
 def _slide(foot: Footfalls, theirs: Floats, ours: Floats, furthest: float, *, is_loop: bool) -> Floats:

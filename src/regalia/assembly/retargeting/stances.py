@@ -118,4 +118,6 @@ def _rates(times: Floats, values: Floats) -> Floats:
     after = np.maximum(np.searchsorted(times, times + _WINDOW, side="right") - 1, frames + 1)
     others = np.clip([np.where(frames > 0, before, after), np.where(frames < last, after, before)], 0, last)
     seconds = np.where(others == frames, 1, times[others] - times)
-    return np.array([(values[..., other, :] - values) / span[:, None] for other, span in zip(others, seconds, strict=True)])
+    return np.array(
+        [(values[..., other, :] - values) / span[:, None] for other, span in zip(others, seconds, strict=True)]
+    )
