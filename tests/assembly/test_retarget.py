@@ -92,8 +92,9 @@ def test_a_skin_of_another_rig_is_matched_by_role_and_does_not_twist(source):
         ),
     ],
 )
-def test_real_clips_on_real_characters(base, names, clip):
-    source, rig = regalia.read(judges.corpus(clip)), regalia.load(judges.corpus(base), clips=judges.corpus(clip))
+def test_real_clips_on_real_characters_without_planting(base, names, clip):
+    source = regalia.read(judges.corpus(clip))
+    rig = regalia.load(rigs.define(judges.corpus(base), plant_feet=False), clips=judges.corpus(clip))
     regalia.write(source, "source.glb")
     name = rigs.baked(rig, clips=rig.clips[-1]).clips[0]
     ours, theirs = (

@@ -1,18 +1,24 @@
 """Clips on rigs whose names say nothing, or whose joints do not hang from each other."""
 
+import dataclasses
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
 import regalia
-from regalia import RegaliaError
+from regalia import RegaliaError, RegaliaWarning
+from regalia.maths import transforms
+from regalia.pipeline.describe import describe
 
 import disguises
 import figures
-from humans import human, saved, with_clip
+import rigs
+from humans import LIMBS, human, limb_names, saved, with_clip
 from reference import Gltf
 
 BEND = {"spine1": (30, 20, 0), "head": (0, 60, 0), "leftUpperArm": (0, 0, -60), "leftUpperLeg": (-45, 0, 0)}
+ROLES, NAMES = [side + limb for side in ("left", "right") for limb in LIMBS], limb_names("unreal")
 
 
 def moved_joints(model, source, names):
@@ -54,3 +60,108 @@ def test_made_up_names_pair_a_beast_with_its_own_clips_but_not_with_another_s():
     assert regalia.load(saved(deer, "deer.glb"), clips=saved(source, "walk.glb")).clips == ["Move"]
     with pytest.raises(RegaliaError, match="fit no joint"):
         regalia.load(saved(spider, "spider.glb"), clips="walk.glb")
+
+
+def posed(model, seed):
+    """With its nodes in some pose, and its clips as they were."""
+    return dataclasses.replace(disguises.posed(model, np.random.default_rng(seed), 40), clips=model.clips)
+
+
+@pytest.mark.parametrize("kind", ["mixamo", "unreal", "rigify", "vroid"])
+def test_the_pose_in_which_a_base_is_saved_changes_nothing(kind):
+    source, (model, roles) = with_clip(human(), BEND, travel=(0, 0, 0.5)), figures.built(figures.HUMANOIDS[kind])
+    expected = moved_joints(model, source, roles.values())
+    saved_posed = posed(model, 1)
+    nodes = (model.nodes[0], *saved_posed.nodes[1:])
+    assert_allclose(moved_joints(dataclasses.replace(model, nodes=nodes), source, roles.values()), expected, atol=1e-4)
+
+
+def test_a_beast_s_clips_are_not_displaced_by_the_pose_of_their_file():
+    deer = figures.built(figures.OTHERS["deer"])[0]
+    source = with_clip(deer, {node.name: (10, 0, 0) for node in deer.nodes[:-1]}, travel=(0, 0, 2))
+    last = {(track.node, track.path): tuple(track.keys[-1].tolist()) for track in source.clips[0].tracks}
+    nodes = [
+        dataclasses.replace(n, **{p: v for (i, p), v in last.items() if i == at}) for at, n in enumerate(deer.nodes)
+    ]
+    source = dataclasses.replace(disguises.bare(dataclasses.replace(deer, nodes=tuple(nodes))), clips=source.clips)
+    assert_allclose(moved_joints(deer, source, ["rump"])[0, :3, 3], [0, 1, 1.6], atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("kind", "shares"),
+    [
+        ("unreal", {"lowerarm_twist_01_l": 2 / 3, "upperarm_twist_01_r": 1 / 3}),
+        ("rigify", {"DEF-forearm.L.001": 0.5, "DEF-forearm.L": 0}),
+        ("character_creator", {"L_ForearmTwist02": 0.5, "L_ElbowShareBone": 0}),
+    ],
+)
+def test_twist_joints_take_a_share_of_a_roll_by_where_they_lie(kind, shares):
+    model, roles = figures.built(figures.HUMANOIDS[kind])
+    names = [*shares, roles["leftHand"]]
+    before, after = (
+        moved_joints(model, with_clip(human(), {"leftHand": (roll, 0, 0), "rightUpperArm": (roll, 0, 0)}), names)
+        for roll in (0, 90)
+    )
+    turns = transforms.rotation_angle(*(transforms.from_matrix(each[:, :3, :3]) for each in (before, after)))
+    assert_allclose(np.degrees(turns), [90 * share for share in (*shares.values(), 1)], atol=2)
+    assert_allclose(after[-1, :3, 3], before[-1, :3, 3], atol=1e-5)
+
+
+def test_a_pole_stays_before_its_knee():
+    model = figures.built(figures.HUMANOIDS["synty"] + ";!pole_{S} Root 10 46 50")[0]
+    pole, thigh = moved_joints(model, with_clip(human(), BEND, travel=(0, 0, 1)), ["pole_L", "UpperLeg_L"])
+    places = {node.name: matrix for node, matrix in zip(model.nodes, model.rest_world, strict=True)}
+    assert_allclose(np.linalg.inv(thigh) @ pole, np.linalg.inv(places["UpperLeg_L"]) @ places["pole_L"], atol=1e-5)
+
+
+def test_palms_that_rest_facing_forward_face_as_the_source_s_do():
+    model, roles = figures.built(figures.HUMANOIDS["vroid"])
+    world, hand = model.rest_world.copy(), [node.name for node in model.nodes].index(roles["leftHand"])
+    roll = transforms.compose(world[hand, :3, 3], transforms.about((1, 0, 0), -90)) @ transforms.compose(
+        -world[hand, :3, 3]
+    )
+    world[model.subtree(hand)] = roll @ world[model.subtree(hand)]
+    source = with_clip(figures.built(figures.HUMANOIDS["mixamo"])[0], {"m:LeftArm": (0, 0, -60)})
+    names = [roles["leftThumbDistal"], roles["leftLittleDistal"]]
+    expected = moved_joints(model, source, names)[..., 3]
+    assert_allclose(moved_joints(disguises.rebuilt(model, world=world), source, names)[..., 3], expected, atol=2e-3)
+
+
+@pytest.mark.parametrize(
+    ("roles", "message"),
+    [
+        ({"leftUpperArm": "lowerarm_l", "leftLowerArm": "upperarm_l"}, "leftLowerArm 'upperarm_l' does not hang from"),
+        (
+            dict(zip(ROLES[:3] + ROLES[6:9], NAMES[6:9] + NAMES[:3], strict=True)),
+            "left arm is on the side of its right leg",
+        ),
+    ],
+)
+def test_roles_that_cannot_be_right_are_a_warning(roles, message):
+    base, source = saved(human("unreal"), "base.glb"), saved(with_clip(human(), BEND), "source.glb")
+    with pytest.warns(RegaliaWarning) as warned:
+        regalia.load(rigs.define(base, clips=[source], roles=roles))
+    assert any(message in str(each.message) and "Correct `roles`" in str(each.message) for each in warned)
+
+
+def test_a_character_that_lies_flat_where_the_source_stands_is_a_warning():
+    model = human("unreal")
+    flat = transforms.compose(rotation=transforms.about((1, 0, 0), 90)) @ model.rest_world
+    nodes = disguises.rebuilt(model, world=flat).nodes
+    with pytest.warns(RegaliaWarning, match="in 'Move', the character's back .* lies flat where that stands"):
+        regalia.load(saved(regalia.Model(nodes), "base.glb"), clips=saved(with_clip(human(), BEND), "source.glb"))
+
+
+def test_skin_that_stays_behind_is_a_warning_unless_it_is_on_the_floor():
+    layout = figures.HUMANOIDS["synty"] + "; shadow - 0 0 5"
+    source = saved(with_clip(human(), BEND), "source.glb")
+    regalia.load(saved(figures.built(layout)[0], "base.glb"), clips=source)
+    with pytest.warns(RegaliaWarning, match="the skin on 'halo' stays behind"):
+        regalia.load(saved(figures.built(layout + "; halo - 0 230 -60")[0], "base.glb"), clips=source)
+
+
+def test_inspect_says_why_each_role_was_chosen():
+    described = describe(regalia.load(saved(posed(human("unreal"), 0), "base.glb")))
+    assert described["role_reasons"].keys() == described["roles"].keys()
+    assert described["role_reasons"]["leftLowerArm"] == "above 'hand_l'"
+    assert described["reference_pose"] == "its bind matrices"

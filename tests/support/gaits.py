@@ -1,7 +1,6 @@
 """How a humanoid's limbs and feet move in a clip, measured with none of the retargeter's code."""
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 LIMBS = [
     (side + start, side + end)
@@ -21,8 +20,16 @@ def _sampled(track, times):
         return np.where(alpha > 0.999, second, first)
     if track.path != "rotation":
         return first + alpha * (second - first)
-    start = Rotation.from_quat(first)
-    return (start * Rotation.from_rotvec((start.inv() * Rotation.from_quat(second)).as_rotvec() * alpha)).as_quat()
+    cosine = (first * second).sum(1, keepdims=True)
+    angle = np.arccos(np.minimum(np.abs(cosine), 1)) + 1e-9
+    return np.sin((1 - alpha) * angle) * first + np.sin(alpha * angle) * np.copysign(1, cosine) * second
+
+
+def _matrices(quaternions):
+    """By Rodrigues' formula."""
+    quaternions = quaternions / np.linalg.norm(quaternions, axis=1, keepdims=True)
+    skew = np.cross(np.eye(3), quaternions[:, None, :3])
+    return np.eye(3) + 2 * quaternions[:, 3:, None] * skew + 2 * skew @ skew
 
 
 def played(model, clip, times, nodes):
@@ -35,7 +42,7 @@ def played(model, clip, times, nodes):
             for path in ("translation", "rotation", "scale")
         )
         local = np.tile(np.eye(4), (len(times), 1, 1))
-        local[:, :3, :3], local[:, :3, 3] = Rotation.from_quat(rotation).as_matrix() * scale[:, None], translation
+        local[:, :3, :3], local[:, :3, 3] = _matrices(rotation) * scale[:, None], translation
         world[index] = world[node.parent] @ local
     return world
 
@@ -57,9 +64,8 @@ def limb_errors(ours, theirs):
     limbs = [limb for limb in LIMBS if ours.keys() >= set(limb) and theirs.keys() >= set(limb)]
     a, b = (np.array([paths[end] - paths[start] for start, end in limbs]) for paths in (ours, theirs))
     a, b = (bones / np.linalg.norm(bones, axis=-1, keepdims=True) for bones in (a, b))
-    turned = max(
-        (Rotation.from_euler("y", n * np.pi / 2).as_matrix() for n in range(4)), key=lambda m: (a @ m * b).sum()
-    )
+    quarters = _matrices(np.array([[0, 0, 0, 1], [0, 1, 0, 1], [0, 1, 0, 0], [0, 1, 0, -1]], float))
+    turned = max(quarters, key=lambda matrix: (a @ matrix * b).sum())
     angles = np.degrees(2 * np.arcsin(np.minimum(np.linalg.norm(a @ turned - b, axis=-1) / 2, 1)))
     return dict(zip((start for start, _ in limbs), angles.max(1), strict=True))
 

@@ -79,7 +79,7 @@ def _find_roles(tree: Tree, table: Mapping[str, str], location: Location, *, all
 def _add_skins(
     draft: Draft, inputs: ModelInputs, parts: Parts, attachments: Sequence[tuple[SkinAttachment, Location]]
 ) -> None:
-    skins = Skins(draft.tree, inputs.scale)
+    skins = Skins(draft.tree, inputs.scale, draft.roles)
     for attachment, location in attachments:
         with skipping_missing(inputs.lenient):
             part, first = draft.read_part(inputs, parts, attachment, attachment.model, location), len(draft.tree.nodes)

@@ -15,7 +15,8 @@ from regalia.maths import transforms
 from regalia.maths.arrays import Bools, Floats
 from regalia.model import Model, names
 from regalia.model.humanoid import NEEDED, Humanoid, find_humanoid
-from regalia.model.units import skeleton_size
+from regalia.model.humanoid.bind_pose import bound_world
+from regalia.model.units import size_of, skeleton_size
 
 #: Where in a name's words an affix can be.
 _ENDS = (0, -1)
@@ -23,6 +24,7 @@ _ENDS = (0, -1)
 _OTHER_AXES = math.radians(40)
 #: A name that a tool made up, such as `Object_12` or `Bone.003`. Unrelated files have the same ones.
 _SERIAL = re.compile(r"(object|obj|node|bone|joint|jnt|empty|null|dummy)?[\W_]*\d*", re.IGNORECASE)
+_NUMBERED = re.compile(r"(.+)_(\d+)")
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,21 @@ class Matching:
     base: Model
     #: A node of the part to its node in the base.
     pairs: Mapping[int, int]
+    #: The nodes that were paired by where they lie, and the size of the part's unit in the base's space at which.
+    by_place: frozenset[int] = frozenset()
+    unit: float | None = None
+    #: Whether those all lie at the base's joints, so that the part was modelled on this body in this pose.
+    is_in_place: bool = False
+
+    @property
+    def worlds(self) -> tuple[Floats, Floats]:
+        """Node to model (nodes, 4, 4) for the part and the base, in the poses in which their skins were bound."""
+        return bound_world(self.part), bound_world(self.base)
+
+    @cached_property
+    def height(self) -> float:
+        """The size of the base's skeleton."""
+        return max(size_of([self.worlds[1][sorted(self.base.joints) or slice(None), :3, 3]]), 1e-9)
 
     @property
     def loose(self) -> dict[str, str]:
@@ -62,13 +79,30 @@ class Matching:
         ends = [(node, above) for node in self.pairs if (above := self.matched_above(node)) >= 0]
         ends = [(node, above) for node, above in ends if above not in self.stray_roots]
         nodes, aboves = [node for node, _ in ends], [above for _, above in ends]
-        here, there = self.part.rest_world[:, :3, 3], self.base.rest_world[:, :3, 3]
+        here, there = (world[:, :3, 3] for world in self.worlds)
         theirs = here[nodes] - here[aboves]
         ours = there[[self.pairs[n] for n in nodes]] - there[[self.pairs[n] for n in aboves]]
         real = np.flatnonzero(_significant(theirs) & _significant(ours))
         return [nodes[i] for i in real], [aboves[i] for i in real], theirs[real], ours[real]
 
-    def corrections(self) -> dict[int, Floats]:
+    def adapters(self) -> dict[int, Floats]:
+        """For matched nodes that need one, the 4x4 transform from their own coordinates to those of their match."""
+        turns = self._corrections() if self.by_place or self.loose or self.axes_differ() else {}
+        found = {node: transforms.compose(rotation=turn) for node, turn in turns.items()}
+        if self.axes_differ() and not self.by_place:
+            return found
+        # Bones may run along the same axis, and still be rolled about it.
+        starts, angles = self.bones()[1], {n: transforms.rotation_angle(turns[n], transforms.IDENTITY) for n in turns}
+        renamed = (node for node in starts if self.part.nodes[node].name in self.loose and starts.count(node) == 1)
+        if not self.axes_differ() and not any(angles[node] > _OTHER_AXES for node in renamed):
+            found = {node: found[node] for node in self.by_place}
+        for node in self.by_place if self.is_in_place else ():
+            theirs, ours = transforms.rigid(self.worlds[0][node]), self.worlds[1][self.pairs[node]]
+            theirs[:3, 3] *= self.unit or 1.0
+            found[node] = transforms.rigid(np.linalg.pinv(ours) @ theirs)
+        return {node: matrix for node, matrix in found.items() if not np.allclose(matrix, np.eye(4), atol=1e-4)}
+
+    def _corrections(self) -> dict[int, Floats]:
         """For each matched node, the rotation from its match's axes to its own, once their bones are aligned."""
         _, aboves, theirs, ours = self.bones()
         rotations, result = {-1: np.array(transforms.IDENTITY)}, {}
@@ -81,10 +115,8 @@ class Matching:
                     transforms.arc(bone, transforms.unit(ours[aboves.index(node)])), rotation
                 )
             rotations[node] = rotation
-            own = transforms.to_matrix(rotation) @ transforms.orientation(self.part.rest_world[node])
-            result[node] = transforms.from_matrix(
-                transforms.orientation(self.base.rest_world[self.pairs[node]]).T @ own
-            )
+            own = transforms.to_matrix(rotation) @ transforms.orientation(self.worlds[0][node])
+            result[node] = transforms.from_matrix(transforms.orientation(self.worlds[1][self.pairs[node]]).T @ own)
         return result
 
     def size_ratio(self) -> float | None:
@@ -97,8 +129,8 @@ class Matching:
         _, aboves, theirs, ours = self.bones()
         if not aboves:
             return self._is_tilted_in_place()
-        in_part = transforms.orientation(self.part.rest_world[aboves])
-        in_base = transforms.orientation(self.base.rest_world[[self.pairs[n] for n in aboves]])
+        in_part = transforms.orientation(self.worlds[0][aboves])
+        in_base = transforms.orientation(self.worlds[1][[self.pairs[n] for n in aboves]])
         angles = transforms.angle_between((theirs[:, None] @ in_part)[:, 0], (ours[:, None] @ in_base)[:, 0])
         return bool(np.median(angles) > _OTHER_AXES)
 
@@ -150,6 +182,7 @@ def match(
     base_core = _without_affixes(base, sorted(base.joints) or targets)
     for theirs, ours in ((part_core, _joined), (_joined, base_core), (part_core, base_core)):
         pair_by(theirs, ours)
+    pair_by(_without_serials(part, nodes), _without_serials(base, sorted(base.joints) or targets))
     if len(pairs) > len(exact) and not _agree(Matching(part, base, pairs), [n for n in pairs if n not in exact]):
         pairs = exact
     return Matching(part, base, _with_roles(part, nodes, base, pairs, given))
@@ -241,6 +274,17 @@ def _joined(name: str) -> str:
     return "".join(names.words(name))
 
 
+def _without_serials(model: Model, nodes: Sequence[int]) -> Callable[[str], str]:
+    """A normal form that drops the number which some exporters, such as Sketchfab's, add to every joint's name.
+
+    Most nodes must have one. No two may have the same number, nor the same name without it, as a chain's would.
+    """
+    split = [found.groups() for node in nodes if (found := _NUMBERED.fullmatch(model.nodes[node].name))]
+    is_serial = 2 * len(split) > len(nodes) and all(len(set(each)) == len(split) for each in zip(*split, strict=True))
+    stems = {f"{stem}_{number}": stem for stem, number in split if is_serial}
+    return lambda name: "" if _SERIAL.fullmatch(stem := stems.get(name, name)) else _joined(stem)
+
+
 def _without_affixes(model: Model, nodes: Sequence[int]) -> Callable[[str], str]:
     """A normal form that drops the first and last words that a whole rig shares, such as `DEF` or `jnt`.
 
@@ -285,9 +329,9 @@ def _agree(matching: Matching, loose: list[int]) -> bool:
     against an upright one. Lengths may differ twofold and positions by a fifth of the height, as builds do.
     """
     loose = [node for node in loose if node not in matching.stray_roots] or loose
-    ours = matching.base.rest_world[:, :3, 3]
+    ours = matching.worlds[1][:, :3, 3]
     height = skeleton_size(matching.base)
-    here, there = matching.part.rest_world[loose, :3, 3], ours[[matching.pairs[node] for node in loose]]
+    here, there = matching.worlds[0][loose, :3, 3], ours[[matching.pairs[node] for node in loose]]
     ratio = matching.size_ratio()
     # With no bone to compare, the part may still be in another decimal unit.
     ratios = [ratio, 1.0] if ratio else [1.0, 0.01, 100.0, 0.001, 1000.0]

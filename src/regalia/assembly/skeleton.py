@@ -41,11 +41,13 @@ class Hierarchy:
     held: frozenset[int]
     helpers: frozenset[int]
     any_case: bool
+    aliases: tuple[tuple[str, int], ...]
 
     @classmethod
     def of(cls, tree: Tree) -> "Hierarchy":
         nodes = (NodeOutline(n.name, n.parent, bool(n.socket), bool(n.skin), bool(n.geometry)) for n in tree.nodes)
-        return cls(tuple(nodes), frozenset(tree.joints), frozenset(tree.held), frozenset(tree.helpers), tree.any_case)
+        joints, held, helpers = frozenset(tree.joints), frozenset(tree.held), frozenset(tree.helpers)
+        return cls(tuple(nodes), joints, held, helpers, tree.any_case, tuple(tree.aliases.items()))
 
     @cached_property
     def named(self) -> dict[str, list[int]]:
@@ -98,3 +100,4 @@ class Skeleton(NodeLookup):
     def __init__(self, hierarchy: Hierarchy, world: NodeTransforms) -> None:
         self.nodes, self.named, self.world = hierarchy.nodes, hierarchy.named, world
         self.joints, self.held, self.any_case = hierarchy.joints, hierarchy.held, hierarchy.any_case
+        self.aliases = dict(hierarchy.aliases)

@@ -2,10 +2,13 @@
 
 import dataclasses
 import math
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 
+from regalia.assembly.limb_skin import LimbSkin
+from regalia.assembly.match_by_place import with_places
 from regalia.assembly.matching import Matching, match
 from regalia.assembly.tree import Tree
 from regalia.definition import Location, SkinAttachment
@@ -13,6 +16,7 @@ from regalia.errors import listing, warn
 from regalia.maths import transforms
 from regalia.maths.arrays import Floats
 from regalia.model import Model, Node, Skin
+from regalia.model.humanoid import Humanoid, find_humanoid
 from regalia.model.skeleton import trunk
 
 
@@ -40,8 +44,8 @@ def _scale_of(matrices: Floats) -> Floats:
 class Skins:
     """Adds skins to a tree. Two share a joint that both add only if its name, parent and transform agree."""
 
-    def __init__(self, tree: Tree, base_unit: float) -> None:
-        self._tree, self._base_unit = tree, base_unit
+    def __init__(self, tree: Tree, base_unit: float, roles: Mapping[str, int]) -> None:
+        self._tree, self._base_unit, self._roles = tree, base_unit, roles
         self._added: dict[tuple[str, int], list[int]] = {}
         self._first_new = 0
 
@@ -52,23 +56,21 @@ class Skins:
             )
         matching = self._match(attachment, part, location)
         by_name = attachment.match == "name"
-        unit, joint_scale = (
-            (self._base_unit, 1.0) if by_name and not attachment.scale else self._units(matching, attachment.scale)
-        )
+        given = attachment.scale or matching.unit
+        unit, joint_scale = (self._base_unit, 1.0) if by_name and not given else self._units(matching, given)
+        self._warn_of_strays(attachment.name, matching, unit, location)
         self._first_new, in_metres = len(self._tree.nodes), transforms.compose(scale=[unit] * 3)
         numbers = [-1] * len(part.nodes)
         carriers: dict[int, int] = {}
-        corrections = matching.corrections() if not by_name and matching.axes_differ() else {}
+        adapters = {} if by_name else matching.adapters()
         for index, node in enumerate(part.nodes):
             bare = node.without_geometry()
             if index in matching.pairs:
                 numbers[index] = matching.pairs[index]
-                if (
-                    index in corrections
-                ):  # Its bones run along other axes, so it maps to a rotated child of the base's joint.
+                self._tree.aliases.setdefault(node.name, numbers[index])
+                if index in adapters:  # It has other axes than the base's joint, so it maps to a child of that.
                     adapter = Node(f"{node.name}_{attachment.name}")
-                    local = transforms.compose(rotation=corrections[index])
-                    numbers[index] = self._extend(adapter, numbers[index], local, shared=False)
+                    numbers[index] = self._extend(adapter, numbers[index], adapters[index], shared=False)
                 if node.geometry or node.light or node.camera:
                     held = Node(
                         node.name, numbers[index], scale=(joint_scale,) * 3, light=node.light, camera=node.camera
@@ -109,6 +111,11 @@ class Skins:
         matching = match(
             part, sorted(part.joints), self._tree.base, given, location / "model", loose=attachment.match == "loose"
         )
+        if attachment.match == "loose" and (humanoid := self._humanoid(matching)):
+            units = [self._base_unit * 10.0**power for power in (0, -2, 2, -3, 3)] + [1.0, 0.01]
+            if attachment.scale or matching.size_ratio():
+                units = [self._units(matching, attachment.scale)[0]]
+            matching = with_places(matching, humanoid, list(dict.fromkeys(units)))
         if not matching.pairs and attachment.match == "loose":
             names = listing((part.nodes[joint].name for joint in sorted(part.joints)), 4)
             warn(
@@ -117,6 +124,20 @@ class Skins:
                 "joints in a `joints` table."
             )
         return matching
+
+    def _humanoid(self, matching: Matching) -> Humanoid | None:
+        """The base's roles, unless the part has no joint left for which they could matter."""
+        return None if matching.pairs.keys() >= matching.part.joints else find_humanoid(self._tree.base, self._roles)
+
+    def _warn_of_strays(self, name: str, matching: Matching, unit: float, location: Location) -> None:
+        humanoid = self._humanoid(matching) if matching.pairs else None
+        if humanoid and (strays := LimbSkin(matching, humanoid, unit).strays()):
+            limbs = " and the ".join(dict.fromkeys(strays.values()))
+            joints = listing((matching.part.nodes[node].name for node in strays), 4)
+            warn(
+                f"{location}: {name!r} lies on the {limbs}, but will not move with the body there, since nothing "
+                f"matches {joints}. Pair them in a `joints` table."
+            )
 
     def _units(self, matching: Matching, given: float | None) -> tuple[float, float]:
         """The part's unit in metres, and the size of its joints' coordinates in those of the base's joints.

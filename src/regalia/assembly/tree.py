@@ -38,6 +38,8 @@ class NodeLookup:
     world: _Transforms
     #: The nodes of each name.
     named: Mapping[str, list[int]]
+    #: The names of the joints of skins that were matched, each with the base's joint that it became.
+    aliases: Mapping[str, int]
     joints: AbstractSet[int]
     #: Sockets, and all that they hold.
     held: AbstractSet[int]
@@ -72,6 +74,8 @@ class NodeLookup:
             found = self._preferred(found)
         if self.any_case:  # A game takes the first.
             found = found[:1]
+        if not found and name in self.aliases:
+            return self.aliases[name]
         if not found:
             names = [self.nodes[node].name for node in sorted(self.joints)] + list(self.named)
             raise location.error(f"there is no joint {name!r}. {suggest(name, names)}", Missing)
@@ -109,6 +113,7 @@ class Tree(NodeLookup):
         #: Nodes between a joint and its socket, which undo the joint's uneven scale.
         self.helpers: set[int] = set()
         self.named: dict[str, list[int]] = {}
+        self.aliases: dict[str, int] = {}
         for index in range(len(self.nodes)):
             self._register(index)
 
@@ -117,6 +122,7 @@ class Tree(NodeLookup):
         other.nodes, other.world = self.nodes.copy(), self.world.copy()
         other.joints, other.held, other.helpers = self.joints.copy(), self.held.copy(), self.helpers.copy()
         other.named = {name: nodes.copy() for name, nodes in self.named.items()}
+        other.aliases = self.aliases.copy()
         return other
 
     def _register(self, index: int) -> None:

@@ -90,9 +90,13 @@ def show_contents(contents: dict[str, Any]) -> None:
         "Attachments", ["name", "type", ""], [[a["name"], a["type"], _summary(a)] for a in contents["attachments"]]
     )
     _section(
-        "Humanoid roles",
-        ["role", "joint"],
-        [[role, contents["roles"][role]] for role in ROLES if role in contents["roles"]],
+        f"Humanoid roles, with the standing pose taken from {contents['reference_pose']}",
+        ["role", "joint", "chosen"],
+        [
+            [role, contents["roles"][role], contents["role_reasons"][role]]
+            for role in ROLES
+            if role in contents["roles"]
+        ],
     )
     _section(
         "Loose matches",

@@ -63,7 +63,8 @@ def owned_vertices(model: Model, world: Floats, joints: Collection[int]) -> tupl
 
     They are in the model's space, with the nodes at `world` (nodes, 4, 4), and each follows its one joint alone.
     """
-    vertices, owners, wanted = [np.zeros((0, 3))], [np.zeros(0, int)], list(joints)
+    vertices: list[Floats] = [np.zeros((0, 3))]
+    owners, wanted = [np.zeros(0, int)], list(joints)
     for node in model.nodes:
         if node.geometry and node.skin and (is_wanted := np.isin(node.skin.joints, wanted)).any():
             palette = world[list(node.skin.joints)] @ node.skin.inverse_binds

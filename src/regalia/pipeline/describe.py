@@ -7,6 +7,7 @@ from regalia.definition.kinds import plain
 from regalia.geometry.mesh import Mesh
 from regalia.model import Geometry, Model
 from regalia.model.humanoid import find_humanoid
+from regalia.model.humanoid.reference_pose import find_reference
 from regalia.model.mesh_names import mesh_names
 from regalia.runtime.character import Character, rig_of
 
@@ -24,6 +25,8 @@ def describe(character: Character) -> dict[str, Any]:
         "copyright": model.copyright,
         "licence": dict(model.licence),
         "roles": {role: model.nodes[node].name for role, node in humanoid.roles.items()} if humanoid else {},
+        "role_reasons": dict(humanoid.reasons) if humanoid else {},
+        "reference_pose": find_reference(model, humanoid).evidence if humanoid else None,
         "controls": {name: list(control.value) for name, control in model.controls.items()},
         "joints": character.joints,
         "nodes": [

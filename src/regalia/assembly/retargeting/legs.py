@@ -34,8 +34,8 @@ def reach_with_legs(frames: Frames, ankles: Floats, shifts: Floats, bearing: Flo
     moved = thighs + (lengthening * bearing).sum(0) / np.maximum(bearing.sum(0), 1)
     # A knee snaps as it nears straight, so a planted leg goes at most half of the way there.
     longest, pull = (spans + straight) / 2, bearing**3
-    for side in (0, 1) * _ROUNDS:
-        moved += (out_of_reach(moved, longest) * pull)[side]
+    for leg in (0, 1) * _ROUNDS:
+        moved += (out_of_reach(moved, longest) * pull)[leg]
     # Hips that are wide for their legs may reach both feet from nowhere. They then turn less than the source's.
     half_width = transforms.length(thighs[0] - thighs[1])[:, None] / 2
     for _ in range(4 * _ROUNDS):

@@ -26,7 +26,7 @@ _FURTHEST = 0.5
 _LEVELLING, _TILTS = 0.6, np.radians([100, 150])
 #: Levelling is in proportion to what it gains, up to this.
 _WORTHWHILE = 0.12
-#: Where an ankle of the source is at the first of these heights there is no floor, as in swimming. At the second there is.
+#: With an ankle of the source at the first height there is no floor, as in swimming. At the second there is.
 _DEPTHS = -0.15, -0.03
 #: A foot that is this much higher than the other is off the floor.
 _LIFTED = 0.15

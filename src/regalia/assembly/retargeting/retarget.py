@@ -54,7 +54,7 @@ class Retargeting:
         in_place = source.in_place_of(target, is_turned=not self._copies_limbs)
         leading = [node for first, second, _ in self._leaders.values() for node in (first, second)]
         self._theirs = Rows(in_place, [*leading, *source.humanoid.roles.values()])
-        followers = [each.node for each in (*self._twists, *self._helpers)]
+        followers = [each.node for each in self._twists] + [each.node for each in self._helpers]
         self._ours = Rows(target, [*self._leaders, *target.humanoid.roles.values(), *target.humanoid.loose, *followers])
         #: The nodes of the source whose motion is carried over by role.
         self.used = set(Rows(source, leading).nodes)

@@ -27,7 +27,8 @@ def move_root(ours: Frames, root: int, theirs: Frames, their_root: int, *, may_t
     """Move a root as the source's moves, or else under hips that travel. The body stays where it is."""
     target, hips = ours.rows.reference, ours.rows.reference.humanoid.spine[0]
     start, up = target.places[root], target.up
-    change, moved = np.broadcast_to(transforms.IDENTITY, (len(ours.times), 4)), np.zeros((len(ours.times), 3))
+    change: Floats = np.broadcast_to(transforms.IDENTITY, (len(ours.times), 4))
+    moved: Floats = np.zeros((len(ours.times), 3))
     if their_root >= 0:
         moved = theirs.place(their_root) - theirs.rows.reference.places[their_root]
         change = theirs.change(their_root)

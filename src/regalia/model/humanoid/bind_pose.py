@@ -1,5 +1,7 @@
 """The pose in which a model's skin was bound. A file may be saved in any pose, but is bound in a plain one."""
 
+from weakref import WeakKeyDictionary
+
 import numpy as np
 
 from regalia.maths import transforms
@@ -8,10 +10,17 @@ from regalia.model.scene import Model
 
 #: A pose stretches most bones by less than this fraction. Bind matrices that differ more describe no pose at all.
 _STRETCH = 0.1
+_FOUND: WeakKeyDictionary[Model, Floats] = WeakKeyDictionary()
 
 
 def bound_world(model: Model) -> Floats:
     """(nodes, 4, 4), node to model. The topmost joint stays where it is, and a node in no skin follows its parent."""
+    if model not in _FOUND:
+        _FOUND[model] = _bound_world(model)
+    return _FOUND[model]
+
+
+def _bound_world(model: Model) -> Floats:
     rest = model.rest_world
     inverse_binds, skins = np.zeros_like(rest), np.full(len(rest), -1)
     by_size = sorted(dict.fromkeys(node.skin for node in model.nodes if node.skin), key=lambda skin: len(skin.joints))

@@ -37,13 +37,17 @@ def _hand(figure: Figure, side: str, limbs: Choices) -> Choices:
         if len(last) != 1:
             return found
         found = choices([side + "Hand"], last, "the one joint on the forearm")
-    hand = (limbs | found)[side + "Hand"].node
+    return found | fingers(figure, side, (limbs | found)[side + "Hand"].node, _forward(figure, limbs))
+
+
+def fingers(figure: Figure, side: str, hand: int, forward: Floats) -> Choices:
+    found: Choices = {}
     named = named_fingers(figure, hand)
-    shaped = shaped_fingers(figure, hand, _forward(figure, limbs)) if len(named) < len(FINGERS) else {}
+    shaped = shaped_fingers(figure, hand, forward) if len(named) < len(FINGERS) else {}
     if any(shaped.get(finger, [-1])[0] != joints[0] for finger, joints in named.items()):
         shaped = {}  # Shape may add to the names, but only if it agrees with them.
-    for fingers, reason in ((shaped, "by its place on the hand"), (named, BY_NAME)):
-        for finger, joints in fingers.items():
+    for digits, reason in ((shaped, "by its place on the hand"), (named, BY_NAME)):
+        for finger, joints in digits.items():
             found |= choices([side + finger + part for part in FINGERS[finger]], joints, reason)
     return found
 

@@ -57,7 +57,7 @@ def _stands(figure: Figure, humanoid: Humanoid) -> bool:
 
 
 def _seated(figure: Figure) -> Humanoid | None:
-    """A figure that has named limbs and never stands. Unlike a beast, it holds its back upright, or has five fingers."""
+    """A figure with named limbs that never stands. Unlike a beast, it holds its back upright or has five fingers."""
     if not _has_limbs(limbs := named_limbs(figure)):
         return None
     found = extremities(figure, limbs) | limbs

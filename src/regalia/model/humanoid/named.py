@@ -12,7 +12,7 @@ from regalia.model.humanoid.roles import ARM, FINGERS, LEG, SIDES, Choices, choi
 from regalia.model.names import words
 
 BY_NAME = "by its name"
-_ENDS = {"Hand": {"hand", "wrist"}, "Foot": {"foot", "ankle"}}
+ENDS = {"Hand": {"hand", "wrist"}, "Foot": {"foot", "ankle"}}
 _MIDDLES = {"Hand": {"lowerarm", "forearm", "elbow"}, "Foot": {"lowerleg", "calf", "shin", "knee"}}
 _DIGITS = {
     "thumb": "Thumb",
@@ -47,7 +47,7 @@ def named_limbs(figure: Figure) -> Choices:
     """As many of the four limbs as have a named end, or else a named elbow or knee."""
     found: Choices = {}
     for side, limb in itertools.product(SIDES, (ARM, LEG)):
-        ends, middles = (called(figure, figure.parents, side, table[limb[2]]) for table in (_ENDS, _MIDDLES))
+        ends, middles = (called(figure, figure.parents, side, table[limb[2]]) for table in (ENDS, _MIDDLES))
         lines = [[*above[1::-1], end] for end in ends if len(above := _limb_above(figure, end)) > 1]
         lines += [[above[0], middle] for middle in middles if (above := _limb_above(figure, middle))]
         if len({line[0] for line in lines}) > 1:  # Controls have the same names as the joints that they steer.

@@ -43,7 +43,7 @@ class Straightening:
         #: (nodes, poses, 3) and (nodes, poses, 4), in the model's space.
         self._places, self._rotations = world[..., :3, 3], transforms.from_matrix(transforms.orientation(world))
         self._leg = posture.leg_length(humanoid, self._places)
-        #: For each joint that has been straightened: its rotation (4,) in the T-pose, from its own axes to the figure's.
+        #: For each straightened joint: its rotation (4,) in the T-pose, from its own axes to the figure's.
         self._straight: dict[int, Floats] = {}
         limbs = [[self._roles[side + role] for role in limb[:2]] for side in SIDES for limb in (ARM, LEG)]
         bones = [self._own(upper, self._bone(upper, lower)) for upper, lower in limbs]
