@@ -3,8 +3,6 @@
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
-import numpy as np
-
 from regalia.assembly.copying import Copying
 from regalia.assembly.matching import Matching, match
 from regalia.assembly.retargeting import Retargeting
@@ -94,4 +92,4 @@ def _is_chance(shared: int, moved: int, character: Model) -> bool:
 
 def _lost(source: Model, is_taken: Callable[[Track], bool]) -> list[str]:
     left = (track for clip in source.clips for track in clip.tracks if not is_taken(track))
-    return list({source.nodes[track.node].name: None for track in left if np.ptp(track.keys, axis=0).max() > 1e-4})
+    return list({source.nodes[track.node].name: None for track in left if track.moves})

@@ -7,7 +7,7 @@ import numpy as np
 
 from regalia.assembly.matching import Matching
 from regalia.maths import transforms
-from regalia.maths.arrays import Floats
+from regalia.maths.arrays import Bools, Floats
 from regalia.model import Clip, Model, Track
 from regalia.model.humanoid.reference_pose import Reference
 from regalia.model.key_poses import world_of
@@ -33,13 +33,11 @@ class Copying:
         self._worlds = world_of(source, self._poses[0]), world_of(base, self._poses[1])
         carriers = set(trunk(base))
         self._travelling = {node for node in pairs if pairs[node] in carriers or matching.matched_above(node) < 0}
-        nodes, _, theirs, ours = matching.bones()
         self._unit = matching.size_ratio() or 1.0
-        limbs = [index for index, node in enumerate(nodes) if node not in self._travelling]
-        lengths = transforms.length(ours[limbs])
-        differences = np.abs(transforms.length(theirs[limbs]) * self._unit - lengths)
-        #: Each bone is within 1%, plus 0.1% of the longest for the rounding of tiny ones.
-        self.is_same_build = bool((differences <= 0.01 * lengths + 1e-3 * lengths.max(initial=0)).all())
+        # IK targets beside a body are wherever the saved pose has them, so they say nothing of its build.
+        body = set(source.subtree(references[0].humanoid.spine[0]) if references else pairs) - self._travelling
+        is_posed = bool(references and references[0].is_estimate)
+        self.is_same_build = _bones_agree(matching, body) or (is_posed and _keys_agree(matching, body))
         self._travel_scale = self._unit
         hips = max((node for node in pairs if pairs[node] in carriers), key=pairs.__getitem__, default=-1)
         if hips >= 0 and not self.is_same_build:
@@ -127,3 +125,29 @@ class Copying:
             offset = (our_world[target, :3, 3] - ours[:3, 3]) @ transforms.orientation(ours) / self._unit
             place = their_world[above, :3, 3] + transforms.orientation(their_world[above]) @ offset
         return transforms.transform_points(np.linalg.pinv(their_world[parent]), place) if parent >= 0 else place
+
+
+def _bones_agree(matching: Matching, body: set[int]) -> bool:
+    nodes, _, theirs, ours = matching.bones()
+    chosen = [node in body for node in nodes]
+    lengths = transforms.length(theirs[chosen]) * (matching.size_ratio() or 1.0)
+    return bool(_are_within(transforms.length(ours[chosen]), lengths, lengths).all())
+
+
+def _keys_agree(matching: Matching, body: set[int]) -> bool:
+    """Whether nine bones in ten are at some time as long as the character's. The saved pose may be squashed or stretched."""
+    source, nodes = matching.part, sorted(body & matching.pairs.keys())
+    shortest = transforms.length(source.rest[:, :3])
+    longest = shortest.copy()
+    for track in (track for clip in source.clips for track in clip.tracks if track.path == "translation"):
+        lengths = transforms.length(track.keys)
+        shortest[track.node] = lengths.min(initial=shortest[track.node])
+        longest[track.node] = lengths.max(initial=longest[track.node])
+    ours = transforms.length(matching.base.rest[[matching.pairs[node] for node in nodes], :3])
+    return bool(_are_within(ours, shortest[nodes], longest[nodes]).mean() > 0.9)
+
+
+def _are_within(lengths: Floats, shortest: Floats, longest: Floats) -> Bools:
+    """To 1%, plus 0.1% of the longest for the rounding of tiny ones."""
+    slack = 0.01 * lengths + 1e-3 * lengths.max(initial=0)
+    return (shortest - slack <= lengths) & (lengths <= longest + slack)

@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from regalia.maths.arrays import Floats
 
 
@@ -25,6 +27,11 @@ class Track:
     def keys(self) -> Floats:
         """The values (keys, k), without a spline's tangents."""
         return self.values[:, 1] if self.values.ndim == 3 else self.values
+
+    @cached_property
+    def moves(self) -> bool:
+        """Whether its keys differ by more than rounding."""
+        return bool(np.ptp(self.keys, axis=0).max(initial=0) > 1e-4)
 
 
 @dataclass(frozen=True, eq=False)

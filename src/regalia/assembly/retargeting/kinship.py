@@ -10,10 +10,11 @@ from regalia.maths import transforms
 from regalia.maths.arrays import Floats
 from regalia.model.humanoid import ARM, LEG, NEEDED, SIDES
 from regalia.model.humanoid.limb_bones import limb_bones
-from regalia.model.humanoid.reference_pose import BIND, NODES, Reference
+from regalia.model.humanoid.reference_pose import Reference
 
 #: Joints of one kind of skeleton have the same axes to within this angle, once their bones are aligned.
-_SAME_AXES = math.radians(25)
+#: The second is for a pose that is an estimate.
+_SAME_AXES, _ROUGHLY = math.radians(25), math.radians(40)
 #: With rotations copied, a limb may point this far from where the source's does.
 _SAME_AIM = math.radians(3)
 
@@ -26,17 +27,28 @@ def is_same_kind(matching: Matching, source: Reference, target: Reference) -> bo
         return False
     if len(ours.spine) != len(theirs.spine) or matching.axes_differ() or source.up @ target.up < 0.5:
         return False
-    if source.evidence not in (NODES, BIND):
-        # That pose is only an estimate. How each joint lies from the one above it is the same in any pose.
-        bones = [(matching.matched_above(node), node) for node in (theirs.roles[role] for role in NEEDED)]
-        return bool(_aims(matching, source, target, [bone for bone in bones if bone[0] >= 0]).max() < _SAME_AXES)
-    if (target.axes @ source.axes.T).trace() < 2:
+    above = {node for role in NEEDED for node in source.model.ancestors(theirs.roles[role])}
+    if any(t.node in above and t.node not in pairs and t.moves for clip in source.model.clips for t in clip.tracks):
         return False
-    fixed = alignments(source, target, level_feet=False)
-    nodes = [theirs.roles[role] for role in NEEDED] + source.model.ancestors(theirs.roles[NEEDED[-1]])
+    if not source.is_estimate:
+        return (target.axes @ source.axes.T).trace() > 2 and _roll(matching, source, target) < _SAME_AXES
+    # That pose is only an estimate. How each joint lies from the one above it is the same in any pose.
+    bones = [(matching.matched_above(node), node) for role, node in theirs.roles.items() if role != "hips"]
+    aims = _aims(matching, source, target, [(start, end) for start, end in bones if start >= 0 and end in pairs])
+    if np.quantile(aims, 0.9) < _SAME_AIM:
+        return True
+    return bool(
+        aims.max() < _SAME_AXES and _roll(matching, source.in_place_of(target, is_turned=True), target) < _ROUGHLY
+    )
+
+
+def _roll(matching: Matching, source: Reference, target: Reference) -> float:
+    """The largest angle between the axes of a limb's joint in the two rigs, once their bones are aligned."""
+    roles, pairs, fixed = source.humanoid.roles, matching.pairs, alignments(source, target, level_feet=False)
+    nodes = [roles[role] for role in NEEDED] + source.model.ancestors(roles[NEEDED[-1]])
     nodes = [node for node in nodes if node in pairs]
     aligned = [transforms.multiply(fixed.get(pairs[n], transforms.IDENTITY), target.rotations[pairs[n]]) for n in nodes]
-    return bool(transforms.rotation_angle(aligned, source.rotations[nodes]).max() < _SAME_AXES)
+    return float(transforms.rotation_angle(aligned, source.rotations[nodes]).max())
 
 
 def limbs_aim_alike(matching: Matching, source: Reference, target: Reference) -> bool:

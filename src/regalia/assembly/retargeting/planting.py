@@ -28,7 +28,7 @@ _LEVELLING, _TILTS = 0.6, np.radians([100, 150])
 _WORTHWHILE = 0.12
 #: With an ankle of the source at the first height there is no floor, as in swimming. At the second there is.
 _DEPTHS = -0.15, -0.03
-#: A foot that is this much higher than the other is off the floor.
+#: A foot is off the floor if its sole, and the source's ankle, are this much higher than when they stand.
 _LIFTED = 0.15
 #: Hips that end within this of where they began have stayed on the spot.
 _ON_THE_SPOT = 0.3
@@ -42,6 +42,7 @@ class Planting:
         self._leg, self._up, self._floor = target.leg, target.up, target.floor
         self._ours = [find_sole(target, side, target.floor) for side in SIDES]
         self._theirs = [find_sole(source, side, target.floor) for side in SIDES]
+        self._their_ankles = np.array([[sole.pivots[0] @ self._up - self._floor] for sole in self._theirs]) / self._leg
         self._seats = seat_depth(target), seat_depth(source)
         hips = [np.subtract(*posture.pair(each.humanoid, each.places, LEG[0])) for each in (source, target)]
         self._furthest = _FURTHEST + float(transforms.length(hips).max()) / self._leg
@@ -49,16 +50,16 @@ class Planting:
         self._pivots = 3 if self._ours[0].joints and self._theirs[0].joints else 1
 
     def apply(self, ours: Frames, theirs: Frames) -> None:
-        lower_seat(ours, theirs, *self._seats)
         their_clearances = self._clearances(self._theirs, theirs)
         their_heights = (_ankles(self._theirs, theirs) @ self._up - self._floor) / self._leg
         has_floor = np.interp(their_heights, _DEPTHS, [0, 1])
+        lower_seat(ours, theirs, *self._seats, has_floor.min(0))
         for sole, clearance, weight in zip(self._ours, their_clearances, has_floor, strict=True):
             self._level(ours, sole, np.maximum(clearance, 0) / 2, weight)
         clearances = self._clearances(self._ours, ours)
 
         # A long foot of the source may still trail on the floor when a short one is well up. That is not pulled down.
-        is_lifted = np.minimum(clearances - clearances[::-1], their_heights - their_heights[::-1]) > _LIFTED
+        is_lifted = np.minimum(clearances, their_heights - self._their_ankles) > _LIFTED
         heights = np.where(is_lifted, np.maximum(their_clearances, NEAR), their_clearances)
         their_paths, paths = self._paths(self._theirs, theirs), self._paths(self._ours, ours)
         is_on_the_spot, is_loop = _closure(theirs)
@@ -140,7 +141,7 @@ def _slide(foot: Footfalls, theirs: Floats, ours: Floats, furthest: float, *, is
     means = np.add.reduceat(slide, stances.firsts) / (stances.lasts - stances.firsts + 1)[:, None]
     centres = np.where((stances.lasts == last)[:, None], slide[-1], means) * (stances.firsts > 0)[:, None]
     slide -= centres[stances.latest] * stances.is_in[:, None]
-    if is_loop and stances.lasts[0] == last:
+    if is_loop and stances.lasts[0] == last > 0:
         moved = np.append(0, np.cumsum(transforms.length(wanted) * ~foot.is_still + 1e-9))
         slide -= slide[-1] * moved[:, None] / moved[-1]  # What is left over goes where the foot moves anyway.
     return stances.eased(_at_most(stances, slide, furthest))

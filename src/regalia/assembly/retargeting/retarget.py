@@ -102,6 +102,8 @@ class Retargeting:
             theirs = sampler.frames(number, key_times(clip, self.used))
             ours = copy_sampler.frames(number, theirs.times) if copy_sampler else following.frames(theirs)
             before = ours.copy() if copy_sampler else None
+            if copy_sampler and planting and self._moves_legs(clip) and not source.is_estimate:
+                _take_feet(ours, following.frames(theirs))
             if not copy_sampler or self._moves_legs(clip):
                 self._stand(ours, theirs, planting)
             share_rolls(ours, self._twists)
@@ -142,6 +144,13 @@ class Retargeting:
                 f"in {listing(astray, 4)}, the character's back is far from the source's, or lies flat where that "
                 "stands. See that the base stands along +Y, and that `regalia inspect` gives both rigs the right roles"
             )
+
+
+def _take_feet(copied: Frames, followed: Frames) -> None:
+    """A copied rotation would tilt the sole of a foot whose bone slopes more than the source's."""
+    roles = copied.rows.reference.humanoid.roles
+    for joint in (roles[side + role] for side in SIDES for role in (LEG[2], "Toes") if side + role in roles):
+        copied.put(copied.rows.held(joint), joint, followed.change(joint), copied.place(joint))
 
 
 def _over(under: Iterable[Track], clip: Clip, tracks: Iterable[Track]) -> Clip:

@@ -12,8 +12,10 @@ from regalia.model.influences import owned_vertices
 # Lengths are in leg lengths.
 #: A person's seat is about this deep, and it is looked for this far above and below the hip joints.
 _SLIMMEST, _BAND = 0.13, 0.2
+#: Hips that are higher than this are not sitting, however stout.
+_STOUTEST = 0.6
 #: Legs do not carry a body once they lean by the second angle, and a seat is off the floor by the second height.
-_LEANING, _ABOVE_FLOOR = np.radians([45, 60]), (0.1, 0.4)
+_LEANING, _ABOVE_FLOOR = np.radians([25, 65]), (0.15, 0.45)
 
 
 def seat_depth(reference: Reference) -> float:
@@ -23,10 +25,10 @@ def seat_depth(reference: Reference) -> float:
     vertices, _ = owned_vertices(reference.model, reference.world, joints)
     middle = posture.pair(humanoid, reference.places, LEG[0]).mean(0)
     _, up, forward = ((vertices - middle) @ reference.axes / reference.leg).T
-    return float((-forward[np.abs(up) < _BAND]).max(initial=_SLIMMEST))
+    return min(float((-forward[np.abs(up) < _BAND]).max(initial=_SLIMMEST)), _STOUTEST)
 
 
-def lower_seat(ours: Frames, theirs: Frames, our_depth: float, their_depth: float) -> None:
+def lower_seat(ours: Frames, theirs: Frames, our_depth: float, their_depth: float, has_floor: Floats) -> None:
     """Where the source rests on the floor, bring the character down to it."""
     target = ours.rows.reference
 
@@ -39,5 +41,5 @@ def lower_seat(ours: Frames, theirs: Frames, our_depth: float, their_depth: floa
     # A stout body is often let sink into the floor a good way. A slim one then sinks by less.
     sunk = np.clip(1 - hips / their_depth, 0, 1)
     wanted = our_depth * (1 - sunk**2) + hips - np.clip(hips, 0, their_depth)
-    drop = np.maximum(height(ours) - wanted, 0) * share
+    drop = np.maximum(height(ours) - wanted, 0) * share * has_floor
     ours.places[ours.rows.held(target.humanoid.spine[0])] -= drop[:, None] * target.up * target.leg

@@ -14,7 +14,7 @@ from regalia.maths.arrays import Floats
 from regalia.model.humanoid import posture
 from regalia.model.humanoid.bind_pose import bound_world
 from regalia.model.humanoid.roles import ARM, LEG, Humanoid
-from regalia.model.humanoid.standing import bind_pose_stood_up, where_clips_play
+from regalia.model.humanoid.standing import bind_pose_stood_up, is_turned_by_clips, where_clips_play
 from regalia.model.humanoid.straightening import Straightening
 from regalia.model.key_poses import pose_of, world_of
 from regalia.model.scene import Model
@@ -90,6 +90,11 @@ class Reference:
         matrix[:3, 3] = other.spot - matrix[:3, :3] @ self.spot
         return replace(self, space=matrix @ self.space)
 
+    @property
+    def is_estimate(self) -> bool:
+        """Whether the file shows no standing pose, so that this one was worked out."""
+        return self.evidence in (ZERO, SHAPE)
+
     @cached_property
     def is_saved(self) -> bool:
         """Whether the file's nodes hold this pose."""
@@ -115,7 +120,7 @@ def _of_skin(model: Model, humanoid: Humanoid) -> tuple[Floats, str]:
 
 
 def _of_skeleton(model: Model, humanoid: Humanoid) -> tuple[Floats, str]:
-    if _is_at_rest(humanoid, places := model.rest_world[:, :3, 3]):
+    if _is_at_rest(humanoid, places := model.rest_world[:, :3, 3]) and not is_turned_by_clips(model, humanoid):
         legs = posture.ankles(humanoid, places) - posture.pair(humanoid, places, LEG[0])
         if transforms.angle_between(*legs) > _SPLAYED:
             return Straightening(model, humanoid).feet(model.rest_world), NODES

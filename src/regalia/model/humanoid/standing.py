@@ -13,7 +13,7 @@ from regalia.model.scene import Model
 _UP = np.array([0.0, 1.0, 0.0])
 #: Hips within this many leg lengths of the origin, as seen from above, stand on it.
 _CENTRED = 0.2
-#: Ankles that never come lower than this many leg lengths are in the air.
+#: Feet that never come lower than this many leg lengths are in the air.
 _AIRBORNE = 0.25
 
 
@@ -56,6 +56,17 @@ def _body(model: Model, humanoid: Humanoid) -> list[int]:
     return sorted({node for top in (humanoid.spine[0], *humanoid.loose) for node in model.subtree(top)})
 
 
+def is_turned_by_clips(model: Model, humanoid: Humanoid) -> bool:
+    """Whether its nodes face away from +Z though its clips start facing that way, as at the end of a turn."""
+
+    def faces_ahead(places: Floats) -> bool:
+        return bool(np.median(posture.across(humanoid, places, ARM[0], LEG[0])[..., 0]) > np.sqrt(0.5))
+
+    if not model.clips or faces_ahead(model.rest_world[:, :3, 3]):
+        return False
+    return faces_ahead(world_of(model, key_poses(model, 1))[..., :3, 3])
+
+
 def where_clips_play(model: Model, humanoid: Humanoid, world: Floats, *, is_grounded: bool) -> Floats:
     """A pose (nodes, 4, 4), moved to where the model's clips show that it stands. The same array if it is there.
 
@@ -77,7 +88,8 @@ def where_clips_play(model: Model, humanoid: Humanoid, world: Floats, *, is_grou
         shift -= aside
     if is_sunk or not is_grounded:
         lowest = float(np.percentile((posture.ankles(humanoid, played) @ up).min(0), 10))
-        is_airborne = lowest > _AIRBORNE * leg and not is_grounded
+        toes = posture.pair(humanoid, played, "Toes") @ up if posture.has_pair(humanoid, "Toes") else lowest
+        is_airborne = min(lowest, np.min(toes)) > _AIRBORNE * leg and not is_grounded
         shift += up * ((posture.ANKLE * leg if is_airborne else lowest) - ankle)
     moved = world.copy()
     moved[_body(model, humanoid), :3, 3] += shift
