@@ -135,7 +135,7 @@ def _bones_agree(matching: Matching, body: set[int]) -> bool:
 
 
 def _keys_agree(matching: Matching, body: set[int]) -> bool:
-    """Whether nine bones in ten are at some time as long as the character's. The saved pose may be squashed or stretched."""
+    """Whether nine bones in ten are at some time as long as the character's. The saved pose may be stretched."""
     source, nodes = matching.part, sorted(body & matching.pairs.keys())
     shortest = transforms.length(source.rest[:, :3])
     longest = shortest.copy()
@@ -150,4 +150,4 @@ def _keys_agree(matching: Matching, body: set[int]) -> bool:
 def _are_within(lengths: Floats, shortest: Floats, longest: Floats) -> Bools:
     """To 1%, plus 0.1% of the longest for the rounding of tiny ones."""
     slack = 0.01 * lengths + 1e-3 * lengths.max(initial=0)
-    return (shortest - slack <= lengths) & (lengths <= longest + slack)
+    return np.logical_and(shortest - slack <= lengths, lengths <= longest + slack)
