@@ -12,9 +12,11 @@ from regalia.assembly.simulations import make_setup
 from regalia.assembly.stages import Runner, noting_warnings, run_directly
 from regalia.definition import ClothAttachment, Definition, FaceAttachment, JointAttachment, Location, SkinAttachment
 from regalia.definition.attachments import ClothShape, Simulated
+from regalia.definition.licence import Licence
 from regalia.errors import listing, suggest, warn
 from regalia.model import Model
 from regalia.model.keyed import baked_clips, baked_joints
+from regalia.model.licences import restated, with_terms_of
 from regalia.model.names import matches
 from regalia.rig import Cloth, Rig
 from regalia.rig.rig import scheduled
@@ -58,6 +60,8 @@ def _build(
     setup = make_setup(definition, equipped, run)
 
     draft, model = equipped.draft, equipped.model
+    if draft.licensed or definition.licence:
+        model = run("", _licensed, model, definition.licence, location / "licence", draft.licensed)
     if draft.left_out:
         warn(f"{location if definition.source else model.name}: left out: {'; '.join(draft.left_out)}.")
     _warn_of_unknown_clips(definition, model, location)
@@ -73,6 +77,14 @@ def _build(
         sockets=draft.sockets,
         cloths=tuple(draft.cloths),
     )
+
+
+def _licensed(model: Model, table: Licence | None, location: Location, parts: Sequence[Model]) -> Model:
+    if table:
+        model, refused = restated(model, table)
+        if refused:
+            warn(f"{location}: the base's own licence permits less, and stands, in: {', '.join(refused)}.")
+    return with_terms_of(model, parts)
 
 
 def _warn_of_second_bake(model: Model, setup: Setup, cloths: Sequence[Cloth], location: Location) -> None:

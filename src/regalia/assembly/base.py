@@ -20,7 +20,7 @@ from regalia.rig.setup import Setup
 def start_draft(inputs: ModelInputs, location: Location, parts: Parts, base: Rig, joints: Collection[str]) -> Draft:
     """A draft of the base alone. `joints` are the names of the nodes that attachments are on."""
     if not inputs.inherit:
-        model, setup = dataclasses.replace(base.model, attachments=()), Setup(faces=base.setup.faces)
+        model, setup = dataclasses.replace(base.model, attachments=(), spring_bones=()), Setup(faces=base.setup.faces)
         base = dataclasses.replace(base, model=model, setup=setup, cloths=())
     model = parts.with_material(base.model, inputs.material, location / "material", lenient=inputs.lenient)
     model, kept = _without_meshes(model, _hidden_meshes(model, inputs.hide, location / "hide"), base.setup, joints)

@@ -13,7 +13,7 @@ from regalia.assembly.skins import Graft
 from regalia.assembly.tree import Tree
 from regalia.definition import Location, SkinAttachment
 from regalia.errors import counted, suggest
-from regalia.model import Clip
+from regalia.model import Clip, Model
 from regalia.model.mesh_names import matching_meshes, mesh_names
 from regalia.model.names import matches
 from regalia.rig import MARKS, Cloth, Rig
@@ -43,6 +43,8 @@ class Draft:
     sockets: dict[str, tuple[int, int]] = field(default_factory=dict)
     roles: dict[str, int] = field(default_factory=dict)
     loose_matches: dict[str, dict[str, str]] = field(default_factory=dict)
+    #: The models of the parts that state a licence.
+    licensed: list[Model] = field(default_factory=list)
     #: What could not be carried over, as phrases for one warning.
     left_out: list[str] = field(default_factory=list)
 
@@ -83,6 +85,9 @@ class Draft:
         if part.model.clips and reference != inputs.base and reference not in inputs.clips:
             self.left_out.append(f"{counted(len(part.model.clips), 'clip')} of the part {attachment.name!r}")
         model = parts.with_material(part.model, attachment.material, location / "material", lenient=inputs.lenient)
+        if model.avatar and (features := model.avatar.features) and reference != inputs.base:
+            self.left_out.append(f"the {', '.join(features)} of the part {attachment.name!r}")
+        self.licensed += [model] if model.licence or model.part_licences else []
         return dataclasses.replace(part, model=model)
 
     def register_part(self, attachment: SkinAttachment | SocketInputs, part: Rig, graft: Graft, first: int) -> None:

@@ -9,6 +9,7 @@ from regalia.assembly.reader import Reader
 from regalia.definition import Definition, Location, MaterialOverride
 from regalia.errors import listing, suggest
 from regalia.model import Image, Material, Model, Texture
+from regalia.model.licences import with_terms_of
 from regalia.model.materials import linear_color
 from regalia.model.names import matches
 
@@ -32,7 +33,7 @@ def override(model: Model, choice: str | Path | MaterialOverride, reader: Reader
             nodes = tuple(node.with_palette(palette) for node in model.nodes)
             return Overridden(dataclasses.replace(model, nodes=nodes), [])
         if isinstance(content, Model):
-            return Overridden(_mapped(model, _from_model(model, content, location)), [])
+            return Overridden(with_terms_of(_mapped(model, _from_model(model, content, location)), [content]), [])
         choice = MaterialOverride(texture=choice)
     changed = _mapped(model, _from_table(model, choice, reader, location))
     bare = [

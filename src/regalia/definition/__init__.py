@@ -14,6 +14,7 @@ from regalia.definition.attachments import (
 from regalia.definition.character import Definition, Thresholds
 from regalia.definition.fabric import Fabric
 from regalia.definition.kinds import Ramp
+from regalia.definition.licence import Licence
 from regalia.definition.motion import Pendulum, Projection, Spring
 from regalia.definition.selection import Box, Selection
 from regalia.definition.source import Location, Source
@@ -27,6 +28,7 @@ __all__ = [
     "Fabric",
     "FaceAttachment",
     "JointAttachment",
+    "Licence",
     "Location",
     "LozengeAttachment",
     "MaterialOverride",

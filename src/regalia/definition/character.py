@@ -22,6 +22,7 @@ from regalia.definition.kinds import (
     Vector,
     value,
 )
+from regalia.definition.licence import Licence
 from regalia.definition.motion import OFFSET
 from regalia.definition.source import Location, Source
 
@@ -99,6 +100,7 @@ class Definition:
     )
     wind: Sequence[float] = value(VELOCITY, "The velocity of the air.", (0.0, 0.0, 0.0))
     ground: float | None = value(OFFSET, "The height of a floor that attachments collide with.", None)
+    licence: Licence | None = value(Table(Licence), "Its terms, for a VRM. They cannot widen a file's own.", None)
     thresholds: Thresholds = value(Table(Thresholds), "What `check` allows.", Thresholds(), key="check")
     attachments: Sequence[Attachment] = value(
         Many(Typed(get_args(Attachment))), "What the character wears, in order.", (), key="attachment"

@@ -82,7 +82,8 @@ FORMATS: tuple[Format, ...] = (
         writer="regalia.formats.gltf.writer:encode_gltf",
     ),
     # VRM is glTF with extensions, so the rows above read it.
-    Format("glTF", (".vrm", ".vrma")),
+    Format("VRM", (".vrm",), writer="regalia.formats.gltf.write_vrm:encode_vrm"),
+    Format("glTF", (".vrma",)),
     Format(
         "BVH", (".bvh",), "regalia.formats.bvh:read_bvh", recognise=lambda file: file.head[:9].upper() == "HIERARCHY"
     ),

@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from regalia.model.clips import Track
 from regalia.model.meshes import Geometry
 from regalia.model.scene import Model, Node
+from regalia.model.spring_bones import renumbered_bones
 
 
 def renumbered(model: Model, numbers: Sequence[int]) -> Model:
@@ -33,7 +34,8 @@ def renumbered(model: Model, numbers: Sequence[int]) -> Model:
             if numbers[track.node] >= 0
         )
         clips.append(dataclasses.replace(clip, tracks=tuple(tracks)))
-    return dataclasses.replace(model, nodes=nodes, clips=tuple(clips))
+    avatar, bones = model.avatar and model.avatar.renumbered(numbers), renumbered_bones(model.spring_bones, numbers)
+    return dataclasses.replace(model, nodes=nodes, clips=tuple(clips), avatar=avatar, spring_bones=bones)
 
 
 def keeping(model: Model, order: Sequence[int]) -> Model:
@@ -88,4 +90,7 @@ def under(model: Model, root: Node) -> Model:
 
 def scaled(model: Model, factor: float) -> Model:
     """The model at another size, under a new root; or itself, for a factor of 1."""
-    return model if factor == 1 else under(model, Node("scale", scale=(factor,) * 3))
+    if factor == 1:
+        return model
+    bones = tuple(bone.scaled(factor) for bone in model.spring_bones)
+    return under(dataclasses.replace(model, spring_bones=bones), Node("scale", scale=(factor,) * 3))

@@ -12,10 +12,12 @@ import numpy as np
 from regalia.definition import Attachment
 from regalia.maths import transforms
 from regalia.maths.arrays import Floats, Ints
+from regalia.model.avatar import Avatar
 from regalia.model.clips import Clip
 from regalia.model.controls import Control, Drive
 from regalia.model.materials import Material
 from regalia.model.meshes import Geometry, Segment
+from regalia.model.spring_bones import SpringBone
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,6 +116,12 @@ class Model:
     scene_extras: Any = field(default=None, repr=False)
     #: The terms under which it may be used, where its file gives them.
     licence: Mapping[str, str] = field(default_factory=dict, repr=False)
+    #: Those of the other files that it has parts of.
+    part_licences: tuple[Mapping[str, str], ...] = field(default=(), repr=False)
+    #: What it has as a VRM, if it was read from one.
+    avatar: Avatar | None = field(default=None, repr=False)
+    #: Its spring bones as a file holds them. Regalia itself plays the `attachments` that were made from them.
+    spring_bones: tuple[SpringBone, ...] = field(default=(), repr=False)
     #: Simulations that its file describes, such as VRM's spring bones.
     attachments: tuple[Attachment, ...] = field(default=(), repr=False)
     #: The names of the controls and queries that could be given a value when it was read.

@@ -30,6 +30,8 @@ SOCKET = "regalia_socket"
 COLLISION = "regalia_collision"
 #: The key under the `extras` of the asset that holds licence terms.
 LICENCE = "regalia_licence"
+#: The same for a list of the terms of its parts.
+PART_LICENCES = "regalia_part_licences"
 
 #: Each texture of a `Material`: whether glTF keeps it inside `pbrMetallicRoughness`, and under which key.
 TEXTURE_KEYS = {

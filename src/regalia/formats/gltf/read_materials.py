@@ -108,7 +108,7 @@ class Materials:
         texture = reference.follow("index", "textures")
         holders = [holder for holder in (texture, *map(texture.extension, IMAGE_EXTENSIONS)) if "source" in holder]
         self._document.left_out["textures with no image that can be read"] += not holders
-        image = next(filter(None, (self._image(holder.follow("source", "images")) for holder in holders)), None)
+        image = next(filter(None, (self.image(holder.follow("source", "images")) for holder in holders)), None)
         if image is None:
             return None
         sampler = {}
@@ -123,7 +123,7 @@ class Materials:
             options["extras"] = reference.extras
         return Texture(image, _uv_set(reference), sampler, options)
 
-    def _image(self, entry: Entry) -> Image | None:
+    def image(self, entry: Entry) -> Image | None:
         if entry not in self._images:
             data = inline_data(entry) if "uri" in entry else bytes(self._accessors.view(entry))
             if data is None:

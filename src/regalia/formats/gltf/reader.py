@@ -40,6 +40,7 @@ def _read(document: Document, files: Files) -> Model:
     required = map(str, document.get("extensionsRequired", list, []))
     if unknown := [name for name in required if name not in _UNDERSTOOD and "_materials_" not in name]:
         raise document.error(f"it needs the extension {listing(unknown)}. Export it without that.")
+    vrm.prepare(document)
     accessors = Accessors(document, files)
     materials = Materials(accessors)
     meshes = Meshes(accessors, materials)
@@ -52,6 +53,11 @@ def _read(document: Document, files: Files) -> Model:
     if isinstance(asset_extras, dict) and isinstance(asset_extras.get(codes.LICENCE), dict):
         licence = {term: str(text) for term, text in asset_extras[codes.LICENCE].items()}
         asset_extras = {key: item for key, item in asset_extras.items() if key != codes.LICENCE} or None
+    part_licences = []
+    if isinstance(asset_extras, dict) and codes.PART_LICENCES in asset_extras:
+        parts = asset.child("extras").children(codes.PART_LICENCES)
+        part_licences = [{term: str(text) for term, text in part.values.items()} for part in parts]
+        asset_extras = {key: item for key, item in asset_extras.items() if key != codes.PART_LICENCES} or None
     model = Model(
         tuple(nodes),
         read_clips(accessors, nodes),
@@ -60,12 +66,14 @@ def _read(document: Document, files: Files) -> Model:
         extras=document.extras,
         asset_extras=asset_extras,
         licence=licence,
+        part_licences=tuple(part_licences),
         scene_extras=scene.extras if scene else None,
     )
     model, order = _in_scene(document, model, scene, lod_nodes)
     numbers = {old: new for new, old in enumerate(order)}
     if any(document.extension(name).values for name in vrm.EXTENSIONS):
-        model = vrm.with_vrm(document, model, [numbers.get(old, -1) for old in range(len(document.table("nodes")))])
+        in_file = range(len(document.table("nodes")))
+        model = vrm.with_vrm(document, model, [numbers.get(old, -1) for old in in_file], materials)
     model = with_proxy_sockets(document, model)
     document.left_out["other scenes"] += max(len(scenes) - 1, 0)
     document.left_out["meshes that no node uses"] += len(document.table("meshes")) - len(

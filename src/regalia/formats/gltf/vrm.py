@@ -1,45 +1,34 @@
-"""VRM 0.x, VRM 1.0 and VRMA: roles, licence terms and facing. `vrm_springs` has the rest."""
+"""Reading VRM 0.x, VRM 1.0 and VRMA: roles and facing. The other `vrm_` modules have the rest."""
 
 import dataclasses
 from collections.abc import Sequence
 
 from regalia.errors import shown, warn
 from regalia.formats.gltf.document import Document
+from regalia.formats.gltf.read_materials import Materials
+from regalia.formats.gltf.vrm_avatar import CONSTRAINT, read_avatar, unless_broken
+from regalia.formats.gltf.vrm_licence import read_terms
+from regalia.formats.gltf.vrm_old import upgrade_materials
 from regalia.formats.gltf.vrm_springs import COLLIDERS, SPRINGS, with_springs
 from regalia.formats.json_text import Entry
 from regalia.model import Model, Node, edit
 from regalia.model.humanoid import ROLES
 
 OLD, NEW, ANIMATION = "VRM", "VRMC_vrm", "VRMC_vrm_animation"
-EXTENSIONS = (OLD, NEW, ANIMATION, SPRINGS, COLLIDERS)
+EXTENSIONS = (OLD, NEW, ANIMATION, SPRINGS, COLLIDERS, CONSTRAINT)
 
-#: For each licence term: its name in Regalia, its key in 1.0, its default in 1.0, and its key in 0.x.
-_TERMS = (
-    ("title", "name", None, "title"),
-    ("authors", "authors", None, "author"),
-    ("licence", "licenseUrl", None, "licenseName"),
-    ("more terms", "otherLicenseUrl", None, "otherLicenseUrl"),
-    ("more permissions", "", None, "otherPermissionUrl"),
-    ("may be worn by", "avatarPermission", "onlyAuthor", "allowedUserName"),
-    ("commercial use", "commercialUsage", "personalNonProfit", "commercialUssageName"),
-    ("changes", "modification", "prohibited", ""),
-    ("redistribution", "allowRedistribution", False, ""),
-    ("credit", "creditNotation", "required", ""),
-    ("violent use", "allowExcessivelyViolentUsage", False, "violentUssageName"),
-    ("sexual use", "allowExcessivelySexualUsage", False, "sexualUssageName"),
-)
-_UNUSED = {
-    "expressions": "expressions",
-    "blendShapeMaster": "expressions",
-    "lookAt": "gaze",
-    "firstPerson": "first-person settings",
-    "materialProperties": "toon shading",
-}
 #: In 0.x each joint of the thumb has the name that the next has in 1.0.
 _OLD_THUMB = {"ThumbProximal": "ThumbMetacarpal", "ThumbIntermediate": "ThumbProximal"}
 
 
-def with_vrm(document: Document, model: Model, numbers: Sequence[int]) -> Model:
+def prepare(document: Document) -> None:
+    """Bring the materials of a 0.x file to the form of 1.0, before they are read."""
+    if document.extension(OLD).values and not document.extension(NEW).values:
+        with unless_broken(document, "toon shading"):
+            upgrade_materials(document, document.extension(OLD))
+
+
+def with_vrm(document: Document, model: Model, numbers: Sequence[int], materials: Materials) -> Model:
     """The model with what its VRM extension adds. The file's node i is its `numbers[i]`, or -1."""
     name = next((name for name in (NEW, OLD, ANIMATION) if document.extension(name).values), "")
     top = document.extension(name)
@@ -51,8 +40,6 @@ def with_vrm(document: Document, model: Model, numbers: Sequence[int]) -> Model:
     model = dataclasses.replace(
         model, nodes=tuple(dataclasses.replace(node, role=roles.get(i, "")) for i, node in enumerate(model.nodes))
     )
-    if unused := [what for key, what in _UNUSED.items() if any(_has_items(top.values.get(key)))]:
-        document.left_out[f"VRM's {', '.join(unused)}"] += 1
     if name == ANIMATION:
         return _only_bones(model)
     if name == OLD:  # It faces -Z.
@@ -60,13 +47,10 @@ def with_vrm(document: Document, model: Model, numbers: Sequence[int]) -> Model:
             edit.under(model, Node("VRM", rotation=(0.0, 1.0, 0.0, 0.0))),
             [n + (n >= 0) for n in numbers],
         )
-    return with_springs(
-        document, _licensed(document, model, top.child("meta"), name == OLD) if name else model, numbers
-    )
-
-
-def _has_items(value: object) -> list[object]:
-    return list(value.values()) if isinstance(value, dict) else list(value) if isinstance(value, list) else []
+    if name:
+        avatar = read_avatar(document, top, name == OLD, model, numbers, materials)
+        model = _licensed(document, dataclasses.replace(model, avatar=avatar), top.child("meta"), name == OLD)
+    return with_springs(document, model, numbers)
 
 
 def _bones(top: Entry, is_old: bool) -> list[tuple[str, Entry]]:
@@ -96,14 +80,7 @@ def _only_bones(model: Model) -> Model:
 
 
 def _licensed(document: Document, model: Model, meta: Entry, is_old: bool) -> Model:
-    terms = {}
-    for term, new, default, old in _TERMS:
-        value = meta.values.get(old) if is_old else meta.values.get(new, default)
-        if isinstance(value, bool):
-            terms[term] = "allowed" if value else "prohibited"
-        elif value:
-            text = ", ".join(map(str, value)) if isinstance(value, list) else str(value)
-            terms[term] = text.encode(errors="replace").decode()
+    terms = read_terms(meta, is_old)
     if terms.get("changes") == "prohibited" or terms.get("licence", "").endswith("_ND"):
         warn(
             f"{shown(document.path)}: its licence forbids changes, and a bake is one. `regalia inspect` shows the "

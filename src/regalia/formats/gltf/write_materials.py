@@ -5,7 +5,7 @@ from typing import Any
 
 from regalia.formats.gltf import codes
 from regalia.formats.gltf.builder import Builder, pruned
-from regalia.model import Material, Texture
+from regalia.model import Image, Material, Texture
 
 _DEFAULT = Material()
 
@@ -51,13 +51,18 @@ def _as_json(builder: Builder, values: Mapping[str, Any]) -> dict[str, Any]:
     return result
 
 
-def _reference(builder: Builder, texture: Texture) -> dict[str, Any]:
-    image = texture.image
-    source = builder.add(
+def add_image(builder: Builder, image: Image) -> int:
+    """The image's index in the file."""
+    return builder.add(
         "images",
         image.data,
         lambda: pruned(name=image.name, mimeType=image.mime_type, bufferView=builder.view(image.data)),
     )
+
+
+def _reference(builder: Builder, texture: Texture) -> dict[str, Any]:
+    image = texture.image
+    source = add_image(builder, image)
     entry: dict[str, Any] = {"source": source}
     if image.mime_type == "image/ktx2":
         entry = {"extensions": {codes.BASISU: entry}}

@@ -3,7 +3,8 @@
 import base64
 import json
 import struct
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -18,11 +19,13 @@ from regalia.rig import Rig
 
 _MODES = {"points": codes.POINTS, "lines": codes.LINES, "triangles": None}
 _REST = Node()
+#: Adds to a file, given the model as it is written and its nodes' JSON. It returns the file's own extensions.
+Extender: TypeAlias = Callable[[Builder, Model, list[dict[str, Any]]], dict[str, Any]]
 
 
-def encode_glb(model: Model, rig: Rig | None = None) -> bytes:
+def encode_glb(model: Model, rig: Rig | None = None, *, extend: Extender | None = None) -> bytes:
     """The bytes of a `.glb` file. glTF has no way to store a simulation, so the rig is not used."""
-    document, binary = _document(model)
+    document, binary = _document(model, extend)
     text = json.dumps(document, separators=(",", ":"), allow_nan=False).encode()
     text += b" " * (-len(text) % 4)
     size = 20 + len(text) + (8 + len(binary) if binary else 0)
@@ -40,7 +43,7 @@ def encode_gltf(model: Model, rig: Rig | None = None) -> bytes:
     return json.dumps(document, indent=1, allow_nan=False).encode() + b"\n"
 
 
-def _document(model: Model) -> tuple[dict[str, Any], bytearray]:
+def _document(model: Model, extend: Extender | None = None) -> tuple[dict[str, Any], bytearray]:
     model, lod_nodes = with_lod_nodes(_with_common_roots(model))
     builder = Builder()
     nodes = [_node(builder, node, children) for node, children in zip(model.nodes, model.children, strict=False)]
@@ -50,8 +53,9 @@ def _document(model: Model) -> tuple[dict[str, Any], bytearray]:
     in_scene = len(nodes) - sum(map(len, lod_nodes.values()))
     roots = [root for root in model.children[-1] if root < in_scene]
     animations = [_animation(builder, clip) for clip in model.clips if clip.tracks]
+    extensions = extend(builder, model, nodes) if extend else {}
     builder.finish()
-    extensions = {
+    extensions |= {
         name: {table: builder.tables.pop(table)}
         for name, table in ((codes.LIGHTS, "lights"), (codes.VARIANTS, "variants"))
         if table in builder.tables
@@ -59,6 +63,8 @@ def _document(model: Model) -> tuple[dict[str, Any], bytearray]:
     asset_extras = model.asset_extras
     if model.licence and isinstance(asset_extras or {}, dict):
         asset_extras = {**(asset_extras or {}), codes.LICENCE: dict(model.licence)}
+    if model.part_licences and isinstance(asset_extras or {}, dict):
+        asset_extras = {**(asset_extras or {}), codes.PART_LICENCES: list(map(dict, model.part_licences))}
     document = pruned(
         asset=pruned(version="2.0", generator="Regalia", copyright=model.copyright, extras=asset_extras),
         extensionsUsed=sorted({*builder.used, *builder.required, *extensions}),

@@ -14,6 +14,8 @@ _SIDED = ("Shoulder", *ARM, *LEG, "Toes", "Eye", *(name + part for name, parts i
 ROLES = ("hips", "spine", "chest", "upperChest", "neck", "head", "jaw", *(s + role for s in SIDES for role in _SIDED))
 #: A rig with these is a humanoid.
 NEEDED = tuple(side + role for side in SIDES for role in (*ARM[:2], *LEG[:2]))
+#: A VRM must have these.
+NEEDED_BY_VRM = ("hips", "spine", "head", *(side + role for side in SIDES for role in (*ARM, *LEG)))
 
 
 @dataclass(frozen=True)
