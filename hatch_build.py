@@ -1,6 +1,6 @@
-"""The build hook that takes three.js from npm, so that the editor works with no network.
+"""The build hook that takes three.js from npm, so that the editor and exported pages need no network.
 
-Without npm the build goes on, and the editor's page loads the same files from a CDN.
+Without npm the build goes on, and those pages load the same files from a CDN.
 """
 
 import base64
@@ -36,8 +36,8 @@ def _fetched(version: str, files: dict[str, str]) -> dict[str, bytes]:
 
 class ThreeHook(BuildHookInterface):
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
-        editor = Path(self.root, "src", "regalia", "editor")
-        pinned, folder = json.loads((editor / "three.json").read_text("utf-8")), editor / "page" / "three"
+        package = Path(self.root, "src", "regalia", "threejs")
+        pinned, folder = json.loads((package / "pinned.json").read_text("utf-8")), package / "files"
         if all(
             (folder / name).is_file() and _digest((folder / name).read_bytes()) == digest
             for name, digest in pinned["files"].items()
@@ -50,4 +50,4 @@ class ThreeHook(BuildHookInterface):
                 (folder / name).write_bytes(data)
         except (OSError, KeyError, subprocess.SubprocessError, tarfile.TarError) as error:
             shutil.rmtree(folder, ignore_errors=True)
-            self.app.display_warning(f"three.js was left out ({error}), so the editor will load it from a CDN.")
+            self.app.display_warning(f"three.js was left out ({error}), so pages will load it from a CDN.")

@@ -26,6 +26,7 @@ from .model import Material, Model
 from .pipeline.bake import bake
 from .pipeline.change_socket import change_socket
 from .pipeline.check import check
+from .pipeline.export import export
 from .pipeline.init import init
 from .pipeline.load import load
 from .pipeline.read import read, read_definition
@@ -62,6 +63,7 @@ __all__ = [
     "bake",
     "change_socket",
     "check",
+    "export",
     "init",
     "load",
     "read",

@@ -15,7 +15,7 @@ from numpy.testing import assert_allclose
 from websockets.exceptions import InvalidStatus
 
 import regalia
-from regalia.editor import three
+from regalia import threejs
 from regalia.maths import transforms
 
 import judges
@@ -345,7 +345,10 @@ def test_a_command_that_makes_no_sense_changes_nothing(editor, body):
 
 def test_the_pages_types_name_what_the_server_sends(editor):
     editor.set("torso", "radius", 0.12)
-    frame, declared = editor.frame(clip="Idle"), (three.PAGE / "protocol.d.ts").read_text()
+    frame, declared = (
+        editor.frame(clip="Idle"),
+        (Path(regalia.editor.__file__).parent / "page" / "protocol.d.ts").read_text(),
+    )
     for name, sent in {
         "State": editor.state,
         "SceneDescription": editor.state["scene"],
@@ -360,7 +363,7 @@ def test_the_pages_types_name_what_the_server_sends(editor):
 
 
 def test_without_npm_the_page_names_a_cdn_with_hashes(editor, monkeypatch):
-    monkeypatch.setattr(three, "has_three", lambda: False)
+    monkeypatch.setattr(threejs, "has_three", lambda: False)
     page = editor.request("")[1].decode()
     assert len(re.findall(r'"https://cdn\.jsdelivr\.net/npm/three@[^"]+\.js": "sha384-', page)) == 8
 

@@ -150,4 +150,4 @@ def _keys_agree(matching: Matching, body: set[int]) -> bool:
 def _are_within(lengths: Floats, shortest: Floats, longest: Floats) -> Bools:
     """To 1%, plus 0.1% of the longest for the rounding of tiny ones."""
     slack = 0.01 * lengths + 1e-3 * lengths.max(initial=0)
-    return np.logical_and(shortest - slack <= lengths, lengths <= longest + slack)
+    return np.asarray((shortest - slack <= lengths) & (lengths <= longest + slack))

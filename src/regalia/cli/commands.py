@@ -199,6 +199,42 @@ def convert(
     say(f"Wrote {shown(output)}.")
 
 
+@app.command(sort_key=2.5)
+def export(
+    source: Path,
+    /,
+    *,
+    target: Annotated[str, Parameter(name="--for")],
+    output: Output,
+    playing: Playing | None = None,
+    loading: Loading | None = None,
+) -> None:
+    """Write a folder for an engine, in which the character's loose parts move live.
+
+    Parameters
+    ----------
+    source
+        A definition, or any readable model.
+    target
+        three or godot.
+    output
+        The folder to write. Files of the same names there are replaced.
+    """
+    from regalia.exporting.targets import TARGETS
+    from regalia.pipeline.export import check_folder, file_name, write_folder
+
+    playing, loading = playing or Playing(), loading or Loading()
+    check_folder(output, target)
+    character = loading.load(source)
+    with progress_bar("Baking") as progress:
+        baked = regalia.bake(character, **playing.options(), progress=progress)
+    files = TARGETS[target].files(character, baked, file_name(character, source.stem))
+    refuse_warnings(loading.strict)
+    written = write_folder(character, output, files)
+    next_step = TARGETS[target].next_step.format(folder=for_shell(output.as_posix()))
+    say(f"Wrote {counted(len(written), 'file')} to {shown(output)}. Next: {next_step}.")
+
+
 @app.command(sort_key=3)
 def inspect(source: Path, /, *, json: bool = False, loading: Loading | None = None) -> None:
     """List a character's joints, meshes, materials, sockets, clips and attachments.
@@ -355,7 +391,8 @@ def edit(
     """
     import webbrowser
 
-    from regalia.editor import Server, Session, has_three
+    from regalia.editor import Server, Session
+    from regalia.threejs import has_three
 
     loading = loading or Loading()
     loading.refuse_all_but("`edit`", "clips")

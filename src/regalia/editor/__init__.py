@@ -2,6 +2,6 @@
 
 from regalia.editor.server import Server
 from regalia.editor.session import Session
-from regalia.editor.three import has_three
+from regalia.threejs import has_three
 
 __all__ = ["Server", "Session", "has_three"]

@@ -8,6 +8,7 @@ import socket
 import threading
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import uvicorn
@@ -19,8 +20,9 @@ from starlette.routing import Mount, Route, WebSocketRoute
 from starlette.staticfiles import StaticFiles
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
+from regalia import threejs
 from regalia.definition.schema import definition_schema
-from regalia.editor import browsing, three
+from regalia.editor import browsing
 from regalia.editor.baking import Baking
 from regalia.editor.guard import Guard
 from regalia.editor.saving import Conflict
@@ -30,6 +32,7 @@ from regalia.errors import RegaliaError, muted
 
 #: How often the files are looked at, in seconds.
 _WATCH = 0.4
+_PAGE = Path(__file__).parent / "page"
 _STATUSES = {Conflict: 409, browsing.Forbidden: 403}
 
 
@@ -85,7 +88,8 @@ class Server:
             _route("/api/baking", lambda _: self._begun().status),
             _route("/api/baked", lambda _: self._begun().result),
             WebSocketRoute("/api/poses", self._poses),
-            Mount("/", StaticFiles(directory=three.PAGE)),
+            Mount("/three", StaticFiles(directory=threejs.FOLDER, check_dir=False)),
+            Mount("/", StaticFiles(directory=_PAGE)),
         ]
         app = Guard(Starlette(routes=[Mount(f"/{token}", routes=routes)]), port, token)
         settings = uvicorn.Config(
@@ -109,10 +113,11 @@ class Server:
         self._server.should_exit = True
 
     def _page(self, request: Request) -> Response:
-        nonce, scripts = secrets.token_urlsafe(12), "" if three.has_three() else three.CDN
-        text = (three.PAGE / "index.html").read_text("utf-8")
+        nonce, scripts = secrets.token_urlsafe(12), "" if threejs.has_three() else threejs.CDN
+        text = (_PAGE / "index.html").read_text("utf-8")
         text = text.replace(
-            "<!-- import map -->", f'<script type="importmap" nonce="{nonce}">{json.dumps(three.import_map())}</script>'
+            "<!-- import map -->",
+            f'<script type="importmap" nonce="{nonce}">{json.dumps(threejs.import_map())}</script>',
         )
         policy = (
             f"default-src 'self'; script-src 'self' 'nonce-{nonce}' {scripts}; img-src 'self' blob: data:; "

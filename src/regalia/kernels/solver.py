@@ -137,7 +137,7 @@ def _place(stage: Record, rig: CompiledRig, instance: InstanceState, scratch: Sc
             face_sockets.follow(rig.faces[index], rig, scratch.pose, matrices)
     else:
         for index in items:
-            sweeps.place(rig.lozenges[index], instance.sweeps[index], matrices)
+            sweeps.place(rig.lozenges[index], instance.sweeps[index], matrices, instance.root.ground_rise)
 
 
 @routine

@@ -30,6 +30,7 @@ CLOCK = record(
     hold_ticks=np.int64,  # The next step first holds the pose for this many ticks, or until all is at rest.
     rested=np.float64,  # s: for how long all has been at rest while the pose was held.
     is_cut=np.int64,  # The animation has jumped since the last tick, which the simulation is not to feel.
+    cut_until=np.float64,  # s: nor is it to feel any tick before this time.
     is_paused=np.int64,  # No tick is run, and the simulated offsets are shown as they stand.
     is_puppet=np.int64,  # The caller supplies joints, so the poses between two steps are unknown.
     has_advanced=np.int64,  # Time passed in the latest step, so its results become the PREVIOUS ones.
@@ -50,6 +51,7 @@ ROOT_MOTION = record(
     step_velocity=_VEC64,  # m/s, over the latest step.
     was_teleported=np.int64,  # The next step shows no motion of its own, so it is taken to keep that velocity.
     is_steered=np.int64,  # The caller moves the character, so a clip's `travel` does not apply.
+    ground_rise=np.float64,  # m: how far the floor is above the rig's ground, along the character's own Y.
     # At the last tick, in character space.
     cycle=np.int64,  # How many periods of the loop had passed.
     hips=_VEC64,  # m

@@ -129,6 +129,7 @@ def _tick(rig: CompiledRig, instance: InstanceState, inputs: Inputs, scratch: Sc
     tick.seconds, tick.retention = rig.constants.tick, 1.0
     time = clock.ticks * tick.seconds
     hips, heading, cycle = _animate(rig, instance, inputs, scratch, time, alpha)
+    clock.is_cut |= time < clock.cut_until - SAME_TIME
     yaws_at_wrap = cycle != root.cycle and abs(root.loop_yaw[3]) <= _NO_YAW
     root_motion.follow(instance, tick.seconds, alpha, hips, heading, cycle)
     tick.is_cut, clock.is_cut = clock.is_cut, False

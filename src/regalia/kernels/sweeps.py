@@ -28,13 +28,13 @@ def _set_now(shape: Record, sweep: Record, transform: Transform, alpha: float) -
 
 
 @routine
-def place(shape: Record, sweep: Record, matrices: Array) -> None:
+def place(shape: Record, sweep: Record, matrices: Array, ground_rise: float) -> None:
     """Set `sweep.now` from the matrix of the lozenge's node. The ground stays level under the hips."""
     own = load_transform(shape.transform)
     node = unpack_matrix(matrices[shape.node])  # The ground's node, -1, finds the character's own matrix.
     centre = transform_point(node, own[3])
     if shape.node < 0:
-        centre = vec(0.0, centre.y, 0.0)
+        centre = vec(0.0, centre.y + ground_rise, 0.0)
     transform = rigid((own[0], transform_direction(node, own[1]), transform_direction(node, own[2]), centre))
     if shape.roll:
         x, y, z, _ = transform
