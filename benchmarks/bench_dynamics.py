@@ -37,15 +37,21 @@ def run(folder: Path) -> tuple[float, float, str]:
     hero.play("Move")
     moving = np.array([(hero.step(1 / rig.RATE), _tips(hero.joints()))[1] for _ in range(FRAMES)])
 
-    job = {"chains": rig.chains(), "capsules": rig.CAPSULES, "radius": rig.RADIUS, "rate": rig.RATE, "runs": RUNS}
-    (folder / "job.json").write_text(json.dumps(job | {"keys": rig.root_keys(FRAMES + 1)[1:].tolist()}))
-    peer = node_peer("springbone", ["three", "@pixiv/three-vrm-springbone"], "springbone.mjs", folder / "job.json")
+    peer = run_peer(folder)
+    return ours, peer["seconds"], f"{ours / len(at_rest) * 1e9:.1f} ns a joint; {agreement(at_rest, moving, peer)}"
 
-    # The solvers differ, but under the same forces they must hang alike and meet the capsules about as often.
+
+def run_peer(folder: Path, **more: str) -> dict:
+    job = {"chains": rig.chains(), "capsules": rig.CAPSULES, "radius": rig.RADIUS, "rate": rig.RATE, "runs": RUNS}
+    (folder / "job.json").write_text(json.dumps(job | more | {"keys": rig.root_keys(FRAMES + 1)[1:].tolist()}))
+    return node_peer("springbone", ["three", "@pixiv/three-vrm-springbone"], "springbone.mjs", folder / "job.json")
+
+
+def agreement(at_rest: np.ndarray, moving: np.ndarray, peer: dict) -> str:
+    """The solvers differ, but under the same forces they must hang alike and meet the capsules about as often."""
     apart = float(np.linalg.norm(at_rest - peer["rest"], axis=1).mean())
     contact = [float(np.mean(_clearance(np.array(tips)) < 0.005)) for tips in (moving, peer["moving"])]
     require(apart < 0.02, f"at rest, tips are {apart:.3f} m apart on average")
     require(_clearance(moving).min() > -0.01, f"our tips get {-_clearance(moving).min():.3f} m into a capsule")
     touching = f"tips in contact: {contact[0]:.0%}, and {contact[1]:.0%} in the peer"
-    note = f"{ours / len(at_rest) * 1e9:.1f} ns a joint; {touching}; {apart * 1e3:.1f} mm apart at rest"
-    return ours, peer["seconds"], note
+    return f"{touching}; {apart * 1e3:.1f} mm apart at rest"

@@ -16,9 +16,11 @@ import bench_cloth
 import bench_dynamics
 import bench_skinning
 import bench_tree
+import bench_wasm
 
 BENCHMARKS = {
     "dynamics": bench_dynamics.run,
+    "wasm": bench_wasm.run,
     "cloth": bench_cloth.run,
     "skinning": bench_skinning.run,
     "bake": bench_bake.run,

@@ -1,7 +1,9 @@
-// The `dynamics` workload on three-vrm's spring bones. Prints one line of JSON.
+// The `dynamics` workload on three-vrm's spring bones, and on an export of Regalia's if one is given.
+// Prints one line of JSON.
 import { readFileSync } from "node:fs";
 import * as vrm from "@pixiv/three-vrm-springbone";
 import { Object3D, Vector3 } from "three";
+import { GLTFLoader } from "three/addons/loaders/GLTFLoader.js";
 
 const job = JSON.parse(readFileSync(process.argv[2], "utf8"));
 const step = 1 / job.rate;
@@ -38,23 +40,47 @@ for (const [start, bone, count] of job.chains) {
 body.updateMatrixWorld(true);
 manager.setInitState();
 
-function advance([, x, y, z, degrees]) {
-  body.position.set(x, y, z);
-  body.rotation.y = (degrees * Math.PI) / 180;
-  manager.update(step);
-}
-const tipPlaces = () => tips.map((tip) => body.worldToLocal(tip.getWorldPosition(new Vector3())).toArray());
+/** Times a solver that moves some tips on a body. `update` takes a step. */
+function measured(body, tips, update) {
+  function advance([, x, y, z, degrees]) {
+    body.position.set(x, y, z);
+    body.rotation.y = (degrees * Math.PI) / 180;
+    update();
+  }
+  const tipPlaces = () => tips.map((tip) => body.worldToLocal(tip.getWorldPosition(new Vector3())).toArray());
 
-for (let frame = 0; frame < 10 * job.rate; frame++) advance([0, 0, 0, 0, 0]);
-const rest = tipPlaces();
-let seconds = Infinity;
-for (let run = 0; run <= job.runs; run++) {
-  const start = performance.now();
-  job.keys.forEach(advance);
-  seconds = Math.min(seconds, (performance.now() - start) / 1000 / job.keys.length);
+  for (let frame = 0; frame < 10 * job.rate; frame++) advance([0, 0, 0, 0, 0]);
+  const rest = tipPlaces();
+  let seconds = Infinity;
+  for (let run = 0; run <= job.runs; run++) {
+    const start = performance.now();
+    job.keys.forEach(advance);
+    seconds = Math.min(seconds, (performance.now() - start) / 1000 / job.keys.length);
+  }
+  const moving = job.keys.map((key) => {
+    advance(key);
+    return tipPlaces();
+  });
+  return { seconds, rest, moving };
 }
-const moving = job.keys.map((key) => {
-  advance(key);
-  return tipPlaces();
-});
-console.log(JSON.stringify({ seconds, rest, moving }));
+
+/** The same for Regalia's export of the rig. */
+async function ofRegalia(folder) {
+  const read = (name) => new Uint8Array(readFileSync(`${folder}/${name}`));
+  const { Rig, Solver } = await import(`data:text/javascript;base64,${readFileSync(`${folder}/regalia.js`, "base64")}`);
+  const { scene } = await new GLTFLoader().parseAsync(read("rig.glb").buffer, "");
+  const live = new Rig(read("rig.rig"), await Solver.load(read("regalia.wasm"))).attach(scene);
+  const ends = job.chains.flatMap(([, bone, count], chain) =>
+    Array.from({ length: count }, (_, link) => {
+      const tip = new Object3D();
+      tip.position.set(...bone);
+      scene.getObjectByName(`chain${chain}_${link}`).add(tip);
+      return tip;
+    }),
+  );
+  return measured(scene.getObjectByName("body"), ends, () => live.update(step));
+}
+
+const result = measured(body, tips, () => manager.update(step));
+if (job.exported) result.regalia = await ofRegalia(job.exported);
+console.log(JSON.stringify(result));

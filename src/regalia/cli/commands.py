@@ -221,14 +221,13 @@ def export(
         The folder to write. Files of the same names there are replaced.
     """
     from regalia.exporting.targets import TARGETS
-    from regalia.pipeline.export import check_folder, file_name, write_folder
+    from regalia.pipeline.export import check_folder, folder_of, write_folder
 
     playing, loading = playing or Playing(), loading or Loading()
     check_folder(output, target)
     character = loading.load(source)
     with progress_bar("Baking") as progress:
-        baked = regalia.bake(character, **playing.options(), progress=progress)
-    files = TARGETS[target].files(character, baked, file_name(character, source.stem))
+        files = folder_of(character, target, source.stem, **playing.options(), progress=progress)
     refuse_warnings(loading.strict)
     written = write_folder(character, output, files)
     next_step = TARGETS[target].next_step.format(folder=for_shell(output.as_posix()))

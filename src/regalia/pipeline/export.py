@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 from regalia.definition.paths import PathLike, as_path
 from regalia.errors import RegaliaError, shown, suggest
@@ -10,7 +11,7 @@ from regalia.exporting.targets import TARGETS
 from regalia.formats.files import check_output, write_bytes
 from regalia.offline.progress import Progress
 from regalia.pipeline.bake import bake
-from regalia.runtime.character import Character
+from regalia.runtime.character import Character, checked_character
 
 #: What some file system, or a URL, does not take in a name.
 _UNSAFE = re.compile(r'[\x00-\x1f<>:"/\\|?*#%]+')
@@ -34,8 +35,15 @@ def export(
     several can share a folder. Files of the same names are replaced. The other arguments are those of `bake`.
     """
     check_folder(as_path(folder), target)
-    baked = bake(character, clips=clips, fps=fps, loop=loop, settle=settle, progress=progress)
-    return write_folder(character, as_path(folder), TARGETS[target].files(character, baked, file_name(character, name)))
+    files = folder_of(character, target, name, clips=clips, fps=fps, loop=loop, settle=settle, progress=progress)
+    return write_folder(character, as_path(folder), files)
+
+
+def folder_of(character: Character, target: str, name: str | None, **baking: Any) -> dict[str, bytes]:
+    """The files that `export` writes, by their paths in its folder."""
+    # With no clips there is nothing to bake, and no need to say so: the game may bring its own.
+    baked = bake(character, **baking) if checked_character(character).clips or baking["clips"] else character.model
+    return TARGETS[target].files(character, baked, _file_name(character, name))
 
 
 def check_folder(folder: Path, target: str) -> None:
@@ -46,7 +54,7 @@ def check_folder(folder: Path, target: str) -> None:
         raise RegaliaError(f"{shown(folder)} is a file. Name a folder to export to.")
 
 
-def file_name(character: Character, name: str | None) -> str:
+def _file_name(character: Character, name: str | None) -> str:
     source = character.definition.source
     given = name if name is not None else source.path.stem if source else character.model.name
     return _UNSAFE.sub("_", str(given))[:100].strip(". ") or "character"

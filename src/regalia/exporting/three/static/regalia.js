@@ -126,6 +126,11 @@ export class Solver {
 
 /** What all copies of one character share. */
 export class Rig {
+  /** @internal */ description;
+  /** @internal */ solver;
+  /** @internal */ address;
+  /** @internal */ template;
+
   /**
    * @param {string | URL} url The address of a `.rig` file.
    * @param {Solver} [solver] If not given, `regalia.wasm` is loaded from beside this file, once for all rigs.
@@ -172,13 +177,9 @@ export class Rig {
     this.wind = description.wind;
     /** The height of its definition's `ground`, or null if it has none. */
     this.ground = description.ground;
-    /** @internal */
     this.description = description;
-    /** @internal */
     this.solver = solver;
-    /** @internal */
     this.address = solver.place(bytes.subarray(start, start + sizes[0]));
-    /** @internal */
     this.template = Uint8Array.from(bytes.subarray(start + sizes[0]));
   }
 
@@ -197,6 +198,8 @@ export class Rig {
 export class LiveCharacter {
   /** From 0, for the baked motion alone, to 1 for the live. At 0 nothing is simulated. */
   weight = 1;
+  /** @type {Vector3} The velocity of the air in the world. It starts as the definition's. */
+  wind;
 
   #rig;
   #root;
@@ -255,7 +258,6 @@ export class LiveCharacter {
     this.#position = root.position.clone();
     this.#rotation = root.quaternion.clone();
     this.#scale = root.scale.clone();
-    /** The velocity of the air in the world. It starts as the definition's. */
     this.wind = root.position.clone().fromArray(description.wind);
 
     const numberOf = (/** @type {AnimationClip} */ clip) => rig.clips.findIndex(({ name }) => name === clip.name);
@@ -283,12 +285,16 @@ export class LiveCharacter {
     this.#floor = height;
   }
 
-  /** The names of its sockets. */
+  /** @returns {string[]} The names of its sockets. */
   get sockets() {
     return [...this.#sockets.keys()];
   }
 
-  /** The object of a socket. What is added to it goes with it, and swings if the socket does. @param {string} name */
+  /**
+   * The object of a socket. What is added to it goes with it, and swings if the socket does.
+   * @param {string} name
+   * @returns {Object3D}
+   */
   socket(name) {
     const object = this.#sockets.get(name);
     if (object) return object;
@@ -305,14 +311,20 @@ export class LiveCharacter {
     this.#set("is_cut", 1);
   }
 
-  /** Start the simulation afresh at the next update. @param {number} [settle] The most seconds to come to rest in. */
+  /**
+   * Start the simulation afresh at the next update.
+   * @param {number} [settle] The most seconds that it is given to come to rest.
+   */
   reset(settle = this.#rig.description.settle) {
     if (!(settle >= 0 && settle <= 1000)) throw new RangeError(`settle is from 0 to 1000 seconds, not ${settle}.`);
     this.#set("is_restarted", 1);
     this.#set("settle", settle);
   }
 
-  /** Move the loose parts. Call it once a frame, after the mixer and all that moves the character. @param {number} seconds */
+  /**
+   * Move the loose parts. Call it once a frame, after the mixer and all else that moves the character.
+   * @param {number} seconds
+   */
   update(seconds) {
     if (this.#isDisposed) throw new Error(`This "${this.#rig.name}" has been disposed of.`);
     if (!(seconds >= 0)) throw new RangeError(`A step is 0 seconds or more, not ${seconds}.`);
