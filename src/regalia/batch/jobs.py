@@ -20,6 +20,7 @@ from regalia.model import Model
 from regalia.model.names import matches
 from regalia.pipeline.bake import bake
 from regalia.pipeline.convert import finished
+from regalia.pipeline.formats import for_format
 from regalia.pipeline.load import definition_of, make_reader
 from regalia.runtime.character import Character, rig_of
 
@@ -148,6 +149,7 @@ def _bake(job: Job, character: Character, warnings: list[str]) -> dict[str, Any]
 
         thresholds = dataclasses.replace(character.definition.thresholds, **settings.thresholds)
         report = check(character, **settings.playing, thresholds=thresholds).as_dict()
+    baked = for_format(baked, job.output, rig_of(character))
     if settings.strict and warnings:
         raise RegaliaError(f"--strict left {shown(job.output)} unwritten, after {counted(len(warnings), 'warning')}.")
     writing.write(baked, job.output, rig_of(character))

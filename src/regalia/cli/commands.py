@@ -32,11 +32,15 @@ app = App(
 )
 
 
-def _write(model: "Model", output: Path, character: "Character") -> None:
-    from regalia.formats import writing
+def _write(model: "Model", output: Path, character: "Character", strict: bool = False) -> None:
+    """What the format cannot hold is a warning too, so --strict is applied after encoding and before writing."""
+    from regalia.formats import files, writing
+    from regalia.pipeline.formats import for_format
     from regalia.runtime.character import rig_of
 
-    writing.write(model, output, rig_of(character))
+    data = writing.encoded(for_format(model, output, rig_of(character)), output, rig_of(character))
+    refuse_warnings(strict)
+    files.write_bytes(output, data)
     meshes = sum(node.geometry is not None for node in model.nodes)
     contents = ", ".join(
         [counted(len(model.joints), "joint"), counted(meshes, "mesh"), counted(len(model.clips), "clip")]
@@ -135,19 +139,19 @@ def bake(
     source
         A definition, or any readable model.
     output
-        The .glb or .gltf file to write.
+        The .glb, .gltf or .vrm file to write.
     """
-    from regalia.formats.writing import check_target
     from regalia.pipeline.convert import finished
+    from regalia.pipeline.formats import check_format
+    from regalia.runtime.character import rig_of
 
     playing, loading = playing or Playing(), loading or Loading()
     character = loading.load(source)
-    check_target("model", output, character.model.sources)
+    check_format(rig_of(character), output)
     with progress_bar("Baking") as progress:
         baked = regalia.bake(character, **playing.options(), progress=progress)
     baked = finished(baked, **(finishing or Finishing()).options())
-    refuse_warnings(loading.strict)
-    _write(baked, output, character)
+    _write(baked, output, character, loading.strict)
 
 
 @app.command(sort_key=2)
@@ -167,7 +171,7 @@ def convert(
     source
         A definition, or any readable model.
     output
-        The .glb, .gltf, .toml or .cdf file to write; or a .png, for a template of the model's UVs.
+        The .glb, .gltf, .vrm, .toml or .cdf file to write; or a .png, for a template of the model's UVs.
     scale
         Multiplies the size of the whole model, such as 0.01 for one in centimetres.
     """
@@ -190,8 +194,7 @@ def convert(
     if output.suffix.lower() not in definitions:
         character = loading.load(source)
         model = finished(scaled(character.model, scale), **(finishing or Finishing()).options())
-        refuse_warnings(loading.strict)
-        _write(model, output, character)
+        _write(model, output, character, loading.strict)
         return
     loading.refuse_all_but("converting a definition")
     check_output(output, [source])

@@ -3,6 +3,7 @@
 import dataclasses
 from collections.abc import Collection
 
+from regalia.errors import counted, warn
 from regalia.model.meshes import Geometry
 from regalia.model.scene import Model, Node
 
@@ -60,3 +61,12 @@ def with_morph_tracks(model: Model, takers: dict[int, list[int]]) -> Model:
 def levelled(model: Model) -> list[int]:
     """The nodes whose geometry has more than one level."""
     return [index for index, node in enumerate(model.nodes) if node.geometry and len(node.geometry.levels) > 1]
+
+
+def finest(model: Model, taker: str) -> Model:
+    """The model without its coarser levels, for a format or an engine that takes none. A warning names that."""
+    if nodes := levelled(model):
+        warn(
+            f"{model.name!r}: left out the coarser levels of {counted(len(nodes), 'mesh')}, which {taker} does not use."
+        )
+    return dataclasses.replace(model, nodes=tuple(at_level(node, 0) for node in model.nodes)) if nodes else model

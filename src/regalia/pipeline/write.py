@@ -11,24 +11,36 @@ from regalia.errors import RegaliaError
 from regalia.formats import writing
 from regalia.formats.reading import Reader
 from regalia.model import Model
+from regalia.model.validate import checked_model
+from regalia.pipeline.formats import for_format, is_vrm
+from regalia.runtime.character import Character, rig_of
 
 
-def write(content: Model | Definition, path: PathLike, *, roots: PathLike | Iterable[PathLike] = ()) -> None:
+def write(
+    content: Model | Definition | Character, path: PathLike, *, roots: PathLike | Iterable[PathLike] = ()
+) -> None:
     """Write a model as `.glb` or `.gltf`, or a definition as `.toml` or `.cdf`.
 
     The file is written beside its target and then renamed, so a failure leaves an earlier one whole.
+    A `.vrm` is written from a character, whose simulations become its spring bones, or from a model that has its own.
     For a CDF, chains and row patterns are expanded, which opens the models; `roots` are where they may be.
     """
     writing.write(writable(content, as_path(path), roots), as_path(path))
 
 
-def writable(content: Model | Definition, path: Path, roots: PathLike | Iterable[PathLike]) -> Model | Definition:
+def writable(
+    content: Model | Definition | Character, path: Path, roots: PathLike | Iterable[PathLike]
+) -> Model | Definition:
     """The content, with whatever the path's format cannot express expanded into what it can."""
-    if not isinstance(content, Model | Definition):
+    if isinstance(content, Character) and is_vrm(path):
+        return for_format(content.model, path, rig_of(content))
+    if isinstance(content, Model):
+        return for_format(checked_model(content), path, None)
+    if not isinstance(content, Definition):
         raise RegaliaError(
             f"only a Model or a Definition can be written, not {content!r}. Bake it, or take its `.model`."
         )
-    if isinstance(content, Definition) and path.suffix.lower() == ".cdf":
+    if path.suffix.lower() == ".cdf":
         content = checked_definition(content, content.source)
         if any(map(needs_expanding, content.attachments)):
             content = expanded(content, Reader(paths(roots)))

@@ -1,0 +1,16 @@
+"""How the spring bones of one engine differ from another's."""
+
+from typing import NamedTuple
+
+
+class Engine(NamedTuple):
+    name: str
+    #: Whether a bone is pulled toward the pose that a clip gives it. Otherwise its rest pose replaces its keys.
+    follows_keys: bool
+    has_hinges: bool
+    #: What becomes of a part that it cannot move, to follow the word "so".
+    fallback: str
+
+
+VRM = Engine("VRM", follows_keys=False, has_hinges=False, fallback="these stay still")
+GODOT = Engine("Godot", follows_keys=True, has_hinges=True, fallback="these keep their baked motion")

@@ -1,0 +1,97 @@
+"""From a rig's simulations to spring bones on the model that is to be written."""
+
+import dataclasses
+from collections.abc import Collection
+
+import numpy as np
+
+from regalia.definition import LozengeAttachment
+from regalia.errors import counted, warn
+from regalia.exporting.springs import losses
+from regalia.exporting.springs.colliders import as_colliders
+from regalia.exporting.springs.engines import Engine
+from regalia.exporting.springs.estimate import estimated, steps_as_spring_bone
+from regalia.model import Model, Node
+from regalia.model.spring_bones import Collider, SpringBone, colliders_of, renumbered_bones
+from regalia.rig import Rig
+from regalia.rig.setup import Driver
+
+
+def with_spring_bones(model: Model, rig: Rig, engine: Engine, held: Collection[int] = ()) -> Model:
+    """A model that was made from a rig, with spring bones for that rig's pendula. A warning says what is lost.
+
+    `held` are nodes of the model that may not swing.
+    """
+    numbers = matched(rig.model, model)
+    in_rig = {node for node, number in enumerate(numbers) if number in held}
+    pendula = {
+        driver.node: driver
+        for driver in rig.setup.drivers
+        if driver.kind == "pendulum" and driver.weight != 0 and driver.angle > 0 and numbers[driver.node] >= 0
+    }
+    exact, rough = _estimates(rig, [driver for node, driver in pendula.items() if node not in in_rig], engine)
+    if rough:
+        rough = _tuned(rig, rough, engine)
+    if left := losses.unmoved(rig, {bone.node for bone in (*exact, *rough.values())}, in_rig):
+        warn(f"{model.name!r}: {engine.name} has no {'; no '.join(left)}. So {engine.fallback}.")
+    return _placed(model, rig.model, numbers, [*exact, *rough.values()])
+
+
+def matched(source: Model, model: Model) -> list[int]:
+    """For each node of a source, its namesake in a model that was made from it, or -1."""
+    by_name = {model.unique_name(node): node for node in range(len(model.nodes))}
+    return [by_name.get(source.unique_name(node), -1) for node in range(len(source.nodes))]
+
+
+def _estimates(rig: Rig, pendula: list[Driver], engine: Engine) -> tuple[list[SpringBone], dict[Driver, SpringBone]]:
+    """The bones that already move as their drivers do; and the others. The base's own come back as its file had them."""
+    model, wind = rig.model, rig.definition.wind
+    middle = model.rest_world[[driver.node for driver in pendula], :3, 3].sum(0) / max(len(pendula), 1)
+    shapes = [as_colliders(lozenge, model, middle) for lozenge in rig.setup.lozenges]
+    originals = {bone.node: bone for bone in model.spring_bones}
+    inherited = {attachment.name for attachment in model.attachments}
+    first_added = sum(isinstance(attachment, LozengeAttachment) for attachment in model.attachments)
+
+    def colliders(driver: Driver, first: int = 0) -> tuple[Collider, ...]:
+        return tuple(shape for index in driver.contacts if index >= first for shape in shapes[index])
+
+    exact, rough = [], {}
+    for driver in pendula:
+        bone = estimated(driver, wind, colliders(driver), has_hinges=engine.has_hinges)
+        if not steps_as_spring_bone(driver):
+            rough[driver] = bone
+        elif (original := originals.get(driver.node)) and driver.attachment in inherited:
+            original = dataclasses.replace(original, colliders=original.colliders + colliders(driver, first_added))
+            pull = {"gravity": bone.gravity, "gravity_direction": bone.gravity_direction} if any(wind) else {}
+            exact.append(dataclasses.replace(original, **pull))  # type: ignore[arg-type]
+        else:
+            root = [-1, *model.ancestors(driver.node)][-1]
+            exact.append(dataclasses.replace(bone, centre=-1 if driver.air else root))
+    return exact, rough
+
+
+def _tuned(rig: Rig, rough: dict[Driver, SpringBone], engine: Engine) -> dict[Driver, SpringBone]:
+    from regalia.exporting.springs.search import tuned  # Only this needs compiled code.
+
+    bones, error, unswung = tuned(rig, list(rough.values()), engine)
+    lost = losses.simplified(rig, list(rough), engine)
+    warn(
+        f"{rig.model.name!r}: the tips of {counted(len(bones), 'spring bone')} in {engine.name} are "
+        f"{1000 * error:,.0f} mm from Regalia's live motion on average, where stiff ones would be "
+        f"{1000 * unswung:,.0f} mm.{' Lost: ' * bool(lost)}{'; '.join(lost)}{'.' * bool(lost)}"
+    )
+    by_node = {bone.node: bone for bone in bones}
+    return {driver: by_node[driver.node] for driver in rough}
+
+
+def _placed(model: Model, source: Model, numbers: list[int], bones: list[SpringBone]) -> Model:
+    """The model with bones that were made for its source, which may have had another size."""
+    if not bones:
+        return dataclasses.replace(model, spring_bones=())
+    node = bones[0].node
+    scale = float(np.cbrt(np.linalg.det(model.rest_world[numbers[node]]) / np.linalg.det(source.rest_world[node])))
+    scale = 1.0 if abs(scale - 1) < 1e-6 else scale
+    # The floor is on no node, and needs one that no clip moves.
+    floor = [Node("floor", scale=(scale,) * 3)] * any(each.node < 0 for each in colliders_of(bones))
+    placed = renumbered_bones((bone.scaled(scale) for bone in bones), [*numbers, len(model.nodes)])
+    return dataclasses.replace(model, nodes=(*model.nodes, *floor), spring_bones=placed)

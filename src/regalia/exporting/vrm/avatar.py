@@ -1,0 +1,63 @@
+"""A model, and the rig that it came from, as a VRM avatar."""
+
+import dataclasses
+from collections.abc import Mapping
+
+import numpy as np
+
+from regalia.errors import warn
+from regalia.exporting.springs.engines import VRM
+from regalia.exporting.springs.fitting import matched, with_spring_bones
+from regalia.exporting.unscaling import unscaled
+from regalia.exporting.vrm import bones
+from regalia.exporting.vrm.t_pose import in_t_pose
+from regalia.maths import transforms
+from regalia.model import Model
+from regalia.model.avatar import Avatar
+from regalia.model.humanoid import SIDES, Humanoid
+from regalia.model.keyed import baked_joints
+from regalia.model.levels import finest
+from regalia.model.units import body_size, likely_unit
+from regalia.rig import Rig
+
+#: VRM's usual gaze: an eye turns by up to 10 degrees, for a target that is 90 degrees aside.
+_RANGES = {
+    f"rangeMap{way}": {"inputMaxValue": 90, "outputScale": 10}
+    for way in ("HorizontalInner", "HorizontalOuter", "VerticalDown", "VerticalUp")
+}
+
+
+def as_avatar(model: Model, rig: Rig | None) -> Model:
+    """The model in a T-pose, with its roles on its nodes and spring bones for the rig's pendula.
+
+    With no rig, it keeps the spring bones that it was read with.
+    """
+    humanoid = humanoid_in(model, rig)
+    if (unit := likely_unit(size := body_size(model))) != 1:
+        warn(f"{model.name!r} is {size:.3g} m across, and a VRM is in metres. Set `scale = {unit:g}`, or use --scale.")
+    if rig:
+        own = {bone.node for bone in model.spring_bones}
+        model = with_spring_bones(model, rig, VRM, set(humanoid.roles.values()) - own)
+    elif baked_joints(model) - {bone.node for bone in model.spring_bones}:
+        warn(f"{model.name!r} is a bake, with no simulation to make spring bones of. Write the character instead.")
+    model = bones.with_roles(finest(model, "VRM"), humanoid.roles)
+    # An avatar's author has chosen its T-pose, and has tuned its springs and constraints to that.
+    model = unscaled(bones.linked(model if model.avatar else in_t_pose(model, humanoid)))
+    return model if model.avatar else dataclasses.replace(model, avatar=Avatar(gaze=_gaze(model)))
+
+
+def humanoid_in(model: Model, rig: Rig | None) -> Humanoid:
+    """Raises if the model cannot be a VRM."""
+    numbers = matched(rig.model, model) if rig else []
+    given = {role: numbers[node] for role, node in rig.roles.items() if numbers[node] >= 0} if rig else {}
+    return bones.humanoid_of(model, given)
+
+
+def _gaze(model: Model) -> Mapping[str, object]:
+    """Eyes that have joints look from between themselves."""
+    roles = bones.roles_of(model)
+    if len(eyes := [roles[f"{side}Eye"] for side in SIDES if f"{side}Eye" in roles]) < 2:
+        return {}
+    between = model.rest_world[eyes, :3, 3].mean(0)
+    offset = transforms.transform_points(np.linalg.pinv(model.rest_world[roles["head"]]), between)
+    return {"type": "bone", "offsetFromHeadBone": tuple(offset.tolist()), **_RANGES}
