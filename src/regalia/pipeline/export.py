@@ -1,5 +1,6 @@
 """A character as a folder for an engine."""
 
+import dataclasses
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -11,7 +12,7 @@ from regalia.exporting.targets import TARGETS
 from regalia.formats.files import check_output, write_bytes
 from regalia.offline.progress import Progress
 from regalia.pipeline.bake import bake
-from regalia.runtime.character import Character, checked_character
+from regalia.runtime.character import Character, checked_character, rig_of
 
 #: What some file system, or a URL, does not take in a name.
 _UNSAFE = re.compile(r'[\x00-\x1f<>:"/\\|?*#%]+')
@@ -43,6 +44,10 @@ def folder_of(character: Character, target: str, name: str | None, **baking: Any
     """The files that `export` writes, by their paths in its folder."""
     # With no clips there is nothing to bake, and no need to say so: the game may bring its own.
     baked = bake(character, **baking) if checked_character(character).clips or baking["clips"] else character.model
+    if baking["loop"] is not None:  # The engine must loop what the bake has looped.
+        rig = rig_of(character)
+        definition = dataclasses.replace(rig.definition, loop={"*": baking["loop"]})
+        character = Character(dataclasses.replace(rig, definition=definition))
     return TARGETS[target].files(character, baked, _file_name(character, name))
 
 

@@ -44,7 +44,7 @@ def matched(source: Model, model: Model) -> list[int]:
 
 
 def _estimates(rig: Rig, pendula: list[Driver], engine: Engine) -> tuple[list[SpringBone], dict[Driver, SpringBone]]:
-    """The bones that already move as their drivers do; and the others. The base's own come back as its file had them."""
+    """The bones that already move as their drivers do, and the others. The base's own are as its file had them."""
     model, wind = rig.model, rig.definition.wind
     middle = model.rest_world[[driver.node for driver in pendula], :3, 3].sum(0) / max(len(pendula), 1)
     shapes = [as_colliders(lozenge, model, middle) for lozenge in rig.setup.lozenges]

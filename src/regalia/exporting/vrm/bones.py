@@ -1,6 +1,7 @@
 """A humanoid's roles, held to VRM's rules: which must be there, and which hangs from which."""
 
 import dataclasses
+import itertools
 from collections.abc import Mapping
 
 import numpy as np
@@ -16,14 +17,13 @@ _FPS = 30
 
 
 def _parent_roles() -> dict[str, str]:
-    trunk = ("hips", "spine", "chest", "upperChest", "neck", "head", "jaw")
-    lines = [trunk]
+    lines: list[tuple[str, ...]] = [("hips", "spine", "chest", "upperChest", "neck", "head", "jaw")]
     for side in SIDES:
         lines.append(("hips", *(side + role for role in (*LEG, "Toes"))))
         lines.append(("upperChest", *(side + role for role in ("Shoulder", *ARM))))
         lines.append(("head", f"{side}Eye"))
         lines += [(f"{side}Hand", *(side + name + part for part in parts)) for name, parts in FINGERS.items()]
-    return {role: parent for line in lines for parent, role in zip(line, line[1:], strict=False)}
+    return {role: parent for line in lines for parent, role in itertools.pairwise(line)}
 
 
 #: Parents come first. Where a role's parent is missing, that one's own parent stands in.

@@ -107,7 +107,7 @@ def _reposed(model: Model, pose: Floats) -> Model:
         nodes[node] = dataclasses.replace(nodes[node], **value)  # type: ignore[arg-type]
 
     def held(clip: Clip) -> Clip:
-        keyed, start = {(track.node, track.path) for track in clip.tracks}, np.float32([clip.start])
+        keyed, start = {(track.node, track.path) for track in clip.tracks}, np.array([clip.start], np.float32)
         added = (
             Track(node, path, start, model.rest[[node], _COLUMNS[path]].astype(np.float32))
             for node, path in changes

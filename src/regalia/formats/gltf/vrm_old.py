@@ -192,7 +192,7 @@ def gaze(top: Entry) -> dict[str, Any]:
         return {}
     by_morphs = view.get("lookAtTypeName", str, "") == "BlendShape"
     x, y, z = (view.child("firstPersonBoneOffset").number(axis, 0.06 * (axis == "y")) for axis in "xyz")
-    values = {"type": "expression" if by_morphs else "bone", "offsetFromHeadBone": [x, y, 0 - z]}
+    values: dict[str, Any] = {"type": "expression" if by_morphs else "bone", "offsetFromHeadBone": [x, y, 0 - z]}
     for name in _RANGES:
         old = view.child(f"lookAt{name}")
         most = old.number("yRange", 1 if by_morphs else 10)

@@ -143,6 +143,7 @@ def _springs(builder: Builder, model: Model) -> dict[str, Any]:
 
 
 def _collider(builder: Builder, model: Model, collider: Collider) -> dict[str, Any]:
+    extended: dict[str, Any]
     kind, body = "sphere", {"offset": collider.start, "radius": collider.radius}
     if collider.start != collider.end:
         kind, body = "capsule", body | {"tail": collider.end}
