@@ -1,5 +1,6 @@
 """The scene that inherits from the imported bake, and adds spring bones and their colliders to its skeleton."""
 
+import itertools
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 from regalia.exporting.godot.skeleton import PLAYER, Layout, distinct, node_name
 from regalia.exporting.godot.text import Typed, joined, section
 from regalia.maths import transforms
-from regalia.model.spring_bones import Collider, colliders_of
+from regalia.model.spring_bones import Collider, SpringBone, colliders_of
 from regalia.model.spring_chains import Chain, chains_of
 
 SCRIPT = "regalia_loose_parts.gd"
@@ -28,7 +29,9 @@ def scene(layout: Layout, name: str, twins: Mapping[int, int]) -> bytes:
     if not layout.bones:
         return joined(*header, root)
     script = section("ext_resource", {"type": "Script", "path": f"./{SCRIPT}", "id": "script"}, {})
-    return joined(*header, script, root, *_Nodes(layout).sections(twins))
+    nodes = _Nodes(layout)
+    added = nodes.sections(twins)
+    return joined(*header, script, *nodes.curves(), root, *added)
 
 
 def _node(name: str, parent: str, properties: Mapping[str, Any], kind: str = "") -> str:
@@ -36,15 +39,40 @@ def _node(name: str, parent: str, properties: Mapping[str, Any], kind: str = "")
     return section("node", {"name": name, **({"type": kind} if kind else {}), "parent": parent}, properties)
 
 
+def _runs(chain: Chain) -> list[Chain]:
+    """A chain, cut wherever a value changes that cannot follow a curve."""
+
+    def fixed(bone: SpringBone) -> list[float]:
+        return [round(part, 4) for part in (*bone.gravity_direction, *(bone.hinge or ()))]
+
+    runs = [tuple(run) for _, run in itertools.groupby(chain.bones, fixed)]
+    return list(map(Chain, runs, [*(run[0].node for run in runs[1:]), chain.end]))
+
+
+def _curve(name: str, values: tuple[float, ...]) -> str:
+    """One point, and one baked sample, for each bone and for the end."""
+    points = [*values, values[-1]]
+    data = [
+        item
+        for number, value in enumerate(points)
+        for item in (Typed("Vector2", (number / len(values), value)), 0.0, 0.0, 0, 0)  # Its tangents are level.
+    ]
+    properties = {"bake_resolution": len(points), "_data": data, "point_count": len(points)}
+    return section("sub_resource", {"type": "Curve", "id": name}, properties)
+
+
 class _Nodes:
     def __init__(self, layout: Layout) -> None:
         self._layout, self._model = layout, layout.model
         self._to_skeleton = np.linalg.pinv(layout.model.rest_world[layout.holder])
+        #: The number of each curve, by its values.
+        self._curves: dict[tuple[float, ...], int] = {}
         colliders = colliders_of(layout.model.spring_bones)
         self._colliders = dict(zip(colliders, distinct(node_name(each.name) for each in colliders), strict=True))
 
     def sections(self, twins: Mapping[int, int]) -> list[str]:
-        model, path, chains = self._model, self._layout.path, chains_of(self._model)
+        model, path = self._model, self._layout.path
+        chains = [run for chain in chains_of(model) for run in _runs(chain)]
         swinging = [bone.node for bone in model.spring_bones]
         loose_parts = {
             "script": Typed("ExtResource", ["script"]),
@@ -64,31 +92,29 @@ class _Nodes:
             *([_node(PLAYER, ".", {"callback_mode_process": _IN_PHYSICS})] if model.clips else []),
         ]
 
+    def curves(self) -> list[str]:
+        """The resources that `sections` has referred to."""
+        return [_curve(f"curve_{number}", values) for values, number in self._curves.items()]
+
     def _name(self, node: int) -> str:
         return self._model.nodes[node].name
 
     def _setting(self, chain: Chain) -> dict[str, Any]:
-        first = chain.bones[0]
-        values: dict[str, Any] = {
-            "root_bone_name": self._name(first.node),
-            "end_bone_name": self._name(chain.end),
-            "individual_config": True,
-            "joint_count": len(chain.bones) + 1,
-        }
-        gravity_to_springs = np.eye(3)
+        """Values go by curves, since Godot forgets those of single joints whenever it looks a bone's name up."""
+        first, gravity_to_springs = chain.bones[0], np.eye(3)
+        values: dict[str, Any] = {"root_bone_name": self._name(first.node), "end_bone_name": self._name(chain.end)}
         if first.centre >= 0:  # With no node named, the centre is the skeleton, and gravity is given in its space.
             values["center_from"], gravity_to_springs = _CENTRE_FROM_NODE, self._to_skeleton[:3, :3]
-        for number, bone in enumerate(chain.bones):
-            joint = {
-                "radius": bone.radius,
-                "stiffness": bone.stiffness,
-                "drag": bone.drag,
-                "gravity": bone.gravity,
-                "gravity_direction": Typed("Vector3", gravity_to_springs @ bone.gravity_direction),
-            }
-            if bone.hinge:
-                joint |= {"rotation_axis": _CUSTOM_AXIS, "rotation_axis_vector": Typed("Vector3", bone.hinge)}
-            values |= {f"joints/{number}/{key}": value for key, value in joint.items()}
+        if first.hinge:
+            values |= {"rotation_axis": _CUSTOM_AXIS, "rotation_axis_vector": Typed("Vector3", first.hinge)}
+        for key in ("radius", "stiffness", "drag", "gravity"):
+            along = np.array([getattr(bone, key) for bone in chain.bones], float)
+            values[f"{key}/value"] = along.max()
+            if np.ptp(along) > 1e-6 * along.max():
+                fractions = tuple((along / along.max()).round(6).tolist())
+                number = self._curves.setdefault(fractions, len(self._curves))
+                values[f"{key}/damping_curve"] = Typed("SubResource", [f"curve_{number}"])
+        values["gravity/direction"] = Typed("Vector3", gravity_to_springs @ first.gravity_direction)
         paths = [Typed("NodePath", [self._colliders[each]]) for each in first.colliders]
         values |= {"enable_all_child_collisions": False, "collision_count": len(paths)}
         return values | {f"collisions/{number}": path for number, path in enumerate(paths)}

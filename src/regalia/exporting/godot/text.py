@@ -25,6 +25,8 @@ def literal(value: Any) -> str:
             return f'"{value.translate(_ESCAPES)}"'
         case int():
             return str(value)
+        case list():
+            return f"[{', '.join(map(literal, value))}]"
         case Mapping():
             return "{\n" + ",\n".join(f"{literal(key)}: {literal(item)}" for key, item in value.items()) + "\n}"
         case _:

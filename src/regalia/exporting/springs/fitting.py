@@ -73,15 +73,14 @@ def _estimates(rig: Rig, pendula: list[Driver], engine: Engine) -> tuple[list[Sp
 def _tuned(rig: Rig, rough: dict[Driver, SpringBone], engine: Engine) -> dict[Driver, SpringBone]:
     from regalia.exporting.springs.search import tuned  # Only this needs compiled code.
 
-    bones, error, unswung = tuned(rig, list(rough.values()), engine)
+    bones, error, stiff_error = tuned(rig, list(rough.values()), engine)
     lost = losses.simplified(rig, list(rough), engine)
     warn(
         f"{rig.model.name!r}: the tips of {counted(len(bones), 'spring bone')} in {engine.name} are "
         f"{1000 * error:,.0f} mm from Regalia's live motion on average, where stiff ones would be "
-        f"{1000 * unswung:,.0f} mm.{' Lost: ' * bool(lost)}{'; '.join(lost)}{'.' * bool(lost)}"
+        f"{1000 * stiff_error:,.0f} mm.{' Lost: ' * bool(lost)}{'; '.join(lost)}{'.' * bool(lost)}"
     )
-    by_node = {bone.node: bone for bone in bones}
-    return {driver: by_node[driver.node] for driver in rough}
+    return {driver: bones[driver.node] for driver in rough}
 
 
 def _placed(model: Model, source: Model, numbers: list[int], bones: list[SpringBone]) -> Model:

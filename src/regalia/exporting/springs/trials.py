@@ -34,6 +34,8 @@ class Trial(NamedTuple):
     #: (frames, 3) in the world, and (frames,) in degrees about Y.
     positions: Floats
     headings: Floats
+    #: How much its errors count.
+    weight: float = 1
 
 
 def _ramp(start: float, seconds: float) -> Floats:
@@ -62,7 +64,7 @@ def plan(rig: Rig) -> list[Trial]:
     clips = range(len(rig.model.clips))
     travelling = [clip for clip in clips if any(prototype.travel(clip))]
     return [
-        *[still] * _STANDING,
+        still._replace(weight=_STANDING),
         still._replace(headings=180 * _ramp(0.1, 0.5) - 90 * _ramp(1.6, 0.3)),
         _dash(-1, (0, 0, speed), 90),
         _dash(-1, (speed / 2, 0, 0), -90),
