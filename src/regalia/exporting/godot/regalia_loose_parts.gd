@@ -11,7 +11,7 @@ const TELEPORT_SPEED := 100.0
 @export_range(0.0, 1.0) var live := 1.0:
 	set(value):
 		live = clampf(value, 0.0, 1.0)
-		_apply_live()
+		influence = live
 ## The bones that the springs move.
 @export var bones: PackedStringArray
 ## For each of those, the bone that has its keys from before the bake; or nothing, if it had none.
@@ -19,7 +19,8 @@ const TELEPORT_SPEED := 100.0
 
 var _bone_numbers: PackedInt32Array
 var _twin_numbers: PackedInt32Array
-var _needs_reset := true
+# The springs do not start without a reset, and ignore one in the frame in which they enter the tree.
+var _resets_due := 2
 var _last_position: Vector3
 
 @onready var _springs: SpringBoneSimulator3D = $"../Springs"
@@ -30,18 +31,11 @@ func _ready() -> void:
 	for index in bones.size():
 		_bone_numbers.append(skeleton.find_bone(bones[index]))
 		_twin_numbers.append(skeleton.find_bone(twins[index]))
-	_apply_live()
 
 
 ## Starts the springs afresh in the next frame, as after a cut.
 func reset() -> void:
-	_needs_reset = true
-
-
-func _apply_live() -> void:
-	if _springs:
-		influence = live
-		_springs.influence = live
+	_resets_due = maxi(_resets_due, 1)
 
 
 func _process_modification_with_delta(delta: float) -> void:
@@ -53,8 +47,13 @@ func _process_modification_with_delta(delta: float) -> void:
 		skeleton.set_bone_pose_position(bone, pose.origin)
 		skeleton.set_bone_pose_rotation(bone, pose.basis.get_rotation_quaternion())
 
-	var has_jumped := delta > 0.0 and skeleton.global_position.distance_to(_last_position) > TELEPORT_SPEED * delta
-	if _needs_reset or has_jumped:
+	if delta <= 0.0:
+		return
+	var has_jumped := skeleton.global_position.distance_to(_last_position) > TELEPORT_SPEED * delta
+	var is_cut := has_jumped or _resets_due > 0
+	if is_cut:
 		_springs.reset()
-	_needs_reset = false
+	# A reset takes effect in the next frame, and this one would show the springs flung aside.
+	_springs.influence = 0.0 if is_cut else live
+	_resets_due = maxi(_resets_due - 1, 0)
 	_last_position = skeleton.global_position
