@@ -12,7 +12,7 @@ from regalia.rig.setup import Driver
 
 
 def _named(drivers: Sequence[Driver]) -> str:
-    return listing(dict.fromkeys(driver.attachment for driver in drivers), 4)
+    return listing(dict.fromkeys(driver.attachment for driver in drivers), 2)
 
 
 def simplified(rig: Rig, fitted: Sequence[Driver], engine: Engine) -> list[str]:

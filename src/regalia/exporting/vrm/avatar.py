@@ -10,6 +10,7 @@ from regalia.exporting.springs.engines import VRM
 from regalia.exporting.springs.fitting import matched, with_spring_bones
 from regalia.exporting.unscaling import unscaled
 from regalia.exporting.vrm import bones
+from regalia.exporting.vrm.reparenting import reparented
 from regalia.exporting.vrm.t_pose import in_t_pose
 from regalia.maths import transforms
 from regalia.model import Model
@@ -40,10 +41,17 @@ def as_avatar(model: Model, rig: Rig | None) -> Model:
         model = with_spring_bones(model, rig, VRM, set(humanoid.roles.values()) - own)
     elif baked_joints(model) - {bone.node for bone in model.spring_bones}:
         warn(f"{model.name!r} is a bake, with no simulation to make spring bones of. Write the character instead.")
-    model = bones.with_roles(finest(model, "VRM"), humanoid.roles)
-    # An avatar's author has chosen its T-pose, and has tuned its springs and constraints to that.
-    model = unscaled(bones.linked(model if model.avatar else in_t_pose(model, humanoid)))
-    return model if model.avatar else dataclasses.replace(model, avatar=Avatar(gaze=_gaze(model)))
+    model, humanoid = bones.with_ends(finest(model, "VRM"), humanoid)
+    model = bones.with_roles(model, humanoid.roles)
+    if rig and rig.definition.source:
+        model = dataclasses.replace(model, name=rig.definition.source.path.stem)
+    if model.avatar:  # Its author has chosen its T-pose, and has tuned its springs and constraints to that.
+        return unscaled(model)
+    loose = bones.holders(model, humanoid)
+    posed = in_t_pose(model, dataclasses.replace(humanoid, loose=loose))
+    shift = len(posed.nodes) - len(model.nodes)  # It may have gained a root.
+    model = unscaled(reparented(posed, {node + shift: holder + shift for node, holder in loose.items()}))
+    return dataclasses.replace(model, avatar=Avatar(gaze=_gaze(model)))
 
 
 def humanoid_in(model: Model, rig: Rig | None) -> Humanoid:

@@ -8,12 +8,15 @@ import numpy as np
 
 from regalia.errors import RegaliaError, listing
 from regalia.maths import transforms
-from regalia.model import Clip, Model, Track, edit
+from regalia.maths.arrays import Floats
+from regalia.model import Model, Node
 from regalia.model.humanoid import ARM, FINGERS, LEG, SIDES, Humanoid, find_humanoid
+from regalia.model.humanoid.bind_pose import bound_world
 from regalia.model.humanoid.roles import NEEDED_BY_VRM
+from regalia.model.influences import owned_vertices
 
-#: A joint that gets a new parent is keyed this many times a second, besides when its old carriers were.
-_FPS = 30
+#: In lengths of a limb's bone: how near to it a joint of that limb stands, and the middle of that joint's skin.
+_ON_AXIS, _ON_LIMB = 0.05, 0.2
 
 
 def _parent_roles() -> dict[str, str]:
@@ -42,9 +45,22 @@ def humanoid_of(model: Model, given: Mapping[str, int]) -> Humanoid:
     for role, parent in _PARENTS.items():
         if any(finger in role for finger in FINGERS) and parent not in roles:
             roles.pop(role, None)
-    if missing := [role for role in NEEDED_BY_VRM if role not in roles]:
+    # Hands and feet are not checked, since `with_ends` can add them.
+    if missing := [role for role in NEEDED_BY_VRM if role not in roles and not role.endswith((ARM[2], LEG[2]))]:
         raise RegaliaError(f"{model.name!r} cannot be a VRM: no joint has the role {listing(missing)}. {remedy}")
     return dataclasses.replace(humanoid, roles=roles)
+
+
+def with_ends(model: Model, humanoid: Humanoid) -> tuple[Model, Humanoid]:
+    """With an empty joint for each missing hand or foot, where the limb would end if its two bones were alike."""
+    nodes, roles, world = list(model.nodes), dict(humanoid.roles), bound_world(model)
+    for side, (top, middle, end) in itertools.product(SIDES, (ARM, LEG)):
+        if side + end not in roles:
+            above, parent = world[roles[side + top]], world[roles[side + middle]]
+            offset = np.linalg.pinv(parent[:3, :3]) @ (parent - above)[:3, 3]
+            roles[side + end] = len(nodes)
+            nodes.append(Node(side + end, roles[side + middle], tuple(offset.tolist())))
+    return dataclasses.replace(model, nodes=tuple(nodes)), dataclasses.replace(humanoid, roles=roles)
 
 
 def with_roles(model: Model, roles: Mapping[str, int]) -> Model:
@@ -57,48 +73,45 @@ def roles_of(model: Model) -> dict[str, int]:
     return {node.role: index for index, node in enumerate(model.nodes) if node.role}
 
 
-def linked(model: Model) -> Model:
-    """The model with each role below its parent role, as a foot that hangs from the root for IK is not."""
+def holders(model: Model, humanoid: Humanoid) -> dict[int, int]:
+    """The joints that do not hang from the part of the body that they belong to, each with that part's joint.
+
+    VRM's animations turn only the joints of roles, so these would stay behind: feet that hang from the root for IK,
+    and twist joints beside their limbs.
+    """
+    roles, found = humanoid.roles, {**_beside_limbs(model, humanoid.roles), **humanoid.loose}
     for role, parent in _PARENTS.items():
-        roles = roles_of(model)
         while parent not in roles:
             parent = _PARENTS[parent]
         if role in roles and roles[parent] not in model.ancestors(roles[role]):
-            if roles[role] in model.ancestors(roles[parent]):
-                raise RegaliaError(
-                    f"{model.name!r} cannot be a VRM: its {parent} hangs from its {role}, and must be above it. "
-                    "Name other joints in the definition's `roles`."
-                )
-            model = _adopted(model, roles[role], roles[parent])
-    return model
+            found[roles[role]] = roles[parent]
+    for node, holder in found.items():
+        if node in model.ancestors(holder):
+            raise RegaliaError(
+                f"{model.name!r} cannot be a VRM: {model.nodes[holder].name!r} hangs from {model.nodes[node].name!r}, "
+                "and must be above it. Name other joints in the definition's `roles`."
+            )
+    return found
 
 
-def _adopted(model: Model, node: int, parent: int) -> Model:
-    """The model with a node under another parent, where it rests and moves as before."""
-    own = model.nodes[node].placed(np.linalg.pinv(model.rest_world[parent]) @ model.rest_world[node])
-    nodes = (*model.nodes[:node], dataclasses.replace(own, parent=parent), *model.nodes[node + 1 :])
-    clips = tuple(_rekeyed(model, clip, node, parent) for clip in model.clips)
-    model = dataclasses.replace(model, nodes=nodes, clips=clips)
-    return edit.keeping(model, model.subtree(-1))
+def _beside_limbs(model: Model, roles: Mapping[str, int]) -> dict[int, int]:
+    """Joints that stand on the bone of a limb and move its skin, but hang from something else."""
+    world, found = bound_world(model), {}
+    places, taken = world[:, :3, 3], set(roles.values())
+    free = [node for node in sorted(model.joints - taken) if taken.isdisjoint(model.subtree(node))]
+    for side, limb in itertools.product(SIDES, (ARM, LEG)):
+        for start, end in itertools.pairwise(roles[side + role] for role in limb if side + role in roles):
+            bone = places[end] - places[start]
+            for node in free:
+                if start not in model.ancestors(node) and _is_along(places[node] - places[start], bone, _ON_AXIS, 0):
+                    skin = owned_vertices(model, world, [node])[0]
+                    if len(skin) and _is_along(skin.mean(0) - places[start], bone, _ON_LIMB, _ON_AXIS):
+                        found[node] = start
+    return {node: limb for node, limb in found.items() if found.keys().isdisjoint(model.ancestors(node))}
 
 
-def _rekeyed(model: Model, clip: Clip, node: int, parent: int) -> Clip:
-    from regalia.kernels.clips import pack_clips  # Only this needs compiled code.
-    from regalia.kernels.sampling import sample_poses
-
-    lines = [[each, *model.ancestors(each)] for each in (node, parent)]
-    between = set(lines[0]) ^ set(lines[1])
-    if not (keyed := [track.times for track in clip.tracks if track.node in between]):
-        return clip
-    times = np.unique(np.concatenate([*keyed, np.arange(clip.start, clip.end, 1 / _FPS)]).astype(np.float32))
-    times = times[np.append(True, np.diff(times) > 1e-4)]
-    poses = sample_poses(pack_clips(model, [clip]), 0, times)
-    own, above = np.eye(4), np.eye(4)
-    for each in sorted(between):
-        local = transforms.compose(*np.split(poses[:, each, :10], [3, 7], axis=1))
-        own, above = (own @ local, above) if each in lines[0] else (own, above @ local)
-    translations, rotations, scales = transforms.decompose(np.linalg.pinv(above) @ own)
-    values = {"translation": translations, "rotation": transforms.continuous(rotations), "scale": scales}
-    kept = [track for track in clip.tracks if track.node != node or track.path == "weights"]
-    added = [Track(node, path, times, keys.astype(np.float32)) for path, keys in values.items()]
-    return dataclasses.replace(clip, tracks=(*kept, *added))
+def _is_along(point: Floats, bone: Floats, width: float, margin: float) -> bool:
+    """Whether a point is within `width` of a bone that starts at the origin, less `margin` at each end."""
+    fraction = np.clip(point @ bone / max(bone @ bone, 1e-30), 0, 1)
+    is_near = transforms.length(point - bone * fraction) < width * transforms.length(bone)
+    return bool(is_near and margin <= fraction <= 1 - margin)
