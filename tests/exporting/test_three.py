@@ -5,6 +5,7 @@ import functools
 import http.server
 import io
 import json
+import os
 import re
 import subprocess
 import threading
@@ -20,6 +21,7 @@ from regalia import RegaliaError, RegaliaWarning, threejs
 from regalia.exporting.three import folder
 from regalia.kernels.compiled_rig import CompiledRig
 from regalia.maths import transforms
+from regalia.runtime.character import rig_of
 
 import judges
 import rigs
@@ -116,6 +118,33 @@ def test_real_characters_move_as_in_the_library():
     assert gap_to_library(character, character.clips[-1], strolling) < 1e-3
 
 
+@pytest.mark.skipif(
+    os.environ.get("NUMBA_CPU_FEATURES") != "+sse4.2",
+    reason="needs kernels with no fused multiply-add: set NUMBA_CPU_NAME=x86-64-v2 NUMBA_CPU_FEATURES=+sse4.2",
+)
+@pytest.mark.filterwarnings("ignore::regalia.RegaliaWarning")
+def test_with_the_same_rounding_even_a_chaotic_cape_moves_as_in_the_library():
+    grid = next(judges.corpus("cry/gamesdk").glob("**/GridOfJoints_07*.cdf"))
+    character = exported(regalia.load(grid, clips=judges.corpus("gltf/viverse/run.glb")))
+    script = """
+        const hero = spawn(job.clip);
+        return job.steps.map((seconds, frame) => {
+            hero.root.position.fromArray(job.positions, 3 * frame);
+            hero.root.quaternion.fromArray(job.rotations, 4 * frame);
+            const world = hero.step(seconds);
+            const read = rig.description.reads.map(([node, holder]) => [node, hero.nodes[holder]]);
+            return [world, read.map(([node, each]) => [node, ...each.position, ...each.quaternion, ...each.scale])];
+        });"""
+    frames = in_node(script, clip=character.clips[-1], steps=STEPS, positions=PATH[0], rotations=PATH[1])
+    hero, loose = character.spawn(), [driver.node for driver in rig_of(character).setup.drivers]
+    for (world, read), seconds, position, rotation in zip(frames, STEPS, *PATH, strict=True):
+        nodes, *pose = np.split(np.array(read), [1, 4, 8], axis=1)
+        hero.pose(*pose, joints=[character.model.unique_name(int(node)) for node in nodes[:, 0]])
+        hero.move(position, rotation)
+        hero.step(seconds)
+        assert_allclose(np.reshape(world, (-1, 4, 4))[loose], np.matmul(*hero.views())[loose], atol=1e-4)
+
+
 def test_a_socket_follows_a_morph_that_the_game_sets():
     positions, triangles = shapes.field(1)
     regalia.write(shapes.model_of(positions, triangles, targets=[positions[:, [1, 2, 0]] * [0, 0, 1]]), "ramp.glb")
@@ -180,7 +209,8 @@ def test_neither_a_teleport_nor_the_size_and_place_of_a_character_changes_its_mo
             return nodes.map((each) => new THREE.Matrix4().set(...each).premultiply(undo).transpose().toArray());
         };
         const [one, mirrored] = [new THREE.Vector3(1, 1, 1), new THREE.Vector3(1, 1, -1)];
-        return [run(one, false, 0), run(one, true, 0), run(one.clone().setScalar(100), false, 1e7), run(mirrored, false, 0)];""")
+        const large = new THREE.Vector3(100, 100, 100);
+        return [run(one, false, 0), run(one, true, 0), run(large, false, 1e7), run(mirrored, false, 0)];""")
     assert plain[6, 2, 3] < -0.1
     for other in others:
         assert_allclose(other, plain, atol=1e-4)
@@ -225,7 +255,7 @@ def test_many_characters_share_one_module_and_do_not_affect_each_other():
     rope()
     regalia.export(regalia.load(EXAMPLES / "row.toml"), "out", target="three")
     result = in_node("""
-        const play = (hero, between = () => {}) => Array.from({ length: 30 }, () => (between(), hero.step(1 / 50))).at(-1);
+        const play = (hero, between = () => {}) => Array.from({ length: 30 }, () => (between(), hero.step(0.02)))[29];
         const alone = play(spawn("Move"));
         const other = await load("row");
         const crowd = [];
@@ -296,7 +326,7 @@ def test_the_folder_has_a_plain_bake_and_a_rig_with_no_keys():
 
 def test_a_wrong_target_or_folder_is_refused_and_no_input_is_replaced():
     character = rigs.character(rigs.links("r", 2), rigs.chain("r0"), clips=[SWAY])
-    with pytest.raises(RegaliaError, match="no export for 'tree'. Did you mean 'three'"):
+    with pytest.raises(RegaliaError, match=r"no export for 'tree'. Did you mean 'three'"):
         regalia.export(character, "out", target="tree")
     with pytest.raises(RegaliaError, match="is a file"):
         regalia.export(character, "rig.toml", target="three")

@@ -37,7 +37,7 @@ function spawn(clip, { gltf, rig } = first, { tellsOfMixer = true } = {}) {
     root.updateMatrixWorld(true);
     return nodes.map((node) => node.matrixWorld.clone().transpose().toArray());
   };
-  return { root, mixer, live, action, step };
+  return { root, mixer, live, action, nodes, step };
 }
 
 /** The message of the error that a call throws. */

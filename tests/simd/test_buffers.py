@@ -10,6 +10,7 @@ import pytest
 
 from regalia import RegaliaError
 from regalia.kernels.compiled_rig import CompiledRig
+from regalia.kernels.hosted import Controls
 from regalia.kernels.scratch import Scratch, new_scratch
 from regalia.kernels.state import CURRENT, Inputs, InstanceState
 from regalia.kernels.step import step
@@ -19,7 +20,7 @@ from regalia.simd.buffers import Buffer, lane_record, nth, record, section
 from regalia.simd.jit import kernel
 
 #: A digest of the layout of each version. Add a line when VERSION rises, and never change one.
-LAYOUTS = {1: "89f85ba163d57e63", 2: "dbc9919faee1db3c"}
+LAYOUTS = {1: "89f85ba163d57e63", 2: "dbc9919faee1db3c", 3: "a9adbecc64aff33d"}
 
 
 class Head(Buffer):
@@ -111,7 +112,7 @@ def test_a_buffer_of_another_version_is_refused(kind, change):
 
 
 def test_the_layout_does_not_change_unless_the_version_rises():
-    kinds = CompiledRig, InstanceState, Inputs, Scratch
+    kinds = CompiledRig, InstanceState, Inputs, Scratch, Controls
     layout = [[(name, described(dtype), shape) for name, (dtype, shape) in kind.sections.items()] for kind in kinds]
     digest = hashlib.sha256(repr(layout).encode()).hexdigest()[:16]
     assert {kind.VERSION for kind in kinds} == {max(LAYOUTS)}

@@ -9,7 +9,7 @@ from regalia.kernels.state import GIVEN, LAST, MAIN, NEXT, SAME_TIME, Inputs, In
 from regalia.maths.arrays import ROTATION, Array
 from regalia.simd.buffers import flat
 from regalia.simd.jit import inline, routine
-from regalia.simd.lanes import Lanes, Record, load_row, splat, store
+from regalia.simd.lanes import Lanes, Record, any_lane, load_row, splat, store
 from regalia.simd.vectors import copy_rows, nlerp, store_quat, unpack_trs
 
 #: Key times are float32, so the end of a period lies a little off the time that is meant. In periods.
@@ -23,11 +23,16 @@ def blend_poses(pose: Array, other: Array, mask: Array, weight: float, nodes: in
     The first `nodes` rows hold rotations.
     """
     for row in range(len(pose)):
-        ours, theirs, alpha = unpack_trs(pose[row])[1], unpack_trs(other[row])[1], weight * mask[row, ROTATION]
-        alphas = load_row(mask, row) * weight
-        store(pose[row], load_row(pose, row) * (1.0 - alphas) + load_row(other, row) * alphas)
-        if row < nodes and 0 < alpha < 1:
-            store_quat(pose[row, ROTATION:], nlerp(ours, theirs, alpha))
+        _blend_row(pose, other, mask, weight, nodes, row)
+
+
+@inline
+def _blend_row(pose: Array, other: Array, mask: Array, weight: float, nodes: int, row: int) -> None:
+    ours, theirs, alpha = unpack_trs(pose[row])[1], unpack_trs(other[row])[1], weight * mask[row, ROTATION]
+    alphas = load_row(mask, row) * weight
+    store(pose[row], load_row(pose, row) * (1.0 - alphas) + load_row(other, row) * alphas)
+    if row < nodes and 0 < alpha < 1:
+        store_quat(pose[row, ROTATION:], nlerp(ours, theirs, alpha))
 
 
 @inline
@@ -92,10 +97,13 @@ def simulated_share(rig: CompiledRig, instance: InstanceState, block: int) -> La
     return share
 
 
-@inline
+@routine
 def blend_supplied(rig: CompiledRig, instance: InstanceState, inputs: Inputs, scratch: Scratch, alpha: float) -> None:
     """Put the entries that the caller has supplied into `scratch.pose`, as they are `alpha` through its step."""
     supplied, nodes = inputs.poses[instance.clock.number], len(rig.parents)
-    copy_rows(supplied[LAST], scratch.other_pose)
-    blend_poses(scratch.other_pose, supplied[NEXT], inputs.masks[0], alpha, nodes)
-    blend_poses(scratch.pose, scratch.other_pose, supplied[GIVEN], 1.0, nodes)
+    last, following, given, whole = supplied[LAST], supplied[NEXT], supplied[GIVEN], inputs.masks[0]
+    for row in range(len(given)):
+        if any_lane(load_row(given, row) > 0.0):
+            store(scratch.other_pose[row], load_row(last, row))
+            _blend_row(scratch.other_pose, following, whole, alpha, nodes, row)
+            _blend_row(scratch.pose, scratch.other_pose, given, 1.0, nodes, row)

@@ -52,7 +52,7 @@ def _node_to_solver(work: Record, direction: Vec) -> Vec:
 def read(kind: int, block: Record, work: Record, instance: InstanceState, scratch: Scratch) -> None:
     """Find the pivot, the limit and the target from the parent's final matrix and the node's animated transform."""
     local = block.rest
-    if block.is_animated or scratch.tick.is_supplied:
+    if block.is_animated or (scratch.tick.is_supplied and not scratch.options.supplies_animated):
         _read_local(block, work, scratch)
         local = work.local
     else:
@@ -96,8 +96,13 @@ def weakened(kind: int, block: Record, work: Record, offset: Vec, share: Lanes) 
 
 
 @routine
-def write(kind: int, block: Record, work: Record, offset: Vec, instance: InstanceState, scratch: Scratch) -> None:
-    """Apply a simulated offset to the nodes' matrices: as a rotation for pendula, and else as a translation."""
+def write(
+    kind: int, block: Record, work: Record, offset: Vec, instance: InstanceState, scratch: Scratch, to_pose: int
+) -> None:
+    """Apply a simulated offset to the nodes' matrices: as a rotation for pendula, and else as a translation.
+
+    With `to_pose`, it goes into `scratch.pose` too.
+    """
     translation, rotation = offset, (splat(vec(0.0, 0.0, 0.0)), splat(1.0))
     if kind == PENDULA:
         translation, rotation = rotation[0], _shortest_arc(load_vec(block.rod) * load_vec(work.scale), offset)
@@ -110,7 +115,7 @@ def write(kind: int, block: Record, work: Record, offset: Vec, instance: Instanc
         x, y, z, origin = load_transform(work.local)
         entries = dot(outer, x), dot(outer, y), dot(outer, z), load(work.transform[3, row]) + dot(outer, origin)
         store_quad(instance.matrices[CURRENT], block.node, row, entries)
-    if scratch.options.writes_pose or block.shares_node:
+    if to_pose or block.shares_node:
         old_translation, old_rotation, scale = unpack_trs(load_columns(scratch.pose, block.node))
         moved = old_translation + rotate(old_rotation, translation)
         v, w = normalised(multiply(old_rotation, rotation))

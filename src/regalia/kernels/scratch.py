@@ -16,6 +16,7 @@ _VEC64 = (np.float64, (3,))
 
 OPTIONS = record(
     writes_pose=np.int64,  # The simulated motion goes into `pose` too, and not only into the instance's matrices.
+    supplies_animated=np.int64,  # The caller supplies no node of a driver but those that clips move.
     keeps_blocks=np.int64,  # Each block has its own record in `blocks`, which can be read after the step.
     prefetches=np.int64,  # Another instance lies after this one, and is to be fetched into the cache meanwhile.
 )
@@ -26,7 +27,7 @@ TICK = record(
     is_fine=np.int64,  # It is one of FINE_TICKS.
     continues=np.int64,  # It is a fine tick other than the first.
     is_cut=np.int64,  # The animation has jumped since the last tick.
-    is_supplied=np.int64,  # Any node may differ from its rest, and not only those that clips move.
+    is_supplied=np.int64,  # The caller supplies some of the pose.
     down=_VEC64,  # A unit vector.
     velocity=_VEC64,  # m/s: that of solver space through the world.
     travel=_VEC64,  # m/s: further velocity that an in-place clip stands for.

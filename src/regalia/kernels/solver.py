@@ -112,7 +112,9 @@ def interpolate(rig: CompiledRig, instance: InstanceState, scratch: Scratch, alp
             if len(rig.weights):
                 share = blending.simulated_share(rig, instance, stage.first + index)
                 offset = joints.weakened(stage.kind, blocks[index], works[index], offset, share)
-            joints.write(stage.kind, blocks[index], works[index], offset, instance, scratch)
+            joints.write(
+                stage.kind, blocks[index], works[index], offset, instance, scratch, scratch.options.writes_pose
+            )
 
 
 @inline
@@ -193,7 +195,10 @@ def _finish_tick(
     offset = joints.offset_of(work)
     _keep_animated(block, state, work)
     store(state.offset, offset)
-    joints.write(kind, block, work, offset, instance, scratch)
+    # A tick is never what is shown of a supplied pose, since it lags.
+    joints.write(
+        kind, block, work, offset, instance, scratch, scratch.options.writes_pose * (1 - scratch.tick.is_supplied)
+    )
 
 
 @inline

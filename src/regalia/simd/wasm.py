@@ -50,7 +50,11 @@ def compiled(function: Callable[..., None], *parameters: type[Buffer] | type[flo
             value.linkage = llvm.Linkage.internal
     passes = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=3))
     passes.getModulePassManager().run(module, passes)
-    whole: bytes = machine.emit_object(module)
+    # A load can hold a constant offset only if that is known not to wrap. None of a kernel's does.
+    text = re.sub(
+        r"getelementptr (?:inbounds )?(?:nuw )?(?=i8, ptr %[^,]+, i32 \d)", "getelementptr inbounds nuw ", str(module)
+    )
+    whole: bytes = machine.emit_object(llvm.parse_assembly(text))
     return whole[:_HEADER] + b"".join(section for section in _sections(whole) if section[0] != _CUSTOM)
 
 

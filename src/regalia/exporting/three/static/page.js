@@ -54,7 +54,7 @@ const floor = new THREE.Mesh(
 floor.receiveShadow = true;
 
 export const camera = new THREE.PerspectiveCamera(35, 1, 0.05 * rig.size, 60 * rig.size);
-camera.position.set(3.2, 0.9, -0.6).multiplyScalar(rig.size);
+camera.position.set(2.7, 0.9, -1.8).multiplyScalar(rig.size);
 const orbit = new OrbitControls(camera, canvas);
 orbit.target.set(0, 0.5 * rig.size, 0);
 orbit.enablePan = false;
@@ -112,7 +112,8 @@ control("followers").oninput = () => {
   }
   while (followers.length < count) {
     const runner = new Runner(gltf, rig);
-    const [turn, distance] = [2.4 * followers.length + 3, 0.9 * rig.size * Math.sqrt(followers.length + 1)];
+    // They stand on the far side, spread as seeds are in a sunflower.
+    const [turn, distance] = [((2.4 * followers.length) % Math.PI) - 2.6, rig.size * Math.sqrt(followers.length + 1)];
     runner.body.position.setFromCylindricalCoords(distance, turn, 0).add(hero.body.position);
     runner.body.rotation.copy(hero.body.rotation);
     followers.push(runner);

@@ -5,7 +5,7 @@
 //   mixer.update(seconds);
 //   live.update(seconds);
 
-/** @import { AnimationClip, AnimationMixer, Object3D, Vector3 } from "three" */
+/** @import { AnimationClip, AnimationMixer, Object3D, Quaternion, Vector3 } from "three" */
 
 /**
  * @typedef {object} ClipInfo
@@ -460,7 +460,8 @@ export class LiveCharacter {
       } else {
         blendRotations(written, at, baked, f32, live + 3, weight);
       }
-      quaternion.set(written[at], written[at + 1], written[at + 2], written[at + 3]);
+      if (weight > 0) setQuietly(quaternion, written, at);
+      else quaternion.fromArray(written, at);
       at += 4;
     }
   }
@@ -477,6 +478,19 @@ function markedObjects(/** @type {Object3D} */ root, /** @type {string} */ id) {
     pending.push(...object.children);
   }
   return objects;
+}
+
+/**
+ * Set a quaternion without its object's Euler angles, which nothing draws from, and which take a fifth of a step.
+ * @param {Quaternion} quaternion @param {Float64Array} values @param {number} at
+ */
+function setQuietly(quaternion, values, at) {
+  if (!("_x" in quaternion)) return void quaternion.fromArray(values, at);
+  const fields = /** @type {Record<string, number>} */ (/** @type {unknown} */ (quaternion));
+  fields._x = values[at];
+  fields._y = values[at + 1];
+  fields._z = values[at + 2];
+  fields._w = values[at + 3];
 }
 
 /** A mesh of several materials is a group, whose children have the weights. @param {Object3D} object */
