@@ -13,3 +13,5 @@ selection = regalia.Selection(material=["*"], joint=["*"], box=regalia.Box(low=(
 cloth = regalia.ClothAttachment(name="cape", mesh=["flag"], select=selection, double_sided=True, weight={"*": 0.5})
 flag = regalia.SkinAttachment(name="flag", model=Path(__file__).parent / "flag.toml", joints={"prop": "head"})
 regalia.load(regalia.Definition(base=BODY, attachments=[flag, cloth], joins=True, follows={"Walk": ["W*"]}))
+free = regalia.load(regalia.Definition(base=BODY, attachments=[tail], plant_feet=False))
+regalia.export(free, "game", target="three", name="body", clips="Walk", fps=30, loop=None, settle=1, progress=None)

@@ -365,16 +365,11 @@ def served():
 def test_in_the_page_a_cape_flies_and_swings_forward_at_a_sudden_stop(browser, served):
     judges.need(threejs.has_three(), "three.js, which installing Regalia takes from npm")
     knight, name, clip = regalia.load(rigs.EXAMPLE / "knight.toml", solver="rods"), "Sir 'A&amp;B' {name}", "<b>Run</b>"
-    model = knight.model
-    regalia.write(
-        dataclasses.replace(
-            model, clips=tuple(dataclasses.replace(each, name=clip) for each in model.clips if each.name == "Run")
-        ),
-        "more.glb",
-    )
-    regalia.export(
-        regalia.load(rigs.EXAMPLE / "knight.toml", solver="rods", clips="more.glb"), "out", target="three", name=name
-    )
+    run = next(each for each in knight.model.clips if each.name == "Run")
+    regalia.write(dataclasses.replace(knight.model, clips=(dataclasses.replace(run, name=clip),)), "more.glb")
+    regalia.export(knight, "out", target="three", clips="Run")
+    regalia.export(regalia.load(knight.definition, clips="more.glb", solver="rods"), "out", target="three", name=name)
+    Path("out/manual.js").write_text((judges.ROOT / "docs/three.md").read_text().split("```js")[1].split("```")[0])
     faults = []
     with browser.new_context(viewport={"width": 640, "height": 400}, device_scale_factor=0.5) as window:
         page = window.new_page()
@@ -401,6 +396,7 @@ def test_in_the_page_a_cape_flies_and_swings_forward_at_a_sudden_stop(browser, s
         assert page.evaluate("hem(2), game.draw(), game.followers.length") == 2
         picture = np.asarray(Image.open(io.BytesIO(page.screenshot())))[..., :3].astype(int)
         assert (page.title(), page.inner_text("h1")) == (name, name)
+        page.evaluate("async () => (await import('./manual.js')).frame(1 / 60)")
         assert clip in page.inner_text("#run")
     assert faults == []
     assert np.mean(running) < standing - 0.1
