@@ -63,6 +63,12 @@ def test_sleeves_in_an_a_pose_go_on_arms_in_a_t_pose(names):
     assert gaps(worn(figures.built(layout)[0]), 1).max() < 0.01
 
 
+def test_a_part_that_shares_its_trunk_s_names_still_has_its_sleeves_matched():
+    layout = "m:Spine2 - 0 132 0; upperarm_{s} ^ 18 142 0; lowerarm_{s} ^ 37 123 -1; hand_{s} ^ 56 104 0"
+    matches = describe(worn(figures.built(layout)[0]))["loose_matches"]["part"]
+    assert (len(matches), matches["upperarm_l"], matches["hand_r"]) == (6, "m:LeftArm", "m:RightHand")
+
+
 def test_the_gloves_of_a_shorter_body_are_matched_by_their_names():
     layout = "hand_{s} - 72 142 0;" + figures.fingers("*_0#_{s}", "hand_{s}", figures.FIVE.lower())
     character = worn(disguises.moved(figures.built(layout)[0], scale=0.9), scale=1)
@@ -82,8 +88,12 @@ def test_a_definition_may_still_name_a_joint_that_was_matched():
         "m:Hips - 0 98 0; a{S} ^ 9 92 6; b{S} ^ 9 51 7; c{S} ^ 9 12 7",
         "m:Spine2 - 0 132 0; a ^ 0 146 -6; b ^ 0 120 -12; c ^ 0 98 -14",
         "m:LeftForeArm - 45 142 -1; wrist_cuff_l ^ 70 141 0; b ^ 70 120 0",
+        "m:Spine2 - 0 132 0; wing_arm_{S} ^ 8 140 -10; wing_forearm_{S} ^ 40 155 -20; wing_hand_{S} ^ 70 150 -20",
+        "m:Hips - 0 98 0; skirt_thigh_{S} ^ 18 92 0; skirt_knee_{S} ^ 22 55 0; skirt_ankle_{S} ^ 25 15 0",
+        "m:Hips - 0 98 0; coat0{S} ^ 10 93 -1; coat1{S} ^ 10 52 -1; coat2{S} ^ 10 25 -10",
+        "m:Spine2 - 0 132 0; snake1 ^ 10 146 -6; snake_head ^ 20 160 0",
     ],
-    ids=["skirt", "tight skirt", "cape", "cuff"],
+    ids=["skirt", "tight skirt", "cape", "cuff", "wings", "skirt with knees", "coat tails", "snake"],
 )
 def test_joints_of_cloth_near_the_body_are_left_alone(layout):
     assert describe(worn(figures.built(layout)[0]))["loose_matches"] == {}

@@ -6,6 +6,7 @@ Lengths are fractions of the base's height.
 import dataclasses
 import itertools
 import math
+import string
 from collections.abc import Sequence
 
 import numpy as np
@@ -14,7 +15,9 @@ from regalia.assembly.limb_skin import INSIDE, LimbSkin
 from regalia.assembly.matching import Matching
 from regalia.maths import transforms
 from regalia.maths.arrays import Floats
+from regalia.model import names
 from regalia.model.humanoid import ARM, LEG, SIDES, Humanoid
+from regalia.model.humanoid.hints import hint
 from regalia.model.humanoid.partial import partial_roles
 
 #: Two rigs for one body put a joint within this of each other.
@@ -23,6 +26,8 @@ _NEAR = 0.045
 _IN_REACH = 0.3
 #: A limb is the same in another pose if it is turned by less than this, and as long to within this factor.
 _TURNED, _LONGER = math.radians(60), 1.25
+#: Words that all the joints of one branch of a body may have in common.
+_OF_A_BODY = {"l", "r", "left", "right", "arm", "leg", "spine", "chest", "neck", ""}
 
 
 def with_places(matching: Matching, humanoid: Humanoid, units: Sequence[float]) -> Matching:
@@ -55,6 +60,7 @@ class _Search:
         # Any rig may have a root at its origin, which says nothing.
         self._body = {node for node in body if transforms.length(self._ours[node]) > INSIDE}
         self._pairs = dict(matching.pairs)
+        self._things = self._find_things()
         self._named = self._by_name(named)
         self._pairs |= self._named
         self._descend(-1, -1, self._theirs)
@@ -64,12 +70,31 @@ class _Search:
     def distances(self, pairs: dict[int, int]) -> Floats:
         return transforms.length(self._theirs[list(pairs)] - self._ours[list(pairs.values())])
 
+    def _find_things(self) -> set[int]:
+        """The joints of wings, coat tails and the like, on a part that names some of the body as the base does.
+
+        Such a branch has one word in all its names, as `wing_arm` and `wing_hand` do, that the part's body lacks.
+        """
+        part, base, pairs = self._part, self._matching.base, self._matching.pairs
+        if self._body.isdisjoint(pairs.values()):
+            return set()
+        words = [{word.rstrip(string.digits) for word in names.words(node.name)} for node in part.nodes]
+        # A pair that a definition gives, such as `wing_root` to the chest, does not show how the part names a body.
+        alike = (node for node in pairs if words[node] & hint(base.nodes[pairs[node]].name).words)
+        common, found = _OF_A_BODY.union(*(words[node] for node in alike)), set[int]()
+        for top in (node for node in part.joints - pairs.keys() if part.nodes[node].parent in pairs):
+            branch = part.joints.intersection(part.subtree(top))
+            if len(branch) > 1 and set.intersection(*(words[node] for node in branch)) - common:
+                found |= branch
+        return found
+
     def _by_name(self, named: dict[str, int]) -> dict[int, int]:
         roles, taken, found = self._humanoid.roles, set(self._pairs.values()), {}
         for role, node in named.items():
             target, above = roles.get(role, -1), self._pairs.get(self._matching.matched_above(node), -1)
             # Below a limb's joint that shares its name with the base's, other names are things such as cuffs.
-            is_free = above < 0 or above in self._humanoid.spine or above not in self._body or _is_finger(role)
+            is_on_limb = above in self._body and above not in self._humanoid.spine
+            is_free = _is_finger(role) or not (is_on_limb or node in self._things)
             if target >= 0 and is_free and target not in taken and node not in self._pairs:
                 found[node] = target
         return {n: t for (n, t), far in zip(found.items(), self.distances(found), strict=True) if far < _IN_REACH}
@@ -131,6 +156,7 @@ class _Search:
             return {}
         part, found, skin = self._part, self._found, LimbSkin(self._matching, self._humanoid, self.unit)
         inside = {node for node, distance in zip(found, self.distances(found), strict=True) if distance < INSIDE}
+        inside -= self._things
         sure = set(self._named) | {node for node, target in found.items() if self._is_sleeve(skin, node, target)}
         for node in inside:
             if (above := self._above(node)) in inside and math.dist(self._theirs[node], self._theirs[above]) > INSIDE:
