@@ -93,3 +93,10 @@ def test_limbs_point_as_the_source_s_and_planted_feet_stay(path):
         slide = max(gaits.slides(planted, spans), default=0)
         faults |= {name: (angle, slide)} if angle >= 5 or slide >= 0.01 else {}
     assert faults == {}
+
+
+def test_a_foot_that_is_drawn_in_close_to_the_hips_stays_above_the_floor():
+    source = with_one_clip(read("gltf/kaykit/Knight.glb"), "Sit_Floor_StandUp")
+    base = read("gltf/quaternius/body/Superhero_Female_FullBody.gltf")
+    clip = borrow(source, base, Location(None), {}, {}, plant_feet=True).clips[0]
+    assert gaits.places(base, find_humanoid(base).roles, clip, np.arange(30) / 30)["leftToes"][:, 1].min() > 0

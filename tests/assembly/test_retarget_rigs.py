@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose
 import regalia
 from regalia import RegaliaError, RegaliaWarning
 from regalia.maths import transforms
+from regalia.model import Track
 from regalia.pipeline.describe import describe
 
 import disguises
@@ -76,14 +77,70 @@ def test_the_pose_in_which_a_base_is_saved_changes_nothing(kind):
     assert_allclose(moved_joints(dataclasses.replace(model, nodes=nodes), source, roles.values()), expected, atol=1e-4)
 
 
+def in_last_frame(source):
+    last = {(track.node, track.path): tuple(track.keys[-1].tolist()) for track in source.clips[0].tracks}
+    nodes = [
+        dataclasses.replace(n, **{p: v for (i, p), v in last.items() if i == at}) for at, n in enumerate(source.nodes)
+    ]
+    return dataclasses.replace(source, nodes=tuple(nodes))
+
+
+def without_skin(source):
+    return dataclasses.replace(disguises.bare(source), clips=source.clips)
+
+
+def with_tracks(source, tracks):
+    return dataclasses.replace(source, clips=(dataclasses.replace(source.clips[0], tracks=tuple(tracks)),))
+
+
+@pytest.mark.parametrize(
+    "save",
+    [
+        in_last_frame,
+        lambda source: without_skin(in_last_frame(source)),
+        lambda source: with_tracks(without_skin(in_last_frame(source)), source.clips[0].tracks[:4]),
+    ],
+    ids=["with its skin", "with no skin", "with tracks left out"],
+)
+def test_a_rig_s_own_pose_is_kept_though_it_floats_and_slides_its_joints(save):
+    model = figures.built(figures.HUMANOIDS["unreal"])[0]
+    names = [node.name for node in model.nodes]
+    source = with_clip(model, {"thigh_l": (-40, 0, 0), "calf_l": (70, 0, 0), "thigh_r": (20, 0, 0), "head": (0, 40, 0)})
+    slides = {"pelvis": (0, 0.15, 0), "ik_foot_l": (0, 0.3, 0.2)}
+    slides |= {} if save is in_last_frame else {"thigh_l": (0.03, 0.03, 0), "upperarm_r": (0, 0.05, 0)}
+    tracks = [dataclasses.replace(t, values=t.values[[1, 1]]) for t in source.clips[0].tracks[:4]]
+    for name, slide in slides.items():
+        place = np.add(model.nodes[names.index(name)].translation, slide)
+        tracks.append(Track(names.index(name), "translation", np.float32([0, 1]), np.float32([place, place])))
+    source = with_tracks(source, tracks)
+    saved_source = save(source)
+    # An IK target that the clip does not move follows its limb.
+    moved = {track.node for track in saved_source.clips[0].tracks}
+    kept = [node for node, name in enumerate(names[:-1]) if node in moved or not name.startswith("ik_")]
+    worlds = moved_joints(model, saved_source, [names[node] for node in kept])
+    assert_allclose(worlds, in_last_frame(source).rest_world[kept], atol=1e-5)
+
+
+def test_a_stepped_clip_holds_each_pose_until_the_next():
+    source = with_clip(human(), BEND, travel=(0, 0, 0.5))
+    source = with_tracks(source, (dataclasses.replace(t, interpolation="STEP") for t in source.clips[0].tracks))
+    moved_joints(human("unreal", legs=0.3, axes=1), source, [])
+    first, held, last = (Gltf("out.glb").worlds("Move", time) for time in (0, 0.99, 1))
+    assert_allclose(held, first, atol=1e-6)
+    assert np.abs(last - first).max() > 0.3
+
+
+def test_a_mirrored_base_is_a_warning():
+    model = figures.built(figures.HUMANOIDS["synty"])[0]
+    root = dataclasses.replace(model.nodes[0], scale=(-1.0, 1.0, 1.0))
+    with pytest.warns(RegaliaWarning, match="in the base, its toes point backwards"):
+        moved_joints(dataclasses.replace(model, nodes=(root, *model.nodes[1:])), with_clip(human(), BEND), [])
+
+
 def test_a_beast_s_clips_are_not_displaced_by_the_pose_of_their_file():
     deer = figures.built(figures.OTHERS["deer"])[0]
     source = with_clip(deer, {node.name: (10, 0, 0) for node in deer.nodes[:-1]}, travel=(0, 0, 2))
-    last = {(track.node, track.path): tuple(track.keys[-1].tolist()) for track in source.clips[0].tracks}
-    nodes = [
-        dataclasses.replace(n, **{p: v for (i, p), v in last.items() if i == at}) for at, n in enumerate(deer.nodes)
-    ]
-    source = dataclasses.replace(disguises.bare(dataclasses.replace(deer, nodes=tuple(nodes))), clips=source.clips)
+    source = without_skin(in_last_frame(source))
     assert_allclose(moved_joints(deer, source, ["rump"])[0, :3, 3], [0, 1, 1.6], atol=1e-5)
 
 

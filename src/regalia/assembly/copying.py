@@ -9,7 +9,9 @@ from regalia.assembly.matching import Matching
 from regalia.maths import transforms
 from regalia.maths.arrays import Bools, Floats
 from regalia.model import Clip, Model, Track
-from regalia.model.humanoid.reference_pose import Reference
+from regalia.model.humanoid import ARM, LEG, SIDES, find_humanoid
+from regalia.model.humanoid.reference_pose import BIND, Reference
+from regalia.model.influences import weighted_joints
 from regalia.model.key_poses import world_of
 from regalia.model.skeleton import trunk
 
@@ -17,6 +19,8 @@ from regalia.model.skeleton import trunk
 _POSED = math.radians(2)
 #: Two figures stand on different spots if those are this many leg lengths apart.
 _APART = 0.2
+#: Two exports of one rig agree on a bone to within the first fraction of it. A pose may stretch it by the second.
+_EXACT, _STRETCH = 1e-3, 0.05
 
 
 class Copying:
@@ -35,9 +39,17 @@ class Copying:
         self._travelling = {node for node in pairs if pairs[node] in carriers or matching.matched_above(node) < 0}
         self._unit = matching.size_ratio() or 1.0
         # IK targets beside a body are wherever the saved pose has them, so they say nothing of its build.
-        body = set(source.subtree(references[0].humanoid.spine[0]) if references else pairs) - self._travelling
-        is_posed = bool(references and references[0].is_estimate)
-        self.is_same_build = _bones_agree(matching, body) or (is_posed and _keys_agree(matching, body))
+        body = set(source.subtree(references[0].humanoid.spine[0])[1:] if references else pairs) - self._travelling
+        if references and BIND in (each.evidence for each in references) and (weighted := weighted_joints(base)):
+            body = {node for node in body if pairs.get(node) in weighted}  # Nor do controls inside it.
+        is_estimate = bool(references and references[0].is_estimate)
+        self.is_posed_copy = is_posed_copy(matching, self._poses[1])
+        self.is_same_build = (
+            self.is_posed_copy or _bones_agree(matching, body) or (is_estimate and _keys_agree(matching, body))
+        )
+        is_either_posed = not all(each.is_saved for each in references or ())
+        #: Nodes whose saved places and scales may be those of a frame. No bind matrix corrects those of IK targets.
+        self._posed = pairs.keys() - self._travelling if self.is_same_build and is_either_posed else set()
         self._travel_scale = self._unit
         hips = max((node for node in pairs if pairs[node] in carriers), key=pairs.__getitem__, default=-1)
         if hips >= 0 and not self.is_same_build:
@@ -60,7 +72,8 @@ class Copying:
         if not references:
             return np.zeros(3) if is_posed else None
         theirs, ours = references
-        if any(node.skin for node in source.nodes) or (theirs.is_saved and not is_posed):
+        is_as_bound = any(node.skin for node in source.nodes) and BIND not in (theirs.evidence, ours.evidence)
+        if is_as_bound or (theirs.is_saved and not is_posed):
             return None
         shift = ours.spot - theirs.spot * self._unit
         return np.asarray(shift * (transforms.length(shift) > _APART * ours.leg))
@@ -95,12 +108,14 @@ class Copying:
     def _moved(self, track: Track) -> Track | None:
         """The track on the character; nothing for one that would only set a bone's length."""
         target = self._matching.pairs[track.node]
+        if self.is_posed_copy:
+            return dataclasses.replace(track, node=target)
         theirs, ours = self._matching.part.nodes[track.node], self._matching.base.nodes[target]
         rotation, scale = self._parents[track.node]
         values = track.values
         if track.path == "rotation" and rotation[3] < 1 - 1e-12:
             values = transforms.multiply(rotation, values)
-        elif track.path == "scale" and min(map(abs, theirs.scale)) > 1e-9:
+        elif track.path == "scale" and track.node not in self._posed and min(map(abs, theirs.scale)) > 1e-9:
             if not np.allclose(ours.scale, theirs.scale, rtol=1e-4):
                 values = values * np.divide(ours.scale, theirs.scale)
         elif track.path == "translation":
@@ -117,14 +132,61 @@ class Copying:
         """The translation of a node of the source that is to put its match where that stands."""
         matching, (their_world, our_world) = self._matching, self._worlds
         target, parent, above = matching.pairs[node], matching.part.nodes[node].parent, matching.matched_above(node)
-        if self._shift is None:
+        if self._shift is None and node not in self._posed:
             return np.asarray(self._poses[0][node, :3])
-        place = (our_world[target, :3, 3] - self._shift) / self._unit
+        place = (our_world[target, :3, 3] - (0 if self._shift is None else self._shift)) / self._unit
         if above >= 0:  # It is as far from that joint, along that joint's axes.
             ours = our_world[matching.pairs[above]]
             offset = (our_world[target, :3, 3] - ours[:3, 3]) @ transforms.orientation(ours) / self._unit
             place = their_world[above, :3, 3] + transforms.orientation(their_world[above]) @ offset
         return transforms.transform_points(np.linalg.pinv(their_world[parent]), place) if parent >= 0 else place
+
+
+def is_posed_copy(matching: Matching, pose: Floats) -> bool:
+    """Whether a source with no skin is the base's own skeleton, saved in another pose than `pose` (nodes, 10).
+
+    Its keys are then right as they are. This is told from where each joint lies in its parent, which a pose leaves
+    alone, so it holds too for a figure that never stands.
+    """
+    source, base, pairs = matching.part, matching.base, matching.pairs
+    if not pairs or any(node.skin for node in source.nodes):
+        return False
+    worlds = [np.concatenate([world, [np.eye(4)]]) for world in (source.rest_world, world_of(base, pose))]
+    for node, target in pairs.items():
+        parent, our_parent = source.nodes[node].parent, base.nodes[target].parent
+        if matching.matched_above(node) < 0:
+            hangs_alike = _is_same_space(worlds[0][parent], worlds[1][our_parent])
+        else:
+            hangs_alike = pairs.get(parent) == our_parent
+        if not hangs_alike:
+            return False
+
+    carriers, sizes = set(trunk(base)), transforms.length(pose[:, :3])
+    nodes = [node for node in pairs if pairs[node] not in carriers and matching.matched_above(node) >= 0]
+    shortest = _STRETCH * np.median(sizes[[pairs[node] for node in nodes]]) if nodes else 0
+    nodes = [node for node in nodes if sizes[pairs[node]] > shortest]
+    targets = [pairs[node] for node in nodes]
+    differences = transforms.length(source.rest[nodes, :3] - pose[targets, :3]) / sizes[targets]
+    if 2 * np.sum(differences < _EXACT) <= len(nodes):
+        return False
+
+    # Animators also slide joints: shoulders and hips, and those with no role, such as the ones that hold props.
+    sliding = {pairs.get(t.node) for clip in source.clips for t in clip.tracks if t.path == "translation" and t.moves}
+    if humanoid := find_humanoid(base):
+        sliding |= set(targets).difference(humanoid.roles.values())
+        sliding |= {humanoid.roles[side + limb[0]] for side in SIDES for limb in (ARM, LEG)}
+    if not sliding.issuperset(np.compress(differences > _STRETCH, targets).tolist()):
+        return False
+    # Joints that are turned while their bones point the same way have other axes, and hold no other pose.
+    theirs, ours = (
+        world[each, :3, 3] - world[model.parents[each], :3, 3]
+        for model, world, each in ((source, worlds[0], nodes), (base, worlds[1], targets))
+    )
+    return bool(transforms.angle_between(theirs, ours)[differences < _STRETCH].max() > _POSED)
+
+
+def _is_same_space(first: Floats, second: Floats) -> bool:
+    return bool(np.abs(first - second).max() < _EXACT * np.abs(second[:3, :3]).max())
 
 
 def _bones_agree(matching: Matching, body: set[int]) -> bool:

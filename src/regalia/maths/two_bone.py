@@ -16,13 +16,13 @@ def reach(start: Floats, middle: Floats, end: Floats, goal: Floats, pole: Floats
     upper, lower = transforms.length(middle - start), transforms.length(end - middle)
     line, wanted_line = transforms.unit(end - start), transforms.unit(goal - start)
     distance = np.clip(transforms.length(goal - start), np.abs(upper - lower) + 1e-9 * upper, upper + lower)
-    along = (distance**2 + upper**2 - lower**2) / (2 * distance)
+    along = (distance**2 + upper**2 - lower**2) / np.maximum(2 * distance, 1e-30)
     out = np.sqrt(np.maximum(upper**2 - along**2, 0))
 
     # The pole counts for as much as the limb is to be bent further, so a bend that is noise cannot lead it astray.
     bend = _across(middle - start, line)
     further = np.maximum(out - transforms.length(bend), 0)
-    straightness = np.clip(1 - transforms.length(bend) / (0.1 * upper), 0, 1)
+    straightness = np.clip(1 - transforms.length(bend) / np.maximum(0.1 * upper, 1e-30), 0, 1)
     pull = 4 * (further * straightness)[..., None] * transforms.unit(_across(pole, line))
     side = transforms.unit(bend + pull, transforms.perpendicular(line))
 

@@ -19,6 +19,8 @@ _STANDS, _LIES = math.radians(30), math.radians(60)
 _ASTRAY = math.radians(45)
 #: What stays within this many leg lengths of the floor, such as a shadow or a stand, need not follow the body.
 _ON_FLOOR = 0.1
+#: Toes point backwards if they are this many leg lengths behind the ankle.
+_BEHIND = 0.05
 
 
 def doubts_of_roles(reference: Reference, key: str) -> Iterator[str]:
@@ -33,6 +35,10 @@ def doubts_of_roles(reference: Reference, key: str) -> Iterator[str]:
     arms, legs = (posture.across(humanoid, reference.places, limb[0]) for limb in (ARM, LEG))
     if arms @ legs < 0:
         yield f"its left arm is on the side of its right leg. Correct `{key}`"
+    elif posture.has_pair(humanoid, LEG[2]) and posture.has_pair(humanoid, "Toes"):
+        feet = posture.pair(humanoid, reference.places, "Toes") - posture.pair(humanoid, reference.places, LEG[2])
+        if (feet @ reference.axes[:, 2]).max() < -_BEHIND * reference.leg:
+            yield f"its toes point backwards, so it is mirrored or its sides are misnamed. Swap the sides in `{key}`"
 
 
 def left_behind(reference: Reference, moved: Collection[int]) -> list[str]:

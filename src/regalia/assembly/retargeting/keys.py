@@ -36,7 +36,9 @@ class Keying:
         rotations = transforms.multiply(relative, self._rows.reference.pose[self._rows.nodes, None, 3:7])
         return transforms.rotate(undone, offsets) @ self._to_parent, rotations
 
-    def tracks(self, frames: Frames, before: Frames | None, always: Collection[tuple[int, str]]) -> list[Track]:
+    def tracks(
+        self, frames: Frames, before: Frames | None, always: Collection[tuple[int, str]], interpolation: str
+    ) -> list[Track]:
         """Those that `always` names, and those that differ from the frames `before`, or else from the saved pose."""
         reference, nodes = self._rows.reference, self._rows.nodes
         translations, rotations = self.local(frames)
@@ -47,7 +49,7 @@ class Keying:
         rotations = transforms.continuous(rotations.swapaxes(0, 1)).swapaxes(0, 1)
         times = frames.times.astype(np.float32)
         return [
-            Track(node, path, times, np.ascontiguousarray(values[row], np.float32))
+            Track(node, path, times, np.ascontiguousarray(values[row], np.float32), interpolation)
             for path, values, differences in (("translation", translations, moved), ("rotation", rotations, turned))
             for row, node in enumerate(nodes)
             if differences[row] > _UNCHANGED or (node, path) in always

@@ -4,13 +4,14 @@ import math
 
 import numpy as np
 
+from regalia.assembly.copying import is_posed_copy
 from regalia.assembly.matching import Matching
 from regalia.assembly.retargeting.alignment import alignments
 from regalia.maths import transforms
 from regalia.maths.arrays import Floats
 from regalia.model.humanoid import ARM, LEG, NEEDED, SIDES
 from regalia.model.humanoid.limb_bones import limb_bones
-from regalia.model.humanoid.reference_pose import Reference
+from regalia.model.humanoid.reference_pose import BIND, Reference
 
 #: Joints of one kind of skeleton have the same axes to within this angle, once their bones are aligned.
 #: The second is for a pose that is an estimate.
@@ -21,14 +22,16 @@ _SAME_AIM = math.radians(3)
 
 def is_same_kind(matching: Matching, source: Reference, target: Reference) -> bool:
     theirs, ours, pairs = source.humanoid, target.humanoid, matching.pairs
+    above = {node for role in NEEDED for node in source.model.ancestors(theirs.roles[role])}
+    if any(t.node in above and t.node not in pairs and t.moves for clip in source.model.clips for t in clip.tracks):
+        return False
+    if all(theirs.roles[role] in pairs for role in NEEDED) and is_posed_copy(matching, target.pose):
+        return True
     if any(pairs.get(theirs.roles[role]) != ours.roles[role] for role in (*NEEDED, "hips")):
         return False
     if any((ours.roles[role] in ours.loose) != (theirs.roles[role] in theirs.loose) for role in NEEDED):
         return False
     if len(ours.spine) != len(theirs.spine) or matching.axes_differ() or source.up @ target.up < 0.5:
-        return False
-    above = {node for role in NEEDED for node in source.model.ancestors(theirs.roles[role])}
-    if any(t.node in above and t.node not in pairs and t.moves for clip in source.model.clips for t in clip.tracks):
         return False
     if not source.is_estimate:
         return (target.axes @ source.axes.T).trace() > 2 and _roll(matching, source, target) < _SAME_AXES
@@ -46,7 +49,9 @@ def _roll(matching: Matching, source: Reference, target: Reference) -> float:
     """The largest angle between the axes of a limb's joint in the two rigs, once their bones are aligned."""
     roles, pairs, fixed = source.humanoid.roles, matching.pairs, alignments(source, target, level_feet=False)
     nodes = [roles[role] for role in NEEDED] + source.model.ancestors(roles[NEEDED[-1]])
-    nodes = [node for node in nodes if node in pairs]
+    # Controls above the hips keep the saved pose, whatever the bind matrices say.
+    posed = source.model.ancestors(source.humanoid.spine[0]) if BIND in (source.evidence, target.evidence) else []
+    nodes = [node for node in nodes if node in pairs and node not in posed]
     aligned = [transforms.multiply(fixed.get(pairs[n], transforms.IDENTITY), target.rotations[pairs[n]]) for n in nodes]
     return float(transforms.rotation_angle(aligned, source.rotations[nodes]).max())
 

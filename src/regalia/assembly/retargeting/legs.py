@@ -7,7 +7,8 @@ from regalia.maths import transforms, two_bone
 from regalia.maths.arrays import Floats
 from regalia.model.humanoid import LEG, SIDES
 
-#: A leg is folded to no less than this fraction of its length, unless it is already.
+#: The hips keep this fraction of a leg's length from a planted foot, unless they are nearer already.
+#: A foot that swings folds its leg up to twice as tightly, rather than dip into the floor.
 _FOLDED = 0.4
 #: The hips are drawn towards each foot in turn this many times.
 _ROUNDS = 8
@@ -22,9 +23,9 @@ def reach_with_legs(frames: Frames, ankles: Floats, shifts: Floats, bearing: Flo
     thighs, knees = (frames.places[rows.pair(role)] for role in LEG[:2])
     goals, legs = ankles + shifts, ankles - thighs
     spans, straight = transforms.length(legs), transforms.length(knees - thighs) + transforms.length(ankles - knees)
-    shortest = np.minimum(spans, _FOLDED * straight)
+    folded = np.minimum(spans, _FOLDED * straight)
 
-    def out_of_reach(starts: Floats, longest: Floats) -> Floats:
+    def out_of_reach(starts: Floats, longest: Floats, shortest: Floats = folded) -> Floats:
         distances = transforms.length(goals - starts)
         return transforms.unit(goals - starts) * (distances - np.clip(distances, shortest, longest))[..., None]
 
@@ -45,7 +46,7 @@ def reach_with_legs(frames: Frames, ankles: Floats, shifts: Floats, bearing: Flo
         moved = moved.mean(0) + transforms.unit(moved - moved.mean(0)) * half_width
     _move_pelvis(frames, thighs, moved)
 
-    goals -= out_of_reach(moved, straight)
+    goals -= out_of_reach(moved, straight, folded / 2)
     for side, end, goal in zip(SIDES, moved + legs, goals, strict=True):
         thigh, shin, foot = (humanoid.roles.get(side + role, -1) for role in LEG)
         forward = transforms.rotate(frames.change(thigh), rows.reference.axes[:, 2])

@@ -14,7 +14,7 @@ from regalia.assembly.retargeting.hips import place_hips
 from regalia.assembly.retargeting.keys import Keying, held_pose
 from regalia.assembly.retargeting.planting import Planting
 from regalia.assembly.retargeting.root import find_root, move_root
-from regalia.assembly.retargeting.sampling import Sampler, key_times
+from regalia.assembly.retargeting.sampling import Sampler, is_stepped, key_times
 from regalia.assembly.retargeting.twist import find_twists, share_rolls
 from regalia.errors import listing
 from regalia.model import Clip, Track
@@ -73,13 +73,16 @@ class Retargeting:
     def _copied(self, clip: Clip) -> Clip:
         if not self.copying:
             return dataclasses.replace(clip, tracks=())
-        if (self._source.is_saved and self._target.is_saved) or not self._moves_legs(clip):
+        is_posed = self.copying.is_posed_copy or not (self._source.is_saved and self._target.is_saved)
+        if not is_posed or not self._moves_legs(clip):
             return self.copying.clip(clip)
         # One of the two is saved in a pose, so a joint with no track would rest differently in each.
-        saved, tracks = self._target.model.rest, self._source.model.rest.copy()
-        tracks[list(self._pairs), :3] = saved[list(self._pairs.values()), :3]
-        theirs = saved[[self._pairs.get(node, 0) for node in range(len(tracks))]]
-        held = held_pose(theirs, tracks, self._pairs, clip.start)
+        saved, theirs = self._target.model.rest, self._source.model.rest
+        ours = saved[[self._pairs.get(node, 0) for node in range(len(theirs))]]  # Numbered as the source's nodes.
+        held = held_pose(ours, theirs, self._pairs, clip.start)
+        # Hips that are saved in a crouch must stay down too. Other bones keep the character's lengths.
+        hips = self._source.humanoid.spine[0] if not self._source.is_saved else -1
+        held = [track for track in held if track.path == "rotation" or track.node == hips or self.copying.is_posed_copy]
         copy = self.copying.clip(_over(held, clip, clip.tracks))
         others = set(range(len(saved))) - set(self._pairs.values())
         return _over(held_pose(saved, self._target.pose, others, clip.start), copy, copy.tracks)
@@ -108,7 +111,7 @@ class Retargeting:
                 self._stand(ours, theirs, planting)
             share_rolls(ours, self._twists)
             move_helpers(ours, self._helpers)
-            made.append(self._keyed(copy, keying, ours, before))
+            made.append(self._keyed(copy, keying, ours, before, "STEP" if is_stepped(clip, self.used) else "LINEAR"))
             astray += [clip.name] if doubts.is_astray(ours, theirs) else []
         self._doubt(astray)
         return made
@@ -121,15 +124,15 @@ class Retargeting:
         if self._has_own_root or (self._root >= 0 and self._places_hips):
             move_root(ours, self._root, theirs, self._their_root, may_take_from_hips=self._has_own_root)
 
-    def _keyed(self, copy: Clip, keying: Keying, frames: Frames, before: Frames | None) -> Clip:
+    def _keyed(self, copy: Clip, keying: Keying, frames: Frames, before: Frames | None, interpolation: str) -> Clip:
         if before:
-            return _over(copy.tracks, copy, keying.tracks(frames, before, ()))
+            return _over(copy.tracks, copy, keying.tracks(frames, before, (), interpolation))
         # A joint that follows the source always has a track, so that clips blend alike whatever they move.
         always = {(self._target.humanoid.spine[0], "translation"), *((node, "rotation") for node in self._leaders)}
         model, rows = self._target.model, set(self._ours.nodes)
         held = held_pose(model.rest, self._target.pose, set(range(len(model.nodes))) - rows, frames.times[0])
         kept = [track for track in copy.tracks if track.node not in rows or track.path == "weights"]
-        return _over([*held, *kept], copy, keying.tracks(frames, None, always))
+        return _over([*held, *kept], copy, keying.tracks(frames, None, always, interpolation))
 
     def _doubt(self, astray: list[str]) -> None:
         source, target = self._source, self._target

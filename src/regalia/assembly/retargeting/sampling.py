@@ -18,13 +18,20 @@ _SPARSE = 0.05
 _CHUNK = 1024
 
 
+def is_stepped(clip: Clip, nodes: set[int]) -> bool:
+    """Whether some nodes move, and only by jumps from each key to the next."""
+    return {track.interpolation for track in clip.tracks if track.node in nodes and track.moves} == {"STEP"}
+
+
 def key_times(clip: Clip, nodes: set[int]) -> Floats:
-    """The times at which a clip keys any of some nodes, and more in the gaps."""
+    """The times at which a clip keys any of some nodes, and more in the gaps unless it is stepped."""
     times = np.unique(np.concatenate([track.times for track in clip.tracks if track.node in nodes])).astype(float)
     times = times[np.append(True, np.diff(times) > 1e-4)]
     parts = np.ceil(np.diff(times) / _SPARSE - 1e-3)
     if parts.sum() > MAX_TICKS:
         raise RegaliaError(f"the clip {clip.name!r} ends at {clip.end:g} s, over the limit of a million ticks.")
+    if is_stepped(clip, nodes):
+        return np.asarray(times)
     return np.asarray(np.interp(np.arange(parts.sum() + 1), np.append(0, np.cumsum(parts)), times))
 
 
