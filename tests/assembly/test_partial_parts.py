@@ -99,6 +99,13 @@ def test_joints_of_cloth_near_the_body_are_left_alone(layout):
     assert describe(worn(figures.built(layout)[0]))["loose_matches"] == {}
 
 
+def test_a_chain_that_starts_at_a_joint_of_the_body_does_not_swing_the_body():
+    part = figures.built("hair_root - 0 157 1; a ^ 0 150 -12; b ^ 0 130 -14")[0]
+    with pytest.warns(RegaliaWarning, match="no joint in common"):
+        described = describe(worn(part, rigs.chain("hair_r*")))
+    assert described["attachments"][1]["simulates"] == ["hair_root", "a", "b"]
+
+
 def test_a_part_that_lies_on_a_limb_and_matches_nothing_there_is_not_silent():
     part = figures.built("m:Spine2 - 0 132 0; bracer ^ 58 142 0")[0]
     with pytest.warns(

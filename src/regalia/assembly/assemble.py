@@ -1,6 +1,6 @@
 """The order of assembly: `dress` (base, skins, clips, cloth), `equip` (sockets), and last the simulations."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from regalia.assembly.dress import dress
@@ -10,7 +10,16 @@ from regalia.assembly.parts import Parts
 from regalia.assembly.reader import Reader
 from regalia.assembly.simulations import make_setup
 from regalia.assembly.stages import Runner, noting_warnings, run_directly
-from regalia.definition import ClothAttachment, Definition, FaceAttachment, JointAttachment, Location, SkinAttachment
+from regalia.definition import (
+    ChainAttachment,
+    ClothAttachment,
+    Definition,
+    FaceAttachment,
+    JointAttachment,
+    Location,
+    RowAttachment,
+    SkinAttachment,
+)
 from regalia.definition.attachments import ClothShape, Simulated
 from regalia.errors import listing, suggest, warn
 from regalia.model import Model
@@ -52,8 +61,9 @@ def _build(
     ]
     # A mesh that is hidden keeps its node if an attachment is on it.
     joints = frozenset(getattr(each, "joint", "") for each in definition.attachments if definition.hide)
+    swinging = frozenset(_simulated_joints(definition) if skins else ())
 
-    dressed = run("", dress, inputs, location, parts, base, skins, cloths, clips, joints)
+    dressed = run("", dress, inputs, location, parts, base, skins, cloths, clips, joints, swinging)
     equipped = run("", equip, inputs, location, parts, dressed, sockets, run)
     setup = make_setup(definition, equipped, run)
 
@@ -73,6 +83,14 @@ def _build(
         sockets=draft.sockets,
         cloths=tuple(draft.cloths),
     )
+
+
+def _simulated_joints(definition: Definition) -> Iterator[str]:
+    for each in definition.attachments:
+        if isinstance(each, ChainAttachment | RowAttachment) or (
+            isinstance(each, JointAttachment) and each.drives_joint
+        ):
+            yield each.joint
 
 
 def _warn_of_second_bake(model: Model, setup: Setup, cloths: Sequence[Cloth], location: Location) -> None:

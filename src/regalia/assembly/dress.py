@@ -32,12 +32,13 @@ def dress(
     cloths: Sequence[tuple[ClothShape, Location]],
     more_clips: Sequence[str | Path],
     joints: Collection[str],
+    swinging: Collection[str],
 ) -> Draft:
-    """A `base` that is given replaces `inputs.base`. `joints` are as for `start_draft`."""
+    """A `base` that is given replaces `inputs.base`. `joints` are as for `start_draft`, and `swinging` for `Skins`."""
     base = base or vacated(parts.read(inputs.base, location / "base", inputs.values), inputs.bind, "")
     draft = start_draft(inputs, location, parts, base, joints)
     draft.roles = _find_roles(draft.tree, inputs.roles, location / "roles", all_needed=True)
-    _add_skins(draft, inputs, parts, skins)
+    _add_skins(draft, inputs, parts, skins, swinging)
     _add_clips(draft, inputs, location, parts, more_clips)
     _add_cloths(draft, inputs, parts, cloths)
     return draft
@@ -77,9 +78,13 @@ def _find_roles(tree: Tree, table: Mapping[str, str], location: Location, *, all
 
 
 def _add_skins(
-    draft: Draft, inputs: ModelInputs, parts: Parts, attachments: Sequence[tuple[SkinAttachment, Location]]
+    draft: Draft,
+    inputs: ModelInputs,
+    parts: Parts,
+    attachments: Sequence[tuple[SkinAttachment, Location]],
+    swinging: Collection[str],
 ) -> None:
-    skins = Skins(draft.tree, inputs.scale, draft.roles)
+    skins = Skins(draft.tree, inputs.scale, draft.roles, swinging)
     for attachment, location in attachments:
         with skipping_missing(inputs.lenient):
             part, first = draft.read_part(inputs, parts, attachment, attachment.model, location), len(draft.tree.nodes)

@@ -1,5 +1,7 @@
 """Whether the skin of a part lies on a limb of the base. Lengths are fractions of the base's height."""
 
+from collections.abc import Collection
+
 import numpy as np
 
 from regalia.assembly.matching import Matching
@@ -42,10 +44,10 @@ class LimbSkin:
         distances = np.min([_distances(points, *bone) for bone in self._bones(side, limb, is_whole=True)], 0)
         return bool(len(vertices) and distances[0] < INSIDE and np.mean(distances[1:] < _ON) > 0.8)
 
-    def strays(self) -> dict[int, str]:
+    def strays(self, swinging: Collection[int]) -> dict[int, str]:
         """The part's joints that lie on a limb and will not move with it, each with a name for that limb."""
         matching, found = self._matching, {}
-        unmatched = set(self._owners.tolist()) - matching.pairs.keys()
+        unmatched = set(self._owners.tolist()) - {*matching.pairs, *swinging}
         for side in SIDES:
             for name, limb in (("arm", ARM), ("leg", LEG)):
                 joints = [self._roles[side + role] for role in limb if side + role in self._roles]

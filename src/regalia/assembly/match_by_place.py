@@ -7,7 +7,7 @@ import dataclasses
 import itertools
 import math
 import string
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
@@ -30,13 +30,16 @@ _TURNED, _LONGER = math.radians(60), 1.25
 _OF_A_BODY = {"l", "r", "left", "right", "arm", "leg", "spine", "chest", "neck", ""}
 
 
-def with_places(matching: Matching, humanoid: Humanoid, units: Sequence[float]) -> Matching:
-    """More pairs, with the part in whichever of some units gives the most. The first wins a tie."""
+def with_places(matching: Matching, humanoid: Humanoid, units: Sequence[float], swinging: Collection[int]) -> Matching:
+    """More pairs, with the part in whichever of some units gives the most. The first wins a tie.
+
+    `swinging` are joints of the part that the definition simulates, which are thus not the body's.
+    """
     if matching.pairs.keys() >= matching.part.joints:
         return matching
     named = partial_roles(matching.part)
     search = max((_Search(matching, humanoid, named, unit) for unit in units), key=lambda each: each.score)
-    if not (found := search.believed()):
+    if not (found := {node: target for node, target in search.believed().items() if node not in swinging}):
         return matching
     is_in_place = bool(search.distances(found).max() < _NEAR)
     return dataclasses.replace(

@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +17,7 @@ from regalia.maths import transforms
 from regalia.maths.arrays import Floats
 from regalia.model import Model, Node, Skin
 from regalia.model.humanoid import Humanoid, find_humanoid
+from regalia.model.names import matches
 from regalia.model.skeleton import trunk
 
 
@@ -44,7 +45,9 @@ def _scale_of(matrices: Floats) -> Floats:
 class Skins:
     """Adds skins to a tree. Two share a joint that both add only if its name, parent and transform agree."""
 
-    def __init__(self, tree: Tree, base_unit: float, roles: Mapping[str, int]) -> None:
+    def __init__(self, tree: Tree, base_unit: float, roles: Mapping[str, int], swinging: Collection[str]) -> None:
+        """`swinging` are the names or patterns of the joints that the definition simulates."""
+        self._swinging = swinging
         self._tree, self._base_unit, self._roles = tree, base_unit, roles
         self._added: dict[tuple[str, int], list[int]] = {}
         self._first_new = 0
@@ -115,7 +118,7 @@ class Skins:
             units = [self._base_unit * 10.0**power for power in (0, -2, 2, -3, 3)] + [1.0, 0.01]
             if attachment.scale or matching.size_ratio():
                 units = [self._units(matching, attachment.scale)[0]]
-            matching = with_places(matching, humanoid, list(dict.fromkeys(units)))
+            matching = with_places(matching, humanoid, list(dict.fromkeys(units)), self._simulated(part))
         if not matching.pairs and attachment.match == "loose":
             names = listing((part.nodes[joint].name for joint in sorted(part.joints)), 4)
             warn(
@@ -125,13 +128,17 @@ class Skins:
             )
         return matching
 
+    def _simulated(self, part: Model) -> set[int]:
+        tops = (top for top in part.joints if any(matches(part.nodes[top].name, each) for each in self._swinging))
+        return {node for top in tops for node in part.subtree(top)}
+
     def _humanoid(self, matching: Matching) -> Humanoid | None:
         """The base's roles, unless the part has no joint left for which they could matter."""
         return None if matching.pairs.keys() >= matching.part.joints else find_humanoid(self._tree.base, self._roles)
 
     def _warn_of_strays(self, name: str, matching: Matching, unit: float, location: Location) -> None:
         humanoid = self._humanoid(matching) if matching.pairs else None
-        if humanoid and (strays := LimbSkin(matching, humanoid, unit).strays()):
+        if humanoid and (strays := LimbSkin(matching, humanoid, unit).strays(self._simulated(matching.part))):
             limbs = " and the ".join(dict.fromkeys(strays.values()))
             joints = listing((matching.part.nodes[node].name for node in strays), 4)
             warn(
