@@ -15,3 +15,5 @@ flag = regalia.SkinAttachment(name="flag", model=Path(__file__).parent / "flag.t
 regalia.load(regalia.Definition(base=BODY, attachments=[flag, cloth], joins=True, follows={"Walk": ["W*"]}))
 free = regalia.load(regalia.Definition(base=BODY, attachments=[tail], plant_feet=False))
 regalia.export(free, "game", target="three", name="body", clips="Walk", fps=30, loop=None, settle=1, progress=None)
+signed = regalia.load(regalia.Definition(base=BODY, licence=regalia.Licence(title="Body", worn_by="everyone")))
+regalia.export(signed, "project", target="godot")

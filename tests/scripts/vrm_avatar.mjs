@@ -12,6 +12,7 @@ const TOON = [
   ...["outlineLightingMixFactor", "uvAnimationScrollYSpeedFactor", "alphaTest", "depthWrite", "type"],
 ];
 
+globalThis.ProgressEvent ??= Event; // three.js makes one when it reads embedded data.
 let warnings = [];
 console.warn = (message) => warnings.push(String(message));
 

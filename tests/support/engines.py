@@ -7,10 +7,11 @@ import subprocess
 from pathlib import Path
 
 import numpy as np
-import pytest
 
 import judges
 
+#: CI has none.
+GODOT = os.environ.get("GODOT") or shutil.which("godot")
 TIMES = np.arange(150) / 60
 
 
@@ -44,9 +45,7 @@ def in_three_vrm(*paths, runs=(), watched=()):
 
 
 def in_godot(folder, name, *, runs=(), moments=(), watched=(), fps=60):
-    """What `godot_scene.gd` writes, for a folder that is dropped into a new project. CI has no Godot, so this skips."""
-    if not (godot := os.environ.get("GODOT") or shutil.which("godot")):
-        pytest.skip("needs Godot 4.6 or later, on the PATH or named by GODOT")
+    """What `godot_scene.gd` writes, for a folder that is dropped into a new project."""
     project = Path("project")
     shutil.rmtree(project, ignore_errors=True)
     shutil.copytree(folder, project / "some where" / "hero")
@@ -55,7 +54,7 @@ def in_godot(folder, name, *, runs=(), moments=(), watched=(), fps=60):
     job = {"scene": f"res://some where/hero/{name}.tscn", "runs": runs, "moments": moments, "watched": watched}
     (project / "job.json").write_text(json.dumps(job, default=lambda values: np.ravel(values).tolist()))
     for arguments in (["--import"], ["--script", "godot_scene.gd", "--fixed-fps", str(fps), "--quit-after", "100000"]):
-        done = subprocess.run([godot, "--headless", "--path", project, *arguments], capture_output=True, timeout=900)
+        done = subprocess.run([GODOT, "--headless", "--path", project, *arguments], capture_output=True, timeout=900)
         said = (done.stdout + done.stderr).decode(errors="replace")
         assert not (done.returncode or "ERROR" in said or "WARNING" in said), said[-3000:]
     result = json.loads((project / "result.json").read_text())
@@ -68,3 +67,9 @@ def in_godot(folder, name, *, runs=(), moments=(), watched=(), fps=60):
 def apart(first, second):
     """The distances between the nodes of two results."""
     return np.linalg.norm(first[..., :3, 3] - second[..., :3, 3], axis=-1)
+
+
+def apart_from_regalia(ours, theirs):
+    """The same, as seen from each one's first node, and allowing for Regalia's answering `move` a tick late."""
+    ours, theirs = (each[..., :3, 3] - each[..., :1, :3, 3] for each in (ours, theirs))
+    return np.linalg.norm(ours[:, 1:] - theirs[:, :-1], axis=-1)

@@ -52,6 +52,8 @@ def show_contents(contents: dict[str, Any]) -> None:
     if contents["copyright"]:
         say(f"Copyright: {contents['copyright']}")
     _section("Licence", ["term", ""], [list(term) for term in contents["licence"].items()])
+    for terms in contents["part_licences"]:
+        _section("Licence of a part", ["term", ""], [list(term) for term in terms.items()])
     say()
     say("Nodes")
     _tree(contents["nodes"])

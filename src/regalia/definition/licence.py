@@ -17,7 +17,7 @@ class Licence:
     """The terms of the whole character. What is not given is as the base has it, or else is not allowed."""
 
     title: str | None = value(Text(), "The character's name.", None)
-    authors: Sequence[str] = value(Many(Text()), "Who made it, besides those that its files name.", ())
+    authors: Sequence[str] = value(Many(Text()), "Who made it, besides those whom its files name.", ())
     worn_by: str | None = value(Choice(WEARERS), "Who may use it as an avatar.", None)
     commercial_use: str | None = value(Choice(COMMERCE), "Who may earn by it.", None)
     changes: str | None = value(Choice(CHANGES), "Whether it may be changed, and then shared.", None)

@@ -68,8 +68,8 @@ def restated(model: Model, table: Licence) -> tuple[Model, list[str]]:
         for key, item in vars(table).items()
         if item is not None and key != "authors"
     }
-    if authors := [name for name in (model.licence.get("authors"), *table.authors) if name]:
-        given["authors"] = ", ".join(dict.fromkeys(authors))
+    if table.authors:  # The base's own are still named, among the licences of the parts.
+        given["authors"] = ", ".join(table.authors)
     terms = {**model.licence, **given}
     if not model.licence:
         return dataclasses.replace(model, licence=terms), []

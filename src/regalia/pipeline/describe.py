@@ -24,6 +24,7 @@ def describe(character: Character) -> dict[str, Any]:
         "name": model.name,
         "copyright": model.copyright,
         "licence": dict(model.licence),
+        "part_licences": list(map(dict, model.part_licences)),
         "roles": {role: model.nodes[node].name for role, node in humanoid.roles.items()} if humanoid else {},
         "role_reasons": dict(humanoid.reasons) if humanoid else {},
         "reference_pose": find_reference(model, humanoid).evidence if humanoid else None,

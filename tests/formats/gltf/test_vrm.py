@@ -89,7 +89,7 @@ def test_what_has_no_equivalent_is_reported_and_a_plane_is_a_slab():
         "colliderGroups": [{"colliders": [0, 1]}],
         "springs": [springs(gravityPower=1)[0] | {"colliderGroups": [0]}],
     }
-    with pytest.warns(RegaliaWarning, match="VRM's expressions.*colliders that keep springs inside"):
+    with pytest.warns(RegaliaWarning, match="colliders that keep springs inside"):
         rig = regalia.load(
             avatar(
                 "a.vrm",

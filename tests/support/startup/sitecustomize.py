@@ -19,7 +19,7 @@ def _keep_a_copy(event, arguments):
     if event != "os.rename" or COPIES not in os.environ:
         return
     source, target = (Path(os.fsdecode(path)) for path in arguments[:2])
-    if source.name.startswith(".regalia-") and target.suffix.lower() in (".glb", ".gltf"):
+    if source.name.startswith(".regalia-") and target.suffix.lower() in (".glb", ".gltf", ".vrm"):
         # The copy gets its name only when it is whole, since the process may be killed at any time.
         partial = Path(shutil.copyfile(source, Path(tempfile.mkdtemp(dir=os.environ[COPIES]), "partial")))
         partial.rename(partial.with_name(target.name))

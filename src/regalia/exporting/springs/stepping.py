@@ -104,7 +104,9 @@ def swing(carriage: Carriage, values: Array, state: Array, tips: Array) -> None:
                 head, turn = _at(places[number], 0), ((0.0, 0.0, 0.0), 1.0)
                 if above >= 0:
                     turn = _at(state[above], _TURN), state[above, _TURN + 3]
-                    head = _plus(_at(state[above], _HEAD), _rotated(turn, _plus(head, _at(places[above], 0), -1.0)), 1.0)
+                    head = _plus(
+                        _at(state[above], _HEAD), _rotated(turn, _plus(head, _at(places[above], 0), -1.0)), 1.0
+                    )
                 bone, hinge = _rotated(turn, _at(places[number], 3)), _rotated(turn, _at(places[number], 6))
                 length, last, before = math.sqrt(_dot(bone, bone) + 1e-30), _at(own, _TIP), _at(own, _BEFORE)
                 if step == -_SETTLING:

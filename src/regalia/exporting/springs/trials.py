@@ -84,7 +84,7 @@ def record(rig: Rig, trials: Sequence[Trial], nodes: Sequence[int]) -> dict[int,
     crowd = Instance(Prototype(rig), len(trials), 1)
     for which, trial in enumerate(trials):
         crowd.play(rig.model.clips[trial.clip].name if trial.clip >= 0 else None, which=which)
-    matrices = np.empty((len(nodes), len(trials), len(_TIMES), 4, 4), np.float32)
+    matrices = np.empty((len(nodes), len(trials), len(positions), 4, 4), np.float32)
     for frame, (position, rotation) in enumerate(zip(positions, rotations, strict=True)):
         crowd.move(position, rotation)
         crowd.step(1 / RATE if frame else 0.0)

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from regalia.definition import Definition
 from regalia.errors import warn
 from regalia.exporting.springs.engines import VRM
 from regalia.exporting.springs.fitting import matched, with_spring_bones
@@ -43,15 +44,27 @@ def as_avatar(model: Model, rig: Rig | None) -> Model:
         warn(f"{model.name!r} is a bake, with no simulation to make spring bones of. Write the character instead.")
     model, humanoid = bones.with_ends(finest(model, "VRM"), humanoid)
     model = bones.with_roles(model, humanoid.roles)
-    if rig and rig.definition.source:
-        model = dataclasses.replace(model, name=rig.definition.source.path.stem)
     if model.avatar:  # Its author has chosen its T-pose, and has tuned its springs and constraints to that.
-        return unscaled(model)
+        model = unscaled(model)
+    else:
+        model = unscaled(_standing(model, humanoid))
+        model = dataclasses.replace(model, avatar=Avatar(gaze=_gaze(model)))
+    return _credited(model, rig.definition) if rig else model
+
+
+def _standing(model: Model, humanoid: Humanoid) -> Model:
     loose = bones.holders(model, humanoid)
     posed = in_t_pose(model, dataclasses.replace(humanoid, loose=loose))
     shift = len(posed.nodes) - len(model.nodes)  # It may have gained a root.
-    model = unscaled(reparented(posed, {node + shift: holder + shift for node, holder in loose.items()}))
-    return dataclasses.replace(model, avatar=Avatar(gaze=_gaze(model)))
+    return reparented(posed, {node + shift: holder + shift for node, holder in loose.items()})
+
+
+def _credited(model: Model, definition: Definition) -> Model:
+    """The avatar under its definition's name, with that one's authors kept apart."""
+    avatar, authors = model.avatar or Avatar(), definition.licence.authors if definition.licence else ()
+    avatar = dataclasses.replace(avatar, listed={**avatar.listed, ", ".join(authors): authors})
+    name = definition.source.path.stem if definition.source else model.name
+    return dataclasses.replace(model, name=name, avatar=avatar)
 
 
 def humanoid_in(model: Model, rig: Rig | None) -> Humanoid:
