@@ -106,7 +106,6 @@ def test_godot_steps_as_regalia_does_at_any_unit_and_frame_rate_and_follows_keys
     result = engines.in_godot("out", "hero", runs=runs, watched=avatars.BRAID, fps=fps)
     ours = engines.in_regalia(character, runs, avatars.BRAID)
     moved, played = engines.apart_from_regalia(ours, result["runs"])[0], engines.apart(ours, result["runs"])[1:]
-    print(moved.max(), played.max())
     assert max(moved.max(), played.max()) < 0.002
 
 

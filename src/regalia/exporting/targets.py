@@ -28,6 +28,6 @@ TARGETS = {
         "python -m http.server --bind 127.0.0.1 --directory {folder}, and open the address that it prints",
     ),
     "godot": Target(
-        "regalia.exporting.godot.folder", "move {folder} into a Godot project, and use its .tscn as a scene"
+        "regalia.exporting.godot.folder", "put {folder} into a Godot project, and add its .tscn to a scene"
     ),
 }

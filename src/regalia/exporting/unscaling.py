@@ -7,7 +7,7 @@ import numpy as np
 from regalia.maths.arrays import Floats
 from regalia.model import Clip, Model, Node, Skin, Track
 from regalia.model.avatar import Avatar
-from regalia.model.spring_bones import SpringBone, Vector
+from regalia.model.spring_bones import SpringBone, Vector, colliders_of
 
 
 def unscaled(model: Model) -> Model:
@@ -18,6 +18,7 @@ def unscaled(model: Model) -> Model:
     units = np.cbrt(np.abs(np.linalg.det(model.rest_world)))
     units[(units < 1e-9) | (np.abs(units - 1) < 1e-4)] = 1
     carriers = {*model.joints, *model.parents.tolist(), *(bone.node for bone in model.spring_bones)}
+    carriers |= {collider.node for collider in colliders_of(model.spring_bones)}
     is_rigid = [bool(node.geometry and not node.skin) for node in model.nodes]
     units[[rigid and index not in carriers for index, rigid in enumerate(is_rigid)]] = 1
     if (units == 1).all():

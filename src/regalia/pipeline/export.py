@@ -12,6 +12,7 @@ from regalia.exporting.targets import TARGETS
 from regalia.formats.files import check_output, write_bytes
 from regalia.offline.progress import Progress
 from regalia.pipeline.bake import bake
+from regalia.pipeline.formats import warn_of_avatar
 from regalia.runtime.character import Character, checked_character, rig_of
 
 #: What some file system, or a URL, does not take in a name.
@@ -44,6 +45,7 @@ def folder_of(character: Character, target: str, name: str | None, **baking: Any
     """The files that `export` writes, by their paths in its folder."""
     # With no clips there is nothing to bake, and no need to say so: the game may bring its own.
     baked = bake(character, **baking) if checked_character(character).clips or baking["clips"] else character.model
+    warn_of_avatar(baked, repr(baked.name))
     if baking["loop"] is not None:  # The engine must loop what the bake has looped.
         rig = rig_of(character)
         definition = dataclasses.replace(rig.definition, loop={"*": baking["loop"]})

@@ -28,6 +28,11 @@ def for_format(model: Model, path: Path, rig: Rig | None) -> Model:
         from regalia.exporting.vrm.avatar import as_avatar
 
         return as_avatar(model, rig)
-    if model.avatar and (features := model.avatar.features):
-        warn(f"{shown(path)}: left out: VRM's {', '.join(features)}. A .vrm keeps them.")
+    warn_of_avatar(model, shown(path))
     return model
+
+
+def warn_of_avatar(model: Model, output: str) -> None:
+    """For an output that is no VRM."""
+    if model.avatar and (features := model.avatar.features):
+        warn(f"{output}: left out: VRM's {', '.join(features)}. A .vrm keeps them.")

@@ -40,8 +40,8 @@ def as_avatar(model: Model, rig: Rig | None) -> Model:
     if rig:
         own = {bone.node for bone in model.spring_bones}
         model = with_spring_bones(model, rig, VRM, set(humanoid.roles.values()) - own)
-    elif baked_joints(model) - {bone.node for bone in model.spring_bones}:
-        warn(f"{model.name!r} is a bake, with no simulation to make spring bones of. Write the character instead.")
+    elif not model.avatar or baked_joints(model) - {bone.node for bone in model.spring_bones}:
+        warn(f"the model {model.name!r} has no simulation to make spring bones of. Write the character instead.")
     model, humanoid = bones.with_ends(finest(model, "VRM"), humanoid)
     model = bones.with_roles(model, humanoid.roles)
     if model.avatar:  # Its author has chosen its T-pose, and has tuned its springs and constraints to that.

@@ -41,6 +41,8 @@ def with_vrm(document: Document, model: Model, numbers: Sequence[int], materials
         model, nodes=tuple(dataclasses.replace(node, role=roles.get(i, "")) for i, node in enumerate(model.nodes))
     )
     if name == ANIMATION:
+        for key, what in (("expressions", "expressions"), ("lookAt", "gaze")):
+            document.left_out[f"the keys of VRM's {what}"] += _has_content(top.values.get(key))
         return _only_bones(model)
     if name == OLD:  # It faces -Z.
         model, numbers = (
@@ -51,6 +53,11 @@ def with_vrm(document: Document, model: Model, numbers: Sequence[int], materials
         avatar = read_avatar(document, top, name == OLD, model, numbers, materials)
         model = _licensed(document, dataclasses.replace(model, avatar=avatar), top.child("meta"), name == OLD)
     return with_springs(document, model, numbers)
+
+
+def _has_content(value: object) -> bool:
+    """Exporters also write tables that hold only empty tables."""
+    return any(map(_has_content, value.values())) if isinstance(value, dict) else value is not None
 
 
 def _bones(top: Entry, is_old: bool) -> list[tuple[str, Entry]]:
