@@ -37,7 +37,7 @@ def nod(model, name, times, degrees, node="head"):
 def hero(*attachments, clips=None, unit=1, rename=None, **top):
     model = avatars.braided(humans.human(unit=unit, axes=2), unit)
     frames = np.arange(24) / 24
-    usual = [("Nod", frames, 30 * np.sin(2 * np.pi * frames)), ("Fall_loop", [0, 0.5], [0, 80])]
+    usual = [("Nod", frames + 0.25, 30 * np.sin(2 * np.pi * frames)), ("Fall_loop", [0, 0.5], [0, 80])]
     model = dataclasses.replace(model, clips=tuple(nod(model, *each) for each in clips or usual))
     nodes = (dataclasses.replace(node, name=(rename or {}).get(node.name, node.name)) for node in model.nodes)
     base = humans.saved(dataclasses.replace(model, nodes=tuple(nodes)), "base.glb")
@@ -63,7 +63,7 @@ def test_the_import_settings_loop_what_regalia_loops_and_fall_on_every_key():
     settings = Path("out/hero.glb.import").read_text()
     assert re.findall(r'"(\w+)": \{\n"settings/loop_mode": (\d)', settings) == [("Nod", "1"), ("Fall_loop", "0")]
     assert "animation/fps = 120\n" in settings
-    assert regalia.read("out/hero.glb").clips[0].end == pytest.approx(1), "the loop's missing frame is added"
+    assert regalia.read("out/hero.glb").clips[0].end == pytest.approx(1), "the loop starts at 0, and has its last frame"
     assert main(["export", "hero.toml", "--for", "godot", "-o", "out", "--loop", "no"]) == 0
     assert 'loop_mode": 1' not in Path("out/hero.glb.import").read_text()
 

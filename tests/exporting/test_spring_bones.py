@@ -81,6 +81,13 @@ def test_the_figure_that_is_reported_is_what_three_vrm_shows(monkeypatch):
     assert theirs[0]["runs"][..., 1, 3].min() > 1.2
 
 
+def test_stiffness_stands_in_for_a_narrow_limit():
+    character = hero(braid(angle=2, stiffness=0))
+    regalia.write(character, "out.vrm")
+    ours, theirs = (engines.in_regalia(each, RUNS, avatars.BRAID) for each in (character, regalia.load("out.vrm")))
+    assert engines.apart(ours, theirs).mean() < 0.01
+
+
 def test_a_socket_swings_and_what_cannot_is_named():
     lantern = rigs.socket("lantern", "leftHand", pendulum={"axis": [0, -0.3, 0]}, rotation_space="character")
     limp = rigs.socket("limp", "rightLowerArm", pendulum={}, redirect=True)

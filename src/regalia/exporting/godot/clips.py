@@ -47,6 +47,12 @@ def closed(model: Model, clip: Clip, period: float, travel: Floats) -> Clip:
     return dataclasses.replace(clip, tracks=tuple(map(with_last_key, clip.tracks)))
 
 
+def from_zero(clip: Clip) -> Clip:
+    """A loop with its first key at 0. Godot would stand still until that key, in every period."""
+    tracks = (dataclasses.replace(track, times=track.times - np.float32(clip.start)) for track in clip.tracks)
+    return dataclasses.replace(clip, tracks=tuple(tracks)) if clip.start else clip
+
+
 def with_unbaked_keys(model: Model, originals: Sequence[Clip]) -> tuple[Model, dict[int, int]]:
     """A bake with a twin beside each spring bone that the original clips move, to hold their keys; and those twins.
 
@@ -80,7 +86,6 @@ def import_settings(model: Model) -> bytes:
         "nodes/use_name_suffixes": False,
         "nodes/use_node_type_suffixes": False,
         "animation/fps": _import_rate(model),
-        "animation/trimming": True,
         # Else a joint that a clip holds still keeps the pose of the clip before.
         "animation/remove_immutable_tracks": False,
         # The optimiser moves joints by as much as a centimetre.
@@ -109,6 +114,6 @@ def _import_rate(model: Model) -> int:
 
 
 def _inner_times(clip: Clip, tracks: Sequence[Track]) -> Floats:
-    """The times of some tracks' keys, from the clip's start. Its end is always sampled, and is left out."""
+    """The times of some tracks' keys. The clip's end is always sampled, and is left out."""
     times = np.unique(np.concatenate([np.zeros(0), *(track.times for track in tracks)]))
-    return np.asarray(times[times < clip.end - _ON_TIME] - clip.start)
+    return np.asarray(times[times < clip.end - _ON_TIME])

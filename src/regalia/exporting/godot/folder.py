@@ -40,11 +40,11 @@ def _clip_numbers(source: Model, baked: Model) -> list[int]:
 
 
 def _with_loops(character: Character, model: Model, numbers: list[int]) -> Model:
-    """The model with clips that say whether they loop, and that have all of their period if they do."""
+    """The model with clips that say whether they loop, and that last just one period if they do."""
     looped = []
     for clip, number in zip(model.clips, numbers, strict=True):
         loops = prototype_of(character).loops
         period = loops.period(number, None)
-        whole = clips.closed(model, clip, period, loops.of(number).translation) if period else clip
+        whole = clips.from_zero(clips.closed(model, clip, period, loops.of(number).translation)) if period else clip
         looped.append(dataclasses.replace(whole, loops=bool(period)))
     return dataclasses.replace(model, clips=tuple(clip for clip in looped if clip.tracks))

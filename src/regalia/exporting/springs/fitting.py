@@ -47,7 +47,7 @@ def _estimates(rig: Rig, pendula: list[Driver], engine: Engine) -> tuple[list[Sp
     """The bones that already move as their drivers do, and the others. The base's own are as its file had them."""
     model, wind = rig.model, rig.definition.wind
     middle = model.rest_world[[driver.node for driver in pendula], :3, 3].sum(0) / max(len(pendula), 1)
-    shapes = [() if each.solver == "mesh" else as_colliders(each, model, middle) for each in rig.setup.lozenges]
+    shapes = [as_colliders(lozenge, model, middle) for lozenge in rig.setup.lozenges]
     originals = {bone.node: bone for bone in model.spring_bones}
     inherited = {attachment.name for attachment in model.attachments}
     first_added = sum(isinstance(attachment, LozengeAttachment) for attachment in model.attachments)

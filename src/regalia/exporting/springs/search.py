@@ -25,9 +25,11 @@ _SAMPLE = 4
 _CHANGES = np.array([*np.eye(4), (1, 1, 0, 0), (1, 1, 1, 0)])
 #: (moves, 2, 4): each change for the whole chain, and for its root against its tip.
 _MOVES = np.array([(change, change * sign) for sign in (1, -1) for change in _CHANGES])
-_STRIDES = (1.0, 0.5, 0.25)
-#: No change is larger than this.
-_FURTHEST = 5
+_STRIDES = (2.0, 1.0, 0.5, 0.25)
+#: The largest of each change. Stiffness has far to go where it stands in for a narrow limit.
+_FURTHEST = np.array([12, 6, 5, 5])
+#: Stiffness is changed as if it were larger by this fraction of the gravity, so that a bone with none can gain some.
+_SEED = 0.125
 #: A move must lower the error by this fraction, so that a value which hardly matters stays as it was estimated.
 _WORTHWHILE = 0.003
 #: One unit of thickening adds this fraction of the bone to the radius.
@@ -85,7 +87,7 @@ class _Attachment:
         stiffness, gravity, damping = np.exp2(own[:3]).tolist()
         return dataclasses.replace(
             bone,
-            stiffness=bone.stiffness * stiffness,
+            stiffness=max(bone.stiffness * stiffness + _SEED * bone.gravity * (stiffness - 1), 0.0),
             gravity=bone.gravity * gravity,
             drag=1 - (1 - bone.drag) ** damping,
             radius=max(bone.radius + float(own[3]) * _THICKENING * self._lengths[bone.node], 0.0),
@@ -101,6 +103,7 @@ def _descend(error: Callable[[Floats], float]) -> Floats:
         while least < before:
             before = least
             for move in np.concatenate([_MOVES, -_MOVES]) * stride:
-                if np.abs(best + move).max() <= _FURTHEST and (found := error(best + move)) < least * (1 - _WORTHWHILE):
+                is_allowed = (np.abs(best + move) <= _FURTHEST).all()
+                if is_allowed and (found := error(best + move)) < least * (1 - _WORTHWHILE):
                     best, least = best + move, found
     return best
