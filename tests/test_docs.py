@@ -98,7 +98,7 @@ def test_the_readme_works():
 def test_the_tutorial_ends_with_a_knight_on_a_page(browser):
     download()
     shutil.copy(judges.corpus("gltf/quaternius/modular_women/Formal.glb"), ".")
-    assert follow(DOCS / "tutorial.md") == 10
+    assert follow(DOCS / "tutorial.md") == 12
     (script,) = (text for language, text in blocks(DOCS / "tutorial.md") if language == "js")
     imports = '{"imports": {"three": "./three/build/three.module.js", "three/addons/": "./three/examples/jsm/"}}'
     Path("index.html").write_text(f'<script type="importmap">{imports}</script><script type="module">{script}</script>')

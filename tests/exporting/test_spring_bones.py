@@ -41,12 +41,14 @@ def stiff(character):
 
 @pytest.mark.parametrize("size", [(0, 0, 0), (0, 0.3, 0), (0.2, 0.05, 0.4), (0.3, 0.29, 0.28)])
 def test_capsules_stay_within_a_lozenge_and_reach_its_faces(size):
-    shapes = as_colliders(Lozenge("a", 0, np.eye(4), np.array(size), 0.1), Model((Node(),)), np.zeros(3))
+    shapes = as_colliders(Lozenge("a", 0, np.eye(4), np.array(size), 0.1), Model((Node(),)), np.zeros(3), 0.03)
     ways = np.random.default_rng(0).normal(size=(500, 3))
     ways = np.vstack([np.eye(3), ways / np.linalg.norm(ways, axis=1, keepdims=True)])
     surface = np.vstack([end + ways * each.radius for each in shapes for end in (each.start, each.end)])
     assert np.linalg.norm(np.maximum(np.abs(surface) - size, 0), axis=1).max() < 0.1 + 1e-9
     assert_allclose(surface.max(0), np.add(size, 0.1), rtol=0.05)
+    edge = np.where(np.arange(3) == np.argmax(size), 0, np.sqrt(0.5))
+    assert (surface @ edge).max() > size @ edge + 0.1 - 0.04
 
 
 def test_a_chain_that_steps_as_vrm_does_is_carried_over_exactly_at_any_unit():
@@ -71,7 +73,7 @@ def test_the_figure_that_is_reported_is_what_three_vrm_shows(monkeypatch):
     )
     as_trials = [trials.Trial(-1, each["path"][:, :3], np.degrees(each["path"][:, 3])) for each in RUNS]
     monkeypatch.setattr(trials, "plan", lambda rig: as_trials)
-    with pytest.warns(RegaliaWarning, match="Lost: limits, collisions above the tip, the edges of boxes") as caught:
+    with pytest.warns(RegaliaWarning, match="Lost: limits, collisions above the tip, the corners of boxes") as caught:
         regalia.write(character, "out.vrm")
     said = re.findall(r"(\d+) mm", next(str(each.message) for each in caught if " mm" in str(each.message)))
     tips = avatars.BRAID[1:]

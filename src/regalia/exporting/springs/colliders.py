@@ -18,12 +18,15 @@ _MOST_ABREAST = 4
 _SPACING = 1.0
 #: A box needs no second capsule while one leaves less than this fraction of its radius uncovered on each side.
 _NEGLIGIBLE = 0.15
+#: The capsules in a box's edges are rounder than the box by this fraction of its least half-extent.
+_EDGE = 0.3
 
 
-def as_colliders(lozenge: Lozenge, model: Model, outside: Floats) -> tuple[Collider, ...]:
-    """Shapes that fill a lozenge, short of its edges. A wall faces the point `outside`, which is in the model's space.
+def as_colliders(lozenge: Lozenge, model: Model, outside: Floats, tolerance: float) -> tuple[Collider, ...]:
+    """Shapes that fill a lozenge. A wall faces the point `outside`, which is in the model's space.
 
     A box is filled by capsules as thick as itself, which run along its longest axis and lie abreast along the next.
+    Four thinner ones fill its long edges, if those would else stand out by more than `tolerance` metres.
     """
     node_to_model = model.rest_world[lozenge.node] if lozenge.node >= 0 else np.eye(4)
     to_model = transforms.rigid(node_to_model @ lozenge.lozenge_to_node)
@@ -44,13 +47,13 @@ def as_colliders(lozenge: Lozenge, model: Model, outside: Floats) -> tuple[Colli
     offsets = np.linspace(-half_width, half_width, count) if half_width > _NEGLIGIBLE * radius else np.zeros(1)
     if len(offsets) == _MOST_ABREAST:  # A plate: thicker capsules are better than gaps between them.
         radius = max(radius, float(offsets[1] - offsets[0]) / 2)
+    capsules = [(across * offset, half_length, radius) for offset in offsets]
+    if (math.sqrt(2) - 1) * thin > tolerance:  # That is how far the box's edges stand out of a capsule.
+        inset = _EDGE * thin
+        corners = (across * (wide - inset) * a + through * (thin - inset) * b for a in (-1, 1) for b in (-1, 1))
+        capsules += [(corner, along * (long - inset), lozenge.radius + inset) for corner in corners]
+    names = [f"{lozenge.name}_{number + 1}" for number in range(len(capsules))] if capsules[1:] else [lozenge.name]
     return tuple(
-        Collider(
-            lozenge.name if len(offsets) == 1 else f"{lozenge.name}_{number + 1}",
-            lozenge.node,
-            in_node(across * offset - half_length),
-            in_node(across * offset + half_length),
-            radius,
-        )
-        for number, offset in enumerate(offsets)
+        Collider(name, lozenge.node, in_node(middle - half), in_node(middle + half), thickness)
+        for name, (middle, half, thickness) in zip(names, capsules, strict=True)
     )

@@ -13,8 +13,12 @@ from regalia.exporting.springs.engines import Engine
 from regalia.exporting.springs.estimate import estimated, steps_as_spring_bone
 from regalia.model import Model, Node
 from regalia.model.spring_bones import Collider, SpringBone, colliders_of, renumbered_bones
+from regalia.model.units import skeleton_size
 from regalia.rig import Rig
 from regalia.rig.setup import Driver
+
+#: How much of a lozenge may be left out of its colliders, as a fraction of the skeleton's size.
+_TOLERANCE = 0.02
 
 
 def with_spring_bones(model: Model, rig: Rig, engine: Engine, held: Collection[int] = ()) -> Model:
@@ -47,7 +51,8 @@ def _estimates(rig: Rig, pendula: list[Driver], engine: Engine) -> tuple[list[Sp
     """The bones that already move as their drivers do, and the others. The base's own are as its file had them."""
     model, wind = rig.model, rig.definition.wind
     middle = model.rest_world[[driver.node for driver in pendula], :3, 3].sum(0) / max(len(pendula), 1)
-    shapes = [as_colliders(lozenge, model, middle) for lozenge in rig.setup.lozenges]
+    tolerance = _TOLERANCE * skeleton_size(model)
+    shapes = [as_colliders(lozenge, model, middle, tolerance) for lozenge in rig.setup.lozenges]
     originals = {bone.node: bone for bone in model.spring_bones}
     inherited = {attachment.name for attachment in model.attachments}
     first_added = sum(isinstance(attachment, LozengeAttachment) for attachment in model.attachments)

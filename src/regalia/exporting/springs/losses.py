@@ -25,7 +25,7 @@ def simplified(rig: Rig, fitted: Sequence[Driver], engine: Engine) -> list[str]:
         "sideways links": lambda each: each in linked,
         "limits": lambda each: each.angle < 179 or each.limit not in ("cone", "hinge" * engine.has_hinges),
         "collisions above the tip": lambda each: each.contacts and not each.tip_only,
-        "the edges of boxes": lambda each: any(
+        "the corners of boxes": lambda each: any(
             setup.lozenges[index].node >= 0 and np.count_nonzero(setup.lozenges[index].size) > 1
             for index in each.contacts
         ),

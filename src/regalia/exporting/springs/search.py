@@ -25,7 +25,9 @@ _SAMPLE = 4
 _CHANGES = np.array([*np.eye(4), (1, 1, 0, 0), (1, 1, 1, 0)])
 #: (moves, 2, 4): each change for the whole chain, and for its root against its tip.
 _MOVES = np.array([(change, change * sign) for sign in (1, -1) for change in _CHANGES])
-_STRIDES = (2.0, 1.0, 0.5, 0.25)
+_STRIDES = (1.0, 0.5, 0.25)
+#: Where the search starts again, from chains that hardly bend, if it has found little better than stiff ones.
+_STIFF_START, _LITTLE_BETTER = np.array([(8.0, 0, 1, 0)] * 2), 0.75
 #: The largest of each change. Stiffness has far to go where it stands in for a narrow limit.
 _FURTHEST = np.array([12, 6, 5, 5])
 #: Stiffness is changed as if it were larger by this fraction of the gravity, so that a bone with none can gain some.
@@ -76,7 +78,12 @@ class _Attachment:
         self._comparison = recording.of(self._tried)
 
     def best(self) -> dict[int, SpringBone]:
-        changes = _descend(lambda each: self._comparison.errors([self._changed(b, each) for b in self._tried]).sum())
+        def error(changes: Floats) -> float:
+            return float(self._comparison.errors([self._changed(bone, changes) for bone in self._tried]).sum())
+
+        changes = _descend(error, np.zeros_like(_STIFF_START))
+        if error(changes) > _LITTLE_BETTER * self._comparison.stiff_errors().sum():
+            changes = min(changes, _descend(error, _STIFF_START), key=error)
         return {bone.node: self._changed(bone, changes) for bone in self._bones}
 
     def _changed(self, bone: SpringBone, changes: Floats) -> SpringBone:
@@ -94,10 +101,9 @@ class _Attachment:
         )
 
 
-def _descend(error: Callable[[Floats], float]) -> Floats:
+def _descend(error: Callable[[Floats], float], start: Floats) -> Floats:
     """A compass search. Contacts make the error too rough for a gradient."""
-    best = np.zeros(_MOVES.shape[1:])
-    least = error(best)
+    best, least = start, error(start)
     for stride in _STRIDES:
         before = math.inf
         while least < before:
