@@ -11,6 +11,7 @@ import regalia
 from regalia import RegaliaError
 from regalia.definition.character import checked_definition
 from regalia.formats import toml_text
+from regalia.formats.toml_edits import TomlText
 
 from rigs import EXAMPLE, cuboids, links, part
 
@@ -158,3 +159,40 @@ def test_saving_keeps_comments_and_order():
 def test_saving_elsewhere_keeps_the_paths_working():
     regalia.write(regalia.read_definition("rig.toml"), "deep/er/saved.toml")
     assert tomllib.loads(Path("deep/er/saved.toml").read_text())["base"] == "../../base.toml"
+
+
+@pytest.mark.parametrize(
+    ("before", "path", "value", "after"),
+    [
+        ("a.b = 1  # x\nc = 2\n", ("a", "d"), 3, "a.b = 1  # x\nc = 2\na.d = 3\n"),
+        ("a.b = 1\nc = 2\n", ("a", "b"), None, "c = 2\na = {}\n"),
+        ("a = { b = 1, c = 2 }  # x\n", ("a", "c"), None, "a = { b = 1 }  # x\n"),
+        ("a = { b = 1, c = 2 }\n", ("a", "b"), None, "a = { c = 2 }\n"),
+        ("a = {}\n", ("a", "b c"), 'x"#', 'a = {"b c" = "x\\"#"}\n'),
+        ("k = 1\n\n# x\n[a]\nb = 1\n\n[c]\n", ("a",), None, "k = 1\n\n[c]\n"),
+        ("k = 1\n[a]\nb = 1\n", ("a",), 2, "k = 1\na = 2\n"),
+        ("[a]\n  b = 1\n# x\n[c]\n", ("a", "d"), True, "[a]\n  b = 1\n  d = true\n# x\n[c]\n"),
+        (
+            "a = [  # x\n    'b', # y\n    'c'  # z\n]\n",
+            ("a",),
+            ["c", "b"],
+            "a = [  # x\n    'c',  # z\n    'b', # y\n]\n",
+        ),
+        ("a = ['b',  # y\n     'c']\n", ("a",), ["b", "d"], "a = [\n     'b',  # y\n     \"d\",\n]\n"),
+        ("a = [\n  1, 2,  # y\n  # z\n]\n", ("a",), [1, 3], "a = [\n  1,\n  3,  # y\n  # z\n]\n"),
+    ],
+)
+def test_one_value_of_any_toml_is_changed_and_nothing_else(before, path, value, after):
+    text = TomlText(before)
+    text.remove(path) if value is None else text.set(path, value)
+    assert text.text == after
+
+
+def test_attachments_that_are_written_inline_can_be_changed():
+    Path("inline.toml").write_text(
+        'base = "base.toml"\nattachment = [{name = "a", type = "joint", joint = "top"}]\nrate = 90\n'
+    )
+    definition = regalia.read_definition("inline.toml")
+    changed = dataclasses.replace(definition, attachments=[dataclasses.replace(definition.attachments[0], name="b")])
+    regalia.write(changed, "inline.toml")
+    assert regalia.read_definition("inline.toml") == checked_definition(changed, None)

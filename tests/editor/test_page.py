@@ -290,3 +290,103 @@ def test_sizing_renaming_following_the_disk_and_saving_a_copy(browser):
             ui.click("button", "Save a copy")
             page.get_by_role("dialog").get_by_role("textbox").press("Enter")
     assert ("blade" in Path("assets/knight-copy.toml").read_text(), path.read_text()) == (True, original)
+
+
+def test_controls_act_on_what_was_typed_and_commands_on_their_own_attachment(browser):
+    path = example()
+    with Page(browser, path) as ui:
+        page, editor = ui.page, ui.editor
+
+        def box(name):
+            return page.get_by_role("textbox", name=name, exact=True)
+
+        ui.click("option", "Bind pose")
+        ui.click("option", "straps")
+        with ui.edit():
+            ui.click("button", "Ramp pendulum stiffness from root to tip")
+        box("pendulum angle").fill("33")
+        ui.click("button", "Ramp pendulum angle from root to tip")
+        ui.until("store.state.document.attachment[10].pendulum.angle.tip")
+        box("pendulum collide 1").fill("torso")
+        ui.click("button", "Add to pendulum collide")
+        ui.choose("Choose a lozenge", "shin_l")
+        ui.until("store.state.document.attachment[10].pendulum.collide.length === 2")
+        pendulum = editor.attachment("straps")["pendulum"]
+        assert (pendulum["stiffness"], pendulum["angle"]) == ({"root": 10, "tip": 10}, {"root": 33, "tip": 33})
+        assert pendulum["collide"] == ["torso", "shin_l"]
+        assert page.locator(".end > small").all_inner_texts() == ["root", "tip"] * 2
+
+        # A slider, a list and a checkbox that were pointed at leave the keys to the page.
+        ui.click("option", "sword")
+        page.locator("summary", has_text="More").first.click()
+        for control, key, done in (
+            (page.get_by_role("checkbox", name="rays"), "Space", "store.playing"),
+            (page.get_by_role("slider", name="scale slider"), "ArrowRight", "!store.playing"),
+            (page.get_by_role("combobox", name="position_space"), "ArrowDown", "store.selected === 2"),
+        ):
+            control.focus() if key == "ArrowDown" else control.click()
+            ui.until("store.state.document.attachment[1].rays")
+            ui.settle()
+            document = editor.state["document"]
+            page.keyboard.press(key)
+            ui.until(done)
+            assert editor.state["document"] == document
+
+        names = [each["name"] for each in document["attachment"]]
+        held = "new KeyboardEvent('keydown', { key: 'ArrowDown', altKey: true, bubbles: true })"
+        page.evaluate(f"[1, 2, 3].map(() => document.body.dispatchEvent({held}))")
+        ui.until("store.selected === 5")
+        ui.click("option", "cape_rows")
+        page.get_by_role("button", name="Delete").dblclick(delay=150)
+        ui.until("store.state.ids.length === 12")
+        ui.settle()
+        assert [each["name"] for each in editor.state["document"]["attachment"]] == [
+            *names[:2],
+            *names[3:6],
+            "torso",
+            *names[6:-1],
+        ]
+
+        ui.click("option", "torso")
+        ui.until("shown.view.gizmo.controls.object")
+        centre, before = ui.pixel("shown.view.gizmo.controls.object.position"), editor.state["document"]["attachment"]
+        page.mouse.move(*centre)
+        page.mouse.down()
+        page.keyboard.press("ArrowDown")
+        with ui.edit():
+            page.mouse.move(*centre + 20, steps=2)
+            page.mouse.up()
+        changed = [
+            new["name"] for old, new in zip(before, editor.state["document"]["attachment"], strict=True) if old != new
+        ]
+        assert changed == ["torso"]
+
+
+def test_the_page_asks_before_anything_is_lost(browser):
+    example()
+    path = Path("assets/a.cdf")
+    lozenge = '<Attachment Type="CA_PROX" AName="belly" BoneName="hips" ProxyParams="0,0,0,0.2"/>'
+    path.write_text(
+        f'<CharacterDefinition><Model File="body.toml"/><AttachmentList>{lozenge}</AttachmentList></CharacterDefinition>'
+    )
+    with Page(browser, path) as ui:
+        page, editor = ui.page, ui.editor
+        ui.click("option", "Bind pose")
+        ui.type("wind x", "2")
+        ui.click("option", "belly")
+        ui.type("radius", "-1")
+        assert page.get_by_role("alert").locator("code").first.inner_text() == "radius"
+        ui.type("radius", "0.3")
+        path.write_text(path.read_text().replace("0.2", "0.4"))
+        page.keyboard.press("Control+s")
+        page.get_by_role("radio", name="On disk").check()
+        ui.click("button", "Merge")
+        assert "wind" in page.get_by_role("dialog", name="a.cdf cannot hold all of this").inner_text()
+        ui.click("button", "Save as a.toml")
+        ui.until("store.state.file === 'a.toml' && !store.state.isUnsaved")
+        saved = regalia.read_definition("assets/a.toml")
+        assert (saved.wind, saved.attachments[0].radius) == ((2, 0, 0), 0.4)
+
+        editor.close()
+        page.keyboard.press("Control+z")
+        page.locator("#toast", has_text="The editor has stopped").wait_for()

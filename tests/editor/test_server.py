@@ -253,6 +253,7 @@ def test_changes_on_disk_reload_and_are_never_overwritten_unasked(editor):
     assert (editor.attachment("over_skirt")["radius"], editor.state["isUnsaved"]) == (0.21, False)
     assert change("assets/sword.toml", "\n", "\n\n")["scene"]["look"] > look
     editor.set("torso", "radius", 0.03)
+    editor.set("over_skirt", "radius", 0.22)
     assert change("assets/knight.toml", "radius = 0.21", "radius = 0.2")["isInConflict"]
     assert (editor.attachment("torso")["radius"], editor.save()[0], "radius = 0.2\n" in text()) == (0.03, 409, True)
     assert (editor.do("reload")["isInConflict"], editor.attachment("over_skirt")["radius"]) == (False, 0.2)

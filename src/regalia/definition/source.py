@@ -24,6 +24,9 @@ class Source:
     root: Path | None = None
     #: The names of its attachments, in order.
     names: tuple[str, ...] = field(default=(), repr=False)
+    #: From an editor: for each attachment that is not new, by its present name, the text of a version of this document
+    #: that has it and its index there. Without this, a writer guesses from names and values.
+    origins: Mapping[str, tuple[str, int]] | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         # The working folder may change while a definition is held.

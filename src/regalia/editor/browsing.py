@@ -32,7 +32,7 @@ def listing(session: Session, folder: str) -> dict[str, Any]:
             "files": [],
         }
     if folder and not files.allows(Path(folder)):
-        raise Forbidden("that folder is outside the asset roots. Allow it with --root.")
+        raise Forbidden("that folder is outside the asset roots. Add it first, here or with --root.")
     here = Path(folder).resolve() if folder else roots[0]
     try:
         paths = [here / name for name in sorted(os.listdir(here), key=str.casefold) if not name.startswith(".")]  # noqa: PTH208

@@ -11,7 +11,7 @@ from regalia.autorig.detect import detect_loose
 from regalia.autorig.tuning import with_lozenges, with_travel
 from regalia.definition import Definition
 from regalia.definition.kinds import plain
-from regalia.editor import edits, placing
+from regalia.editor import edits, identity, placing
 from regalia.editor.history import Document
 from regalia.errors import RegaliaError, counted, listing, warn
 from regalia.incremental import IncrementalAssembler
@@ -31,6 +31,14 @@ def apply(
 
     `rig` is the last good one, and `checked` gives the document as a definition. News for the user is a warning.
     """
+    if "id" in command:  # It names its attachment, wherever in the list that has come to be.
+        if command["id"] not in (known := identity.ids(document)):
+            return None
+        index = known.index(command["id"])
+        command = {"to": index + command.get("by", 0), **command, "index": index}
+        command |= {"keys": ["attachment", index, *command["keys"][2:]]} if "keys" in command else {}
+    if not 0 <= command.get("index", 0) < max(len(identity.ids(document)), "index" not in command):
+        raise RegaliaError(f"there is no attachment number {command['index']}.")
     match command:
         case {"do": "set", "keys": [_, *_] as keys, "value": value}:
             edits.set_value(document, keys, value)
@@ -50,7 +58,8 @@ def apply(
         case {"do": "delete", "index": int(index)}:
             return edits.delete(document, index)
         case {"do": "retype", "index": int(index), "type": str(kind)}:
-            document["attachment"][index] = _retyped(rig, document["attachment"][index], kind, checked)
+            old = document["attachment"][index]
+            document["attachment"][index] = _retyped(rig, old, kind, checked) | {identity.MEMO: identity.memo(old)}
         case {
             "do": "place",
             "index": int(index),
@@ -60,6 +69,10 @@ def apply(
         }:
             checked()
             placing.set_transform(rig, document["attachment"][index], key, node, _numbers(local, 16).reshape(4, 4))
+        case {"do": "drop", "index": int(index), "key": "position" | "rotation" as key, "pose": pose, "at": at}:
+            checked()
+            matrices = _numbers(pose, 16 * len(rig.model.nodes)).reshape(-1, 4, 4)
+            placing.move_in_pose(rig, document["attachment"][index], key, matrices, _numbers(at, 16).reshape(4, 4))
         case {"do": "resize", "index": int(index), "factors": factors}:
             checked()
             placing.resize(document["attachment"][index], _numbers(factors, 3))
@@ -113,8 +126,8 @@ def _extend(document: Document, definition: Definition, otherwise: str) -> int |
 
     The document's own stay as they were written, but for their `collide` lists.
     """
-    own, values = {each["name"]: each for each in edits.attachments(document)}, plain(definition)
-    wanted = edits.attachments(values)
+    own, values = {each["name"]: each for each in identity.attachments(document)}, plain(definition)
+    wanted = identity.attachments(values)
     added = {index: each["name"] for index, each in enumerate(wanted) if each["name"] not in own}
     if not added:
         raise RegaliaError(f"{otherwise}.")
@@ -122,6 +135,6 @@ def _extend(document: Document, definition: Definition, otherwise: str) -> int |
         if attachment["name"] in own and "collide" in attachment.get(key, {}):
             own[attachment["name"]].setdefault(key, {})["collide"] = attachment[key]["collide"]
     document |= {"travel": values["travel"]} if "travel" in values else {}
-    edits.put(document, [own.get(each["name"], each) for each in wanted])
+    identity.put(document, [own.get(each["name"], each) for each in wanted])
     warn(f"added {counted(len(added), 'attachment')}: {listing(added.values())}.")
     return min(added)

@@ -8,21 +8,14 @@ from typing import Any, get_args
 from regalia.definition import Attachment
 from regalia.definition.kinds import keyed_fields
 from regalia.editor.history import Document
+from regalia.editor.identity import MEMO, as_new, attachments, memo, put
 from regalia.errors import RegaliaError, listing
 from regalia.model.names import matches
 
 TYPES = {holder.TYPE: holder for holder in get_args(Attachment)}
 SIMULATIONS = ("pendulum", "spring", "projection")
-
-
-def attachments(document: Document) -> list[Document]:
-    return list(document.get("attachment", []))
-
-
-def put(document: Document, listed: list[Document]) -> None:
-    document["attachment"] = listed
-    if not listed:
-        del document["attachment"]
+#: The defaults are CryEngine's, whose spring has no stiffness. These sag by 2 cm, and bounce a few times.
+_FIRST_VALUES = {"spring": {"stiffness": 500, "damping": 8, "range": 0.06}}
 
 
 def free_name(document: Document, wanted: str) -> str:
@@ -35,13 +28,13 @@ def free_name(document: Document, wanted: str) -> str:
 def set_value(document: Document, keys: Sequence[str | int], value: Any) -> None:
     """Set one value; None gives it its default. What cannot go with the new value gives way."""
     *above, key = keys
-    if keys[0] == "attachment" and (len(keys) < 3 or keys[2] == "type"):
+    if keys[0] == "attachment" and (len(keys) < 3 or keys[2] in ("type", MEMO)):
         raise RegaliaError("an attachment is changed one value at a time, and its type by a command of its own.")
     table: Any = document
     for step in above:
         table = table[step] if isinstance(step, int) else table.setdefault(step, {})
     if len(keys) == 3 and keys[0] == "attachment":
-        _make_way(document, table, str(key), value)
+        value = _make_way(document, table, str(key), value)
     if key == "response" and value == "short-vector":
         for needless in ("axis", "toward", "capsule"):
             table.pop(needless, None)
@@ -51,14 +44,51 @@ def set_value(document: Document, keys: Sequence[str | int], value: Any) -> None
         table[key] = value
 
 
-def _make_way(document: Document, attachment: Document, key: str, value: Any) -> None:
-    if key == "name" and value not in [each.get("name") for each in attachments(document)] and value:
-        _follow_name(document, attachment, value)
-    if key in SIMULATIONS:
-        for other in SIMULATIONS:
-            attachment.pop(other, None)
-        if value is None or key == "projection":
-            attachment.pop("redirect", None)
+def _make_way(document: Document, attachment: Document, key: str, value: Any) -> Any:
+    """Returns the value to set."""
+    remembered = memo(attachment)
+    if key == "name" and value != attachment.get("name"):
+        remembered.setdefault("known as", attachment.get("name"))
+        remembered["renamed"] = 1 + max(memo(each).get("renamed", 0) for each in attachments(document))
+    if key not in SIMULATIONS:
+        return value
+    # The values of a kind of simulation come back when it is chosen again.
+    for kind in attachment.keys() & set(SIMULATIONS):
+        remembered[kind] = attachment.pop(kind), attachment.get("redirect")
+    if value is None or key == "projection":
+        attachment.pop("redirect", None)
+    if value != {}:
+        return value
+    table, redirect = remembered.pop(key, (_FIRST_VALUES.get(key, {}), None))
+    attachment |= {"redirect": True} if redirect else {}
+    return copy.deepcopy(table)
+
+
+def known_name(attachment: Document) -> Any:
+    return memo(attachment).get("known as", attachment.get("name"))
+
+
+def follow_names(document: Document) -> None:
+    """Mend what refers to renamed attachments. While a name is empty or taken, the one before it is still used."""
+    listed = attachments(document)
+    for attachment in listed:
+        taken = [known_name(each) for each in listed if each is not attachment]
+        if "known as" in memo(attachment) and (name := attachment.get("name")) and name not in taken:
+            _follow_name(document, attachment, str(name))
+            del memo(attachment)["known as"]
+            follow_names(document)  # Another may have been waiting for the name that this has given up.
+
+
+def name_clash(document: Document, *, any_case: bool) -> tuple[int, str] | None:
+    """The index of an attachment whose name another has, and a message. Of the two, it is the last renamed."""
+    listed, seen = attachments(document), dict[str, int]()
+    for index, attachment in enumerate(listed):
+        name = str(attachment.get("name", index))
+        if (other := seen.setdefault(name.casefold() if any_case else name, index)) != index:
+            blamed = max(index, other, key=lambda each: memo(listed[each]).get("renamed", 0))
+            reason = ", since a CDF ignores case" * (listed[other].get("name") != attachment.get("name"))
+            return blamed, f"the name {listed[blamed]['name']!r} is taken{reason}. Give each attachment its own."
+    return None
 
 
 def _tables(document: Document) -> Iterator[Document]:
@@ -68,7 +98,7 @@ def _tables(document: Document) -> Iterator[Document]:
 
 def _follow_name(document: Document, attachment: Document, new: str | None) -> None:
     """Mend what names an attachment that is renamed, or deleted for None."""
-    old = attachment.get("name")
+    old = known_name(attachment)
     for table in _tables(document) if attachment["type"] == "lozenge" else ():
         patterns = [str(each) for each in table.get("collide", [])]
         if (
@@ -97,7 +127,10 @@ def _follow_name(document: Document, attachment: Document, new: str | None) -> N
 def insert(document: Document, attachment: Document, index: int | None = None) -> int:
     listed = attachments(document)
     index = len(listed) if index is None else index
-    put(document, [*listed[:index], attachment | {"name": free_name(document, attachment["name"])}, *listed[index:]])
+    put(
+        document,
+        [*listed[:index], as_new(attachment) | {"name": free_name(document, attachment["name"])}, *listed[index:]],
+    )
     return index
 
 
@@ -126,7 +159,7 @@ def retyped(attachment: Document, to: str, joint: str) -> Document:
     if to not in TYPES:
         raise RegaliaError(f"there is no type {to!r}. Choose from {listing(TYPES)}.")
     fields = keyed_fields(TYPES[to])
-    result = {"name": attachment["name"], "type": to} | {k: v for k, v in attachment.items() if k in fields}
+    result = {"name": attachment["name"], "type": to} | {k: v for k, v in attachment.items() if k in (*fields, MEMO)}
     if "joint" in fields and to != "cloth":
         result.setdefault("joint", joint)
     if attachment["type"] == "face":

@@ -1,5 +1,7 @@
 """A document with its undo and redo."""
 
+import itertools
+from collections.abc import Callable
 from typing import Any, TypeAlias
 
 #: A definition as plain values, as its TOML has them. It may hold bad ones. A stored one is never changed.
@@ -26,6 +28,13 @@ class History:
         if self.start_of(gesture) is self.document:
             self.past = [*self.past[-_MOST:], self.document]
         self.document, self.future, self._gesture = document, [], gesture
+
+    def rewrite(self, change: Callable[[Document], Document]) -> None:
+        """Change every step alike. One that then does nothing is dropped."""
+        self.document, self._gesture = change(self.document), None
+        for steps in (self.past, self.future):
+            changed = [*map(change, steps), self.document]
+            steps[:] = [step for step, following in itertools.pairwise(changed) if step != following]
 
     def undo(self) -> None:
         self._move(self.past, self.future)

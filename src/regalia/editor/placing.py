@@ -1,6 +1,7 @@
 """Changes to a document that need the character's skeleton and skin."""
 
 import copy
+import re
 from typing import Any
 
 import numpy as np
@@ -12,8 +13,10 @@ from regalia.definition import Location
 from regalia.definition.kinds import plain
 from regalia.editor import edits
 from regalia.editor.history import Document
+from regalia.editor.identity import MEMO, attachments, memo
 from regalia.errors import RegaliaError, warn
 from regalia.geometry.mesh import Mesh
+from regalia.geometry.proxies import is_degenerate
 from regalia.maths import transforms
 from regalia.maths.arrays import Floats
 from regalia.model.mesh_names import mesh_names
@@ -84,6 +87,39 @@ def move_to_surface(rig: Rig, attachment: Document, mesh: int, triangle: int, ba
     attachment.pop("mesh", None)
 
 
+def move_in_pose(rig: Rig, attachment: Document, key: str, pose: Floats, wanted: Floats) -> None:
+    """Set a face socket's `position` or `rotation` so that it has that of a 4x4 transform in some pose.
+
+    `pose` (nodes, 4, 4) is in the same space as that. The skin under the socket says where it is in the bind pose.
+    """
+    from regalia.geometry.tree import CollisionTree  # Only this needs compiled code.
+
+    model, point, found = rig.model, wanted[:3, 3], []
+    own = next(face.mesh for face in rig.setup.faces if face.node == rig.sockets[attachment["name"]][1])
+    held = {node for index, each in enumerate(model.nodes) if each.socket for node in model.subtree(index)}
+    meshes = (
+        [own] if "mesh" in attachment else [n for n, each in enumerate(model.nodes) if each.geometry and n not in held]
+    )
+    for mesh in meshes:
+        skin, triangles = model.nodes[mesh].skin, Mesh(model, mesh).triangles
+        palette = pose[list(skin.joints)] @ skin.inverse_binds if skin else pose[[mesh]]
+        posed = np.concatenate([segment.skinned(palette) for segment, _ in model.nodes[mesh].painted()])
+        if len(triangles := triangles[~is_degenerate(posed[triangles])]):
+            hit = CollisionTree(posed, triangles).closest(point)
+            corners = triangles[hit.triangle]
+            found.append((float(hit.distance), hit.shares, posed[corners], model.rest_vertices(mesh)[corners]))
+    _, shares, posed, rest = min(found, key=lambda each: each[0])
+    to_bind = _on_triangle(rest, shares) @ np.linalg.inv(_on_triangle(posed, shares))
+    _write_transform(attachment, np.eye(4), to_bind @ wanted, (key,))
+
+
+def _on_triangle(corners: Floats, shares: Floats) -> Floats:
+    """The 4x4 transform at a point of a triangle, with X along its first side and Z along its normal."""
+    a, b, c = corners
+    x, z = transforms.unit(b - a), transforms.unit(np.cross(b - a, c - a))
+    return np.vstack([np.stack([x, np.cross(z, x), z, shares @ corners], 1), [0, 0, 0, 1]])
+
+
 def _flip(table: Document, key: str, signs: tuple[int, ...]) -> None:
     if key in table:
         table[key] = _rounded(np.multiply(table[key], signs[: len(table[key])]), 9)
@@ -95,14 +131,22 @@ def _mirrored_angle(angle: Any, about: float) -> Any:
     )
 
 
+def _other_sides(name: str) -> list[str]:
+    """Names that its twin might have. Where a side is no word of its own, as in `rupperarm`, the twin must exist."""
+    swaps = str.maketrans("lrLR", "rlRL")
+    guesses = [other_side(name), name[:1].translate(swaps) + name[1:], name[:-1] + name[-1:].translate(swaps)]
+    guesses += [re.sub(side, other, name) for side, other in (("left", "right"), ("right", "left"))]
+    return [each for each in guesses if each != name]
+
+
 def mirror(rig: Rig, document: Document, index: int) -> int:
     """Make or update an attachment's mirror image on the other side of the character. Returns its index."""
-    listed = edits.attachments(document)
+    listed = attachments(document)
     own, new = listed[index], copy.deepcopy(listed[index])
     names = {node.name for node in rig.model.nodes} | {each["name"] for each in listed}
 
     def mirrored(name: str) -> str:
-        return other_side(name) if any(matches(known, other_side(name)) for known in names) else name
+        return next((each for each in _other_sides(name) if any(matches(known, each) for known in names)), name)
 
     for key in own.keys() & {"joint", "mesh", "path"}:
         new[key] = mirrored(own[key]) if isinstance(own[key], str) else list(map(mirrored, own[key]))
@@ -125,10 +169,11 @@ def mirror(rig: Rig, document: Document, index: int) -> int:
         _flip(new, "model_rotation", (1, -1, -1, 1))
     elif new == own:
         raise RegaliaError(f"{own['name']!r} names nothing that has a left and a right, so it has no mirror image.")
-    new["name"] = other_side(own["name"])
+    twins = (each for each in _other_sides(own["name"]) for other in listed if other["name"] == each)
+    new["name"] = next(twins, other_side(own["name"]))
     for number, other in enumerate(listed):
         if other is not own and (other["name"], other["type"]) == (new["name"], new["type"]):
-            document["attachment"][number] = new
+            document["attachment"][number] = new | {MEMO: memo(other)}
             warn(f"replaced {new['name']!r} with the mirror image of {own['name']!r}. Undo brings it back.")
             return number
     return edits.insert(

@@ -1,12 +1,14 @@
 """One version of the character, as the page needs it."""
 
 import dataclasses
+import math
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from regalia.checking.diagnostics import setup_findings
+from regalia.definition.kinds import Ramp, along
 from regalia.editor.placing import handles
 from regalia.formats.gltf import encode_glb
 from regalia.model import Model, Node, edit
@@ -14,6 +16,7 @@ from regalia.model.mesh_names import mesh_names
 from regalia.model.units import rest_meshes
 from regalia.rendering.guides import Guides
 from regalia.rig import Rig
+from regalia.rig.setup import Setup
 from regalia.runtime.character import Character
 from regalia.runtime.prototype import Prototype, prototype_of
 
@@ -24,6 +27,18 @@ def _looks(model: Model) -> list[object]:
         (node.geometry, node.materials, node.skin and (node.skin.joints, node.skin.inverse_binds.tobytes()))
         for node in model.nodes
     ]
+
+
+def _in_force(setup: Setup) -> dict[str, dict[str, float]]:
+    """For each simulated attachment, the numbers that its first joint has, whether they were given or not."""
+    found: dict[str, dict[str, float]] = {}
+    for driver in reversed(setup.drivers):
+        values = (vars(driver.fabric) if driver.fabric else {}) | vars(driver)
+        numbers = {key: along(value, 0) for key, value in values.items() if isinstance(value, float | Ramp)}
+        found[driver.attachment] = {
+            key: float(f"{value:.4g}") for key, value in numbers.items() if math.isfinite(value)
+        }
+    return found
 
 
 class Scene:
@@ -90,6 +105,7 @@ class Scene:
                 for each in setup.lozenges
             ],
             "capsules": [{"attachment": driver.attachment, "radius": driver.radius} for driver in setup.drivers],
+            "inForce": _in_force(setup),
             "handles": {
                 name: {"node": node, "local": local.ravel().tolist()}
                 for name, (node, local) in handles(self.rig).items()

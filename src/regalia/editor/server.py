@@ -25,7 +25,7 @@ from regalia.definition.schema import definition_schema
 from regalia.editor import browsing
 from regalia.editor.baking import Baking
 from regalia.editor.guard import Guard
-from regalia.editor.saving import Conflict
+from regalia.editor.saving import Conflict, Lossy
 from regalia.editor.session import Session
 from regalia.editor.stage import Stage
 from regalia.errors import RegaliaError, muted
@@ -33,7 +33,7 @@ from regalia.errors import RegaliaError, muted
 #: How often the files are looked at, in seconds.
 _WATCH = 0.4
 _PAGE = Path(__file__).parent / "page"
-_STATUSES = {Conflict: 409, browsing.Forbidden: 403}
+_STATUSES = {Conflict: 409, Lossy: 412, browsing.Forbidden: 403}
 
 
 def _parsed(text: str | bytes) -> dict[str, Any]:

@@ -1,30 +1,28 @@
 """One definition while it is being edited. It lives here, not in the page, so a reload of the page loses nothing."""
 
-import contextlib
 import copy
-import dataclasses
 import threading
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from regalia.definition import Definition, Location
-from regalia.definition.character import checked_definition
+from regalia.definition import Definition
 from regalia.definition.kinds import plain
-from regalia.editor import commands
-from regalia.editor.history import History
-from regalia.editor.saving import DefinitionFile
+from regalia.editor import commands, edits, identity
+from regalia.editor.building import Building, Problem, as_definition
+from regalia.editor.history import Document, History
+from regalia.editor.merging import Collision, Judge, collisions, merged
+from regalia.editor.saving import Conflict, DefinitionFile, Lossy, Version
 from regalia.editor.scene import Scene
-from regalia.errors import RegaliaError, muted, shown
+from regalia.editor.watching import Watch
+from regalia.errors import RegaliaError, muted, shown, warn
+from regalia.formats import files
 from regalia.formats.reading import Reader
-from regalia.incremental import IncrementalAssembler
 from regalia.model import Model
 
 
-def _stamp(path: Path) -> object:
-    with contextlib.suppress(OSError):
-        return path.stat().st_mtime_ns, path.stat().st_size
-    return None
+def _theirs(_: Collision) -> bool:
+    return False
 
 
 class Session:
@@ -38,74 +36,59 @@ class Session:
             content = reader.read(source)
         if isinstance(content, Model):
             self.file = DefinitionFile.beside(source, output)
-            files = [self.file.reference_to(path) for path in (source, *self._clips)]
-            content, self._clips = Definition(base=files[0], clips=tuple(files[1:])), []
+            references = [self.file.reference_to(path) for path in (source, *self._clips)]
+            document, self._clips = plain(Definition(base=references[0], clips=tuple(references[1:]))), []
         elif output or not content.source:
             raise RegaliaError(f"{shown(source)} is a definition already, and is saved in place. Leave -o out.")
         else:
-            self.file = DefinitionFile(content.source)
-        reader.files.admit(self.file.path)
-        self.history = History(plain(content))
-        self._saved = self.history.document
+            self.file = DefinitionFile(content.source, document := plain(content))
         #: Changes whenever `state` does.
         self.version = 0
-        self.problem: dict[str, Any] | None = None
-        self.warnings: list[str] = []
-        self._is_in_conflict = False
-        #: Why what is now on disk cannot be read, if it cannot.
-        self._disk_errors: list[str] = []
-        self._open(reader, heard, None)
+        self._begin(document, reader, heard, None)
+
+    def _begin(self, document: Document, reader: Reader, heard: list[str], earlier: Scene | None) -> None:
+        reader.files.admit(self.file.path)
+        self.history, self._own_warnings, self._watch = History(document), heard, Watch()
+        #: The document that the file stands for.
+        self._saved = document
+        #: What is on disk, while the user has yet to say which of the edits that collide with it are kept.
+        self._incoming: Version | None = None
+        #: Why what is on disk cannot be read, if it cannot.
+        self._disk_error = ""
+        self._watch.add([self.file.path])
+        self._open(reader, earlier)
+
+    @property
+    def scene(self) -> Scene:
+        return self._building.scene
 
     @property
     def roots(self) -> list[Path]:
-        return list(self._assembler.reader.files.roots)
+        return list(self._building.assembler.reader.files.roots)
+
+    @property
+    def warnings(self) -> list[str]:
+        return list(dict.fromkeys(self._own_warnings + self._building.warnings))
 
     @property
     def is_unsaved(self) -> bool:
-        return self.history.document != self._saved
+        return identity.values_of(self.history.document) != identity.values_of(self._saved) or self.file.is_gone
 
-    def _checked(self, document: Mapping[str, Any] | None = None) -> Definition:
-        """The document's lines are no longer those of the file, so its source has none."""
-        return checked_definition(document or self.history.document, dataclasses.replace(self.file.source, lines={}))
+    def _checked(self, document: Document) -> Definition:
+        return as_definition(identity.values_of(document), self.file.source)
 
-    def _open(self, reader: Reader, heard: list[str], earlier: Scene | None) -> None:
-        """Read every file anew. What the saved definition names may be anywhere; after that the roots are closed."""
-        self._assembler, self._file_warnings, saved = (
-            IncrementalAssembler(reader, self._clips),
-            heard,
-            self._checked(self._saved),
-        )
-        with muted() as said:
-            for reference in filter(None, (getattr(each, "model", None) for each in saved.attachments)):
-                with contextlib.suppress(RegaliaError):
-                    reader.read(reference, Location(saved.source))
-            try:
-                rig = self._assembler.rig(saved, quietly=False)
-            except RegaliaError:
-                rig = earlier.rig if earlier else self._assembler.rig(Definition(base=saved.base, source=saved.source))
-        reader.is_confined, self.scene = True, Scene(rig, earlier)
-        self._stamps = {self.file.path: _stamp(self.file.path)}
-        self._build(said)
+    def _open(self, reader: Reader, earlier: Scene | None) -> None:
+        """Read every file anew."""
+        self._building = Building(reader, self._clips, self._checked(self._saved), earlier)
+        self._build()
 
-    def _build(self, said: Iterable[str] = (), keys: Iterable[str | int] = ()) -> None:
-        """Assemble the document. An error that names no value of it is blamed on the value at `keys`."""
-        opened, self.problem = len(self._assembler.reader.opened), None
-        with muted() as heard:
-            try:
-                self.scene = Scene(self._assembler.assemble(self._checked()), self.scene)
-            except RegaliaError as error:
-                is_ours = error.place is not None and error.place.source and error.place.source.path == self.file.path
-                self.problem = {"message": self._bare(str(error)), "keys": list(error.place.keys if is_ours else keys)}
-        # A file warns only when it is first read. Assemble again, and keep what is not repeated as the files' warnings.
-        if len(self._assembler.reader.opened) > opened:
-            said, heard = [*said, *heard], []
-            with contextlib.suppress(RegaliaError), muted() as heard:
-                self._assembler.assemble(self._checked())
-        self._file_warnings += [message for message in said if message not in heard]
-        self.warnings = list(dict.fromkeys(self._file_warnings + heard))
-        self._stamps = {
-            path: _stamp(path) for path in self._assembler.reader.opened if path != self.file.path.resolve()
-        } | self._stamps
+    def _build(self, keys: Iterable[str | int] = ()) -> None:
+        document = self.history.document
+        if clash := edits.name_clash(document, any_case=self.file.is_cdf):
+            problem: Problem | None = Problem(clash[1], ["attachment", clash[0], "name"])
+        else:
+            problem = self._building.build(identity.values_of(document), self.file.source, keys)
+        self.problem = problem and {"message": self._bare(problem.message), "keys": problem.keys}
         self.version += 1
 
     def _bare(self, message: str) -> str:
@@ -113,17 +96,20 @@ class Session:
 
     def state(self) -> dict[str, Any]:
         with self._lock:
+            gone = f"{self.file.path.name} has been deleted. Save writes it again." * self.file.is_gone
             return {
                 "version": self.version,
                 "file": self.file.path.name,
                 "isNew": self.file.is_new,
                 "isUnsaved": self.is_unsaved,
-                "isInConflict": self._is_in_conflict,
+                "isInConflict": bool(self._incoming or self._disk_error),
+                "collisions": [each._asdict() for each in self._collisions()],
                 "canUndo": bool(self.history.past),
                 "canRedo": bool(self.history.future),
-                "document": self.history.document,
+                "document": identity.values_of(self.history.document),
+                "ids": identity.ids(self.history.document),
                 "problem": self.problem,
-                "warnings": list(map(self._bare, self.warnings + self._disk_errors)),
+                "warnings": [self._bare(each) for each in (self._disk_error, gone, *self.warnings) if each],
                 "scene": self.scene.description,
             }
 
@@ -137,54 +123,144 @@ class Session:
                 case {"do": "redo"}:
                     self.history.redo()
                 case {"do": "reload"}:
-                    self._reload()
+                    kept = command.get("keep", ())
+                    self._merge_from_disk(lambda collision: collision.key in kept)
                 case {"do": "save", "name": str(name), "overwrite": bool(overwrite)}:
-                    notes.append(f"saved {self._save(name, overwrite).name}.")
+                    self._save(name, overwrite, asks=bool(command.get("ask")), switches=bool(command.get("switch")))
+                case {"do": "look"}:
+                    self.look_at_disk()
+                case {"do": "grant", "folder": str(folder)}:
+                    self._grant(folder)
                 case _:
-                    document = copy.deepcopy(self.history.start_of(command.get("gesture")))
-                    select = commands.apply(
-                        command, document, self.scene.rig, self._assembler, lambda: self._checked(document)
-                    )
-                    self.history.record(document, command.get("gesture"))
+                    select = self._edit(command)
             if self.history.document is not before:
-                self._build(keys=command.get("keys", () if select is None else ("attachment", select)))
+                self._build(self._blamed(command, select))
+            if self._incoming and not self._collisions():
+                self._merge_from_disk(None)
             news = [self._bare(note) for note in notes if note not in self.warnings]
             return {"state": self.state(), "select": select, "notes": news}
 
-    def _save(self, name: str, overwrite: bool) -> Path:
+    def _blamed(self, command: Mapping[str, Any], select: int | None) -> list[Any]:
+        """The keys of what a command has changed."""
+        keys, ids = (
+            list(command.get("keys", () if select is None else ("attachment", select))),
+            identity.ids(self.history.document),
+        )
+        return ["attachment", ids.index(command["id"]), *keys[2:]] if keys and command.get("id") in ids else keys
+
+    def _edit(self, command: Mapping[str, Any]) -> int | None:
+        document = copy.deepcopy(self.history.start_of(command.get("gesture")))
+        select = commands.apply(
+            command, document, self.scene.rig, self._building.assembler, lambda: self._checked(document)
+        )
+        edits.follow_names(document)
+        self.history.record(document, command.get("gesture"))
+        return select
+
+    def _grant(self, folder: str) -> None:
+        """Add an asset root, as `--root` does. It is named from the definition's folder, or in full."""
+        found = None if files.is_network_path(folder) else files.locate(self.file.path.parent, folder.strip(' "'))
+        if not found or not found.is_dir():
+            raise RegaliaError(f"there is no folder {folder!r}. Give its whole path, or that from the definition.")
+        if found.resolve() == Path(found.resolve().anchor):
+            raise RegaliaError("that is a whole drive. Name the folder that has the files.")
+        self._building.assembler.reader.files.roots.append(found.resolve())
+        self._build()
+        warn(f"the editor may now read {found.resolve()}.")
+
+    # The file.
+
+    def _save(self, name: str, overwrite: bool, *, asks: bool, switches: bool) -> None:
+        """With `asks`, nothing is dropped. With `switches`, the editor goes on in the copy."""
+        path = self.file.target(name, self._building.assembler.reader.opened)
+        if path == self.file.path:
+            self._catch_up(overwrite)
+        elif path.exists() and not overwrite:
+            raise Conflict(f"{path.name} is there already.")
         if self.problem:
             raise RegaliaError(f"mend this before saving: {self.problem['message']}")
-        path = self.file.save(self._checked(), name, self.roots, self._assembler.reader.opened, overwrite)
+        document, roots = self.history.document, self.roots
+        data, losses = self.file.encoded(self._checked(document), document, path, roots)
+        if losses and asks:
+            raise Lossy(" ".join(message.removeprefix(f"{shown(path)}: ") for message in losses))
+        files.write_bytes(path, data)
+        for message in (*losses, f"saved {path.name}."):
+            warn(message)
+        self.file.note_saved(document, path, roots)
         if path == self.file.path:
-            self._saved, self._is_in_conflict, self._disk_errors = self.history.document, False, []
-            self._stamps[path] = _stamp(path)
-        self.version += 1
-        return path
+            self._saved, self._disk_error, self.version = document, "", self.version + 1
+            self._watch.add([path])
+            if not self.file.is_new and (losses or identity.ids(self.file.seen.document) != identity.ids(document)):
+                self._take_what_was_written()
+        elif switches:
+            self._switch_to(path)
 
-    def _reload(self) -> None:
-        """Take the file's content as a step that can be undone."""
-        with muted() as heard:
-            self._saved = plain(self.file.read(self.roots))
+    def _catch_up(self, overwrite: bool) -> None:
+        """Before a save, take in what has changed on disk. With `overwrite`, our side of a collision wins."""
+        if not self.file.has_changed:
+            return
+        try:
+            if not self.file.is_new:
+                self._merge_from_disk((lambda _: True) if overwrite else None)
+        except RegaliaError as error:
+            self._disk_error = str(error)
+        if self.file.has_changed and not overwrite:
+            raise Conflict(f"{self.file.path.name} has changed on disk.")
+
+    def _take_what_was_written(self) -> None:
+        """The file holds less than the document, or holds it in another way. Undo brings the document back."""
+        self.file.take(self.file.seen)
+        self._saved = self.file.seen.document
         self.history.record(self._saved)
-        self._is_in_conflict = False
-        self._open(Reader(self.roots), heard, self.scene)
+
+    def _switch_to(self, path: Path) -> None:
+        reader = Reader(self.roots)
+        with muted() as heard:
+            content = reader.read(path)
+        assert isinstance(content, Definition)
+        assert content.source is not None
+        self.file = DefinitionFile(content.source, document := plain(content))
+        self._begin(document, reader, heard, self.scene)
+
+    def _with_their_edits(self, version: Version) -> Document:
+        """The saved document with what has been changed on disk. A format may have rounded all else."""
+        return merged(self.file.seen.document, self._saved, version.document, _theirs)
+
+    def _collisions(self) -> list[Collision]:
+        if not self._incoming:
+            return []
+        return collisions(self._saved, self.history.document, self._with_their_edits(self._incoming))
+
+    def _merge_from_disk(self, keeps_ours: Judge | None) -> None:
+        """With no judge, nothing is done while edits collide.
+
+        Every step of the history gets the edits from disk too, so that undo takes back only the user's own.
+        """
+        with muted() as heard:
+            self._incoming = version = self.file.read(self.roots)
+        self._disk_error, self.version = "", self.version + 1
+        if keeps_ours is None and self._collisions():
+            return
+        base, ours, theirs = self._saved, self.history.document, self._with_their_edits(version)
+        self.history.rewrite(lambda document: merged(base, document, theirs, _theirs))
+        self.history.record(merged(base, ours, theirs, lambda _: True))
+        self.history.record(merged(base, ours, theirs, keeps_ours or _theirs))
+        self.file.take(version)
+        self._saved, self._incoming, self._own_warnings = theirs, None, heard
+        self._open(Reader(self.roots), self.scene)
 
     def look_at_disk(self) -> None:
-        """Follow changes to any file. A changed definition is taken up only if no edit would be lost."""
+        """Follow changes to any file."""
         if not self._lock.acquire(blocking=False):
             return
         try:
-            changed = {path for path, stamp in self._stamps.items() if _stamp(path) != stamp}
-            self._stamps |= {path: _stamp(path) for path in changed}
-            if changed:
-                self._disk_errors, self.version = [], self.version + 1
-            if changed - {self.file.path}:
-                self._open(Reader(self.roots), [], self.scene)
-            if self.file.path in changed:
-                self._is_in_conflict = self.file.has_changed
-                if self._is_in_conflict and not self.is_unsaved and not self.file.is_new:
-                    self._reload()
+            if self._building.watch.has_changed():
+                self._open(Reader(self.roots), self.scene)
+            if self._watch.has_changed():
+                self._incoming, self._disk_error, self.version = None, "", self.version + 1
+                if self.file.has_changed and not self.file.is_new:
+                    self._merge_from_disk(None)
         except RegaliaError as error:
-            self._disk_errors, self.version = [str(error)], self.version + 1
+            self._disk_error, self.version = str(error), self.version + 1
         finally:
             self._lock.release()

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from regalia.checking.diagnostics import overlap
-from regalia.checking.penetration import CAUSES, STUCK, Motion, measure
+from regalia.checking.penetration import CAUSES, Motion, measure
 from regalia.definition import Location
 from regalia.definition.kinds import Flag, Many, Number, Table, Text, Vector, value
 from regalia.editor.preview import Preview
@@ -116,7 +116,7 @@ def _arrays(scene: Scene, recording: Recording, motion: Motion | None, asked: Re
     if "triangles" in shown:
         arrays["triangles"] = guides.triangles(recording, 0)
     if motion:
-        arrays["capsules"] = np.column_stack([motion.starts[0], motion.ends[0], motion.depth[0] > STUCK])
+        arrays["capsules"] = np.column_stack([motion.starts[0], motion.ends[0], _is_stuck(recording, motion)])
         if "links" in shown:
             arrays["links"] = guides.links(motion.tips[0])
         if "limits" in shown or asked.selected:
@@ -124,11 +124,16 @@ def _arrays(scene: Scene, recording: Recording, motion: Motion | None, asked: Re
     return arrays
 
 
+def _is_stuck(recording: Recording, motion: Motion) -> Array:
+    """For each driver, whether it is deeper in a lozenge than the definition lets `check` allow."""
+    return np.asarray(1000 * motion.depth[0] > recording.prototype.rig.definition.thresholds.overlap)
+
+
 def _stuck(recording: Recording, motion: Motion, time: float) -> list[dict[str, Any]]:
     """What `check` would say of each attachment's deepest overlap."""
     setup, model, found = recording.prototype.setup, recording.prototype.model, {}
     clip = model.clips[recording.clip].name if recording.clip >= 0 else "(bind pose)"
-    for index in sorted(np.flatnonzero(motion.depth[0] > STUCK).tolist(), key=motion.depth[0].__getitem__):
+    for index in sorted(np.flatnonzero(_is_stuck(recording, motion)).tolist(), key=motion.depth[0].__getitem__):
         found[setup.drivers[index].attachment] = index
     return [
         dataclasses.asdict(

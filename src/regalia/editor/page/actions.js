@@ -1,9 +1,9 @@
 // What the buttons and the keys do.
 
-import { ask, attempt, complain, Refusal, request, send, set } from "./api.js";
-import { askText, choose, chooseFile, chooseJoint, chooseName, confirm, pickInViewport } from "./dialogs.js";
+import { ask, complain, request, send, set } from "./api.js";
+import { choose, chooseFile, chooseJoint, chooseName, pickInViewport } from "./dialogs.js";
 import { element, sentence } from "./dom.js";
-import { attachmentTypes, schemaOf, selection, store, tell, update } from "./store.js";
+import { attachmentTypes, schemaOf, selectedId, selection, store, tell, update } from "./store.js";
 
 /** The keys a second that the timeline steps through, as in a bake. */
 export const FPS = 30;
@@ -33,8 +33,8 @@ export async function add() {
 }
 
 export async function stickToSkin() {
-  const [index, point] = [store.selected, await pickInViewport("skin")];
-  if (point) await send({ do: "stick", index, ...point });
+  const [id, point] = [selectedId(), await pickInViewport("skin")];
+  if (point) await send({ do: "stick", id, ...point });
 }
 
 /** @param {string} busy @param {Table} command */
@@ -46,14 +46,15 @@ export async function slowly(busy, command) {
 
 /** @param {string} what @param {Table} more */
 export function onSelection(what, more = {}) {
-  if (selection()) send({ do: what, index: store.selected, ...more });
+  if (selection()) send({ do: what, id: selectedId(), ...more });
 }
 
 /** Switch a flag of an attachment that has it. @param {number} index @param {string} key */
 export function toggle(index, key) {
   const attachment = store.state.document.attachment?.[index];
   const usual = attachment && schemaOf(attachment.type).properties[key]?.default;
-  if (usual !== undefined) set(["attachment", index, key], (attachment[key] ?? usual) === usual ? !usual : null);
+  if (usual !== undefined)
+    set(["attachment", store.state.ids[index], key], (attachment[key] ?? usual) === usual ? !usual : null);
 }
 
 /** @param {string} guide */
@@ -69,22 +70,6 @@ export function currentClip() {
 export function seek(time) {
   const { start, end } = currentClip() ?? { start: 0, end: 0 };
   update({ playing: false, time: Math.min(Math.max(time, start), end) });
-}
-
-export async function save(asCopy = false) {
-  if (document.activeElement instanceof HTMLElement) document.activeElement.blur();
-  const { file, isNew } = store.state;
-  const note = "It goes beside the definition. End the name with .toml or .cdf.";
-  const offer = asCopy ? file.replace(/\.\w+$/, "-copy$&") : file;
-  const name = asCopy || isNew ? await askText(asCopy ? "Save a copy" : "Save", offer, note) : file;
-  if (!name) return;
-  if (asCopy && !isNew && name === file && !(await confirm(`${file} is the original.`, "Overwrite it"))) return;
-  try {
-    await attempt({ do: "save", name, overwrite: false });
-  } catch (error) {
-    if (!(error instanceof Refusal && error.status === 409)) complain(error);
-    else if (await confirm(error.message, "Overwrite it")) await send({ do: "save", name, overwrite: true });
-  }
 }
 
 export async function bake() {

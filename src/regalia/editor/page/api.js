@@ -1,7 +1,9 @@
 // Requests to the server. Commands go one at a time, in order.
 
 import { sentence } from "./dom.js";
-import { selection, store, tell, update } from "./store.js";
+import { selectedId, store, tell, update } from "./store.js";
+
+export const STOPPED = "The editor has stopped. Run `regalia edit` again.";
 
 export class Refusal extends Error {
   /** @param {string} message @param {number} status */
@@ -13,7 +15,9 @@ export class Refusal extends Error {
 
 /** @param {string} path @param {Table} [body] */
 export async function request(path, body) {
-  const response = await fetch(`api/${path}`, body && { method: "POST", body: JSON.stringify(body) });
+  const response = await fetch(`api/${path}`, body && { method: "POST", body: JSON.stringify(body) }).catch(() => {
+    throw new Refusal(STOPPED, 0);
+  });
   if (response.ok) return response;
   const reason = await response.json().catch(() => ({ error: response.statusText }));
   throw new Refusal(reason.error, response.status);
@@ -32,13 +36,9 @@ export function complain(error) {
 /** @param {State} state @param {number | null} select */
 export function accept(state, select = null) {
   if (state.version < store.state.version) return;
-  /** @type {string[]} */
-  const names = (state.document.attachment ?? []).map((/** @type {Table} */ each) => each.name);
   // The first state has none before it.
-  const name = store.state.document ? selection()?.name : undefined;
-  const followed =
-    names[store.selected] !== name && name && names.includes(name) ? names.indexOf(name) : store.selected;
-  const selected = Math.min(select ?? followed, names.length - 1);
+  const followed = store.state.ids ? state.ids.indexOf(selectedId()) : -1;
+  const selected = Math.min(select ?? (followed < 0 ? store.selected : followed), state.ids.length - 1);
   const hasClip = state.scene.clips.some((clip) => clip.name === store.clip);
   update({ state, selected, clip: hasClip ? store.clip : null });
 }
@@ -66,9 +66,13 @@ export function send(command) {
   return attempt(command).catch(complain);
 }
 
-/** @param {Keys} keys @param {Value} value Null for the default. @param {string} [gesture] */
+/**
+ * @param {Keys} keys Those of an attachment's value have its identity in place of its index.
+ * @param {Value} value Null for the default.
+ * @param {string} [gesture]
+ */
 export function set(keys, value, gesture) {
-  return send({ do: "set", keys, value, gesture });
+  return send({ do: "set", keys, value, gesture, id: keys[0] === "attachment" ? keys[1] : undefined });
 }
 
 /** A name for the edits of one drag, which are undone together. */

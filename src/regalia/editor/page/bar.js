@@ -1,9 +1,10 @@
 // The bar at the top, and the buttons over the viewport.
 
-import { bake, save, toggleGuide } from "./actions.js";
+import { bake, toggleGuide } from "./actions.js";
 import { send } from "./api.js";
 import { button, element, fill, find, iconButton } from "./dom.js";
 import { showShortcuts } from "./keys.js";
+import { save } from "./saving.js";
 import { store, update, watch } from "./store.js";
 import { GUIDES } from "./viewport/guides.js";
 

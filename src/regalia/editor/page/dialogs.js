@@ -1,6 +1,6 @@
 // Questions for the user. Each resolves to the answer, or to null if there is none.
 
-import { ask, complain } from "./api.js";
+import { ask, attempt, complain } from "./api.js";
 import { button, element, fill, icon, iconButton } from "./dom.js";
 import { store, update } from "./store.js";
 
@@ -132,14 +132,25 @@ export async function chooseFile() {
     lastFolder = listing?.folder ?? "";
     if (!listing) return null;
     const up = listing.up === null ? [] : [{ label: "..", icon: "up", value: { folder: listing.up } }];
-    const answer = await choose("Choose a file", [
+    const options = [
       ...up,
       ...listing.folders.map(({ name, path }) => ({ label: name, icon: "folder", value: { folder: path } })),
       ...listing.files.map(({ name, path }) => ({ label: name, value: path })),
-    ]);
-    if (typeof answer !== "object" || answer === null) return answer;
-    lastFolder = answer.folder;
+    ];
+    const answer = await choose("Choose a file", options, { label: "Add another folder", value: true });
+    if (answer === true) await grantFolder();
+    else if (typeof answer !== "object" || answer === null) return answer;
+    else lastFolder = answer.folder;
   }
+}
+
+async function grantFolder() {
+  const note =
+    "The editor may then read all that is in it. Give its whole path, or that from the definition, such as ../props.";
+  const folder = await askText("Add a folder", "", note, "Add");
+  if (!folder) return;
+  await attempt({ do: "grant", folder }).catch(complain);
+  lastFolder = "";
 }
 
 /** @param {string} question @param {string} yes */
@@ -154,8 +165,8 @@ export function confirm(question, yes) {
   ]);
 }
 
-/** @param {string} title @param {string} value @param {string} note @returns {Promise<string | null>} */
-export function askText(title, value, note) {
+/** @param {string} title @param {string} value @param {string} note @param {string} verb @returns {Promise<string | null>} */
+export function askText(title, value, note, verb) {
   return dialog(title, (close) => {
     const input = element("input", { value, "aria-label": title, spellcheck: false });
     input.onkeydown = (event) => {
@@ -163,7 +174,7 @@ export function askText(title, value, note) {
       event.preventDefault();
       close(input.value);
     };
-    const save = button("Save", () => close(input.value), { className: "primary" });
-    return [input, element("p", { className: "empty" }, note), element("footer", {}, save)];
+    const done = button(verb, () => close(input.value), { className: "primary" });
+    return [input, element("p", { className: "empty" }, note), element("footer", {}, done)];
   });
 }

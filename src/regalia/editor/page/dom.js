@@ -86,6 +86,13 @@ export function iconButton(name, label, act, more = {}) {
   return made;
 }
 
+/** A message of the server's, with what it has in backticks as code. @param {string} text */
+export function prose(text) {
+  return sentence(text)
+    .split(/`([^`]*)`/)
+    .map((part, index) => (index % 2 ? element("code", {}, part) : part));
+}
+
 /** The server's messages follow a label on the command line, so they begin in lower case. @param {string} text */
 export function sentence(text) {
   return /^[a-z]+ /.test(text) ? text[0].toUpperCase() + text.slice(1) : text;

@@ -1,9 +1,10 @@
 // Keyboard shortcuts, and the list of them.
 
-import { add, bake, FPS, onSelection, save, seek, toggle, toggleGuide } from "./actions.js";
+import { add, bake, FPS, onSelection, seek, toggle, toggleGuide } from "./actions.js";
 import { send } from "./api.js";
 import { dialog } from "./dialogs.js";
 import { element, find } from "./dom.js";
+import { save } from "./saving.js";
 import { attachments, store, update } from "./store.js";
 import { GUIDES } from "./viewport/guides.js";
 
@@ -26,8 +27,8 @@ const SHORTCUTS = [
   ...GUIDES.map((guide, n) => /** @type {Shortcut} */ ([`${n + 1}`, `Show ${guide}`, () => toggleGuide(guide)])),
   ["Up", "Select the one above", () => select(-1)],
   ["Down", "Select the one below", () => select(1)],
-  ["Alt+Up", "Move it up the list", () => onSelection("move", { to: store.selected - 1 })],
-  ["Alt+Down", "Move it down the list", () => onSelection("move", { to: store.selected + 1 })],
+  ["Alt+Up", "Move it up the list", () => onSelection("move", { by: -1 })],
+  ["Alt+Down", "Move it down the list", () => onSelection("move", { by: 1 })],
   ["A", "Add an attachment", add],
   ["F2", "Rename", () => /** @type {HTMLInputElement | null} */ (find("#panel input"))?.select()],
   ["Ctrl+D", "Duplicate", () => onSelection("duplicate")],
@@ -57,15 +58,23 @@ function chord({ key, ctrlKey, metaKey, altKey, shiftKey }) {
 }
 
 export function listenToKeys() {
+  // A slider, a list or a checkbox has the keys only if it was reached with Tab, and not once it has been pointed at.
+  let isTabbed = false;
+  document.addEventListener("pointerdown", () => {
+    isTabbed = false;
+  });
   document.addEventListener("keydown", (event) => {
     const [keys, target] = [chord(event), /** @type {HTMLElement} */ (event.target)];
     if (!target.isConnected || document.querySelector("dialog")) return;
     const isEdited =
       target instanceof HTMLInputElement && target.type === "text" && target.value !== target.defaultValue;
-    const takesKeys = target.matches("input[type=text], input[type=search], select");
+    isTabbed ||= keys === "Tab";
+    const takesKeys = target.matches(
+      isTabbed ? "input[type=text], input[type=search], select" : "input[type=text], input[type=search]",
+    );
     if (takesKeys && keys === "Escape") return target.blur();
     if (takesKeys && keys !== "Ctrl+S" && (isEdited || !keys.startsWith("Ctrl"))) return;
-    if (target.matches("#panel input") && ["Left", "Right", "Up", "Down", "Space"].includes(keys)) return;
+    if (isTabbed && target.matches("#panel input") && ["Left", "Right", "Up", "Down", "Space"].includes(keys)) return;
     if (keys === "Space" && target.matches("button:focus-visible, summary")) return;
     const shortcut = SHORTCUTS.find(([own]) => own === keys);
     if (!shortcut) return;

@@ -44,11 +44,11 @@ function attachmentRow(attachment, index) {
     schemaOf(attachment.type).properties.hidden && flag("eye", "Show", "hidden", !attachment.hidden),
   );
   made.draggable = true;
-  made.ondragstart = (event) => event.dataTransfer?.setData("text/x-attachment", String(index));
+  made.ondragstart = (event) => event.dataTransfer?.setData("text/x-attachment", String(store.state.ids[index]));
   made.ondragover = (event) => event.preventDefault();
   made.ondrop = (event) => {
     const from = event.dataTransfer?.getData("text/x-attachment");
-    if (from) send({ do: "move", index: Number(from), to: index });
+    if (from) send({ do: "move", id: Number(from), to: index });
   };
   return made;
 }
@@ -56,12 +56,14 @@ function attachmentRow(attachment, index) {
 export function showList() {
   const list = element("ul", { role: "listbox", "aria-label": "Attachments" });
   const changes = [
-    iconButton("up", "Move up", () => onSelection("move", { to: store.selected - 1 })),
-    iconButton("down", "Move down", () => onSelection("move", { to: store.selected + 1 })),
+    iconButton("up", "Move up", () => onSelection("move", { by: -1 })),
+    iconButton("down", "Move down", () => onSelection("move", { by: 1 })),
     iconButton("duplicate", "Duplicate", () => onSelection("duplicate")),
     iconButton("mirror", "Mirror", () => onSelection("mirror")),
     iconButton("delete", "Delete", () => onSelection("delete")),
   ];
+  // The second click of a double one would act on whatever the first has left selected.
+  changes.at(-1)?.addEventListener("click", (event) => event.detail > 1 && event.stopImmediatePropagation(), true);
   fill(
     find("#attachments"),
     element("header", {}, element("h2", {}, "Attachments"), iconButton("add", "Add", add)),

@@ -1,7 +1,8 @@
 // What the page has to say: problems with the character, news, and what it is waiting for.
 
-import { ask, send } from "./api.js";
-import { button, element, fill, find, sentence } from "./dom.js";
+import { ask, STOPPED } from "./api.js";
+import { button, element, fill, find, prose } from "./dom.js";
+import { resolveCollisions } from "./saving.js";
 import { selectNamed, store, update, watch } from "./store.js";
 
 /** Set-up faults take a while to find, so they wait until editing has paused for this many milliseconds. */
@@ -11,7 +12,12 @@ const LINGER = 2500;
 
 /** @param {string} severity @param {string} message @param {string} remedy @param {(() => void)} [onclick] */
 function entry(severity, message, remedy, onclick) {
-  return element("p", { className: severity, onclick }, sentence(message), remedy && element("small", {}, remedy));
+  return element(
+    "p",
+    { className: severity, onclick },
+    ...prose(message),
+    remedy && element("small", {}, ...prose(remedy)),
+  );
 }
 
 function showProblems() {
@@ -37,6 +43,7 @@ function showProblems() {
     }
     const { problem, warnings } = store.state;
     const findings = [...store.findings, ...[...stuck.values()].map(({ finding }) => finding)];
+    findings.sort((a, b) => Number(b.severity === "error") - Number(a.severity === "error"));
     const wanted = JSON.stringify([problem, warnings, findings]);
     if (wanted === shown) return;
     shown = wanted;
@@ -58,13 +65,18 @@ function showBanner() {
   watch(["state", "picking", "isConnected"], () => {
     const { picking, state, isConnected } = store;
     const banner = find("#banner");
-    if (!isConnected) fill(banner, "The editor has stopped. Run regalia edit again.");
+    if (!isConnected) fill(banner, element("span", {}, ...prose(STOPPED)));
     else if (picking) {
       const cancel = button("Cancel", () => picking.done(null));
       fill(banner, picking.what === "joint" ? "Click a joint." : "Click the skin.", cancel);
+    } else if (state.collisions.length) {
+      fill(
+        banner,
+        `${state.file} has changed on disk, in values that you have changed too.`,
+        button("Choose", resolveCollisions),
+      );
     } else if (state.isInConflict) {
-      const reload = button("Load it", () => send({ do: "reload" }), { title: "Undo brings your edits back" });
-      fill(banner, `${state.file} has changed on disk.`, reload);
+      fill(banner, `${state.file} has changed on disk, and cannot be read.`);
     } else fill(banner);
   });
 }
@@ -73,7 +85,8 @@ function showToast() {
   let timer = 0;
   watch(["toast"], () => {
     const { text, isError } = store.toast;
-    const toast = Object.assign(find("#toast"), { textContent: text, className: isError ? "error" : "" });
+    const toast = Object.assign(find("#toast"), { className: isError ? "error" : "" });
+    fill(toast, ...prose(text));
     clearTimeout(timer);
     timer = window.setTimeout(() => fill(toast), Math.min(3000 + 40 * text.length, 15_000));
   });

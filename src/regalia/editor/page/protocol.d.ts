@@ -11,9 +11,12 @@ interface State {
   isNew: boolean;
   isUnsaved: boolean;
   isInConflict: boolean;
+  collisions: { key: string; label: string; ours: Value; theirs: Value }[];
   canUndo: boolean;
   canRedo: boolean;
   document: Table;
+  /** The identity of each attachment, which lasts through renaming and moving. */
+  ids: number[];
   problem: { message: string; keys: Keys } | null;
   warnings: string[];
   scene: SceneDescription;
@@ -28,6 +31,7 @@ interface SceneDescription {
   clips: { name: string; start: number; end: number }[];
   lozenges: { name: string; size: number[]; radius: number; isGround: boolean }[];
   capsules: { attachment: string; radius: number }[];
+  inForce: Record<string, Record<string, number>>;
   handles: Record<string, { node: number; local: number[] }>;
 }
 

@@ -58,6 +58,11 @@ export function selection() {
   return attachments()[store.selected];
 }
 
+/** Commands name an attachment by this, since its index may have changed by the time that they arrive. */
+export function selectedId() {
+  return store.state.ids[store.selected];
+}
+
 /** @param {string} type */
 export function schemaOf(type) {
   const all = store.schema.properties.attachment.items.oneOf;

@@ -1,5 +1,7 @@
 """Saving a definition as a CDF. Of a document that it came from, only the attributes that have changed are touched."""
 
+import dataclasses
+import itertools
 import math
 from collections.abc import Sequence
 from functools import cached_property
@@ -21,6 +23,7 @@ from regalia.definition import (
     Projection,
     RowAttachment,
     SkinAttachment,
+    Source,
     Spring,
 )
 from regalia.definition.character import path_entries
@@ -40,7 +43,7 @@ from regalia.formats.cry.read_cdf import (
 )
 from regalia.formats.files import absolute, locate
 from regalia.formats.import_report import ImportReport
-from regalia.formats.match_tables import match_tables
+from regalia.formats.match_tables import Origin, origins_of
 from regalia.maths import transforms
 from regalia.model.names import matches
 
@@ -62,14 +65,12 @@ def dumps(definition: Definition, path: Path) -> str:
     source = definition.source if definition.source and definition.source.root else None
     root = markup.parse(path, source.text if source else _EMPTY)
     before, elements = definition_and_elements(source, root, ImportReport(path)) if source else (None, [])
-    if source and before == definition:
+    if source and before == definition and source.origins in (None, _own_origins(source.text, before)):
         return source.text
     writer, earlier = _Writer(definition, None if source else path), _Writer(before or definition, None)
     try:
         _patch(root.findall("Model")[0], earlier.model() if before else {}, writer.model())
-        _patch_attachments(
-            root, elements, [earlier.attributes(a) or {} for a in before.attachments] if before else [], writer
-        )
+        _patch_attachments(root, elements, earlier.of_attachments() if before else [], writer, source)
     except ValueError as error:
         raise RegaliaError(f"{shown(path)}: a name or a path has a character that XML cannot hold: {error}.") from None
     if writer.unsupported:
@@ -91,24 +92,49 @@ def _patch(element: Element, before: dict[str, str], wanted: dict[str, str]) -> 
         element.set(as_written.get(name.lower(), name), value)
 
 
-def _patch_attachments(root: Element, elements: list[Element], before: list[dict[str, str]], writer: "_Writer") -> None:
-    """Each attachment keeps its element. Those that Regalia does not understand stay where they are."""
-    wanted = list(filter(None, map(writer.attributes, writer.definition.attachments)))
-    if wanted == before:
+def _own_origins(text: str, definition: Definition) -> dict[str, Origin]:
+    return {each.name: (text, index) for index, each in enumerate(definition.attachments)}
+
+
+def _comments_above(element: Element) -> list[Element]:
+    """Those that lead up to an element with no blank line between."""
+    above = itertools.takewhile(_is_attached_comment, element.itersiblings(preceding=True))
+    return list(above)[::-1]
+
+
+def _is_attached_comment(node: Element) -> bool:
+    return isinstance(node, etree._Comment) and (node.tail or "").count("\n") < 2
+
+
+def _patch_attachments(
+    root: Element, elements: list[Element], before: list[dict[str, str]], writer: "_Writer", source: Source | None
+) -> None:
+    """Each attachment keeps its element and its comments. What Regalia does not understand stays where it is."""
+    wanted = list(filter(None, writer.of_attachments()))
+    origins = origins_of(source, before, wanted, "AName") if source else [None] * len(wanted)
+    if source and wanted == before and origins == [(source.text, index) for index in range(len(before))]:
         return
+    versions = {source.text: (elements, before)} if source else {}
+    for text in {origin[0] for origin in origins if origin} - versions.keys():
+        assert source is not None
+        older = dataclasses.replace(source, text=text)
+        read, own = definition_and_elements(older, markup.parse(source.path, text), ImportReport(source.path))
+        versions[text] = own, _Writer(read, None).of_attachments()
     holder = root.find("AttachmentList")
     holder = etree.SubElement(root, "AttachmentList") if holder is None else holder
     made = []
-    for new, index in zip(wanted, match_tables(before, wanted, "AName"), strict=True):
-        made.append(etree.Element("Attachment") if index is None else elements[index])
-        _patch(made[-1], {} if index is None else before[index], new)
+    for new, origin in zip(wanted, origins, strict=True):
+        element = versions[origin[0]][0][origin[1]] if origin else etree.Element("Attachment")
+        _patch(element, versions[origin[0]][1][origin[1]] if origin else {}, new)
+        made.append([*_comments_above(element), element])
     known, remaining = set(elements), iter(made)
-    children = [next(remaining, None) if child in known else child for child in holder]
+    comments = {comment for element in elements for comment in _comments_above(element)}
+    groups = [next(remaining, []) if child in known else [child] for child in holder if child not in comments]
     inner, last = (
         (holder.text if len(holder) else None) or "\n  ",
         (holder[-1].tail if len(holder) else holder.text) or "\n ",
     )
-    holder[:] = [child for child in (*children, *remaining) if child is not None]
+    holder[:] = list(itertools.chain(*groups, *remaining))
     holder.text = inner if len(holder) else last
     for child in holder:
         child.tail = last if child is holder[-1] else child.tail if child.tail not in (None, last) else inner
@@ -163,6 +189,10 @@ class _Writer:
             "Material": self._material("the base", self.definition.material),
         }
         return {name: value for name, value in values.items() if value}
+
+    def of_attachments(self) -> list[dict[str, str]]:
+        """Empty for each that a CDF cannot hold."""
+        return [self.attributes(each) or {} for each in self.definition.attachments]
 
     def _note_unsupported(self, item: Attachment, **lost: object) -> None:
         if keys := [key for key, is_lost in lost.items() if is_lost]:

@@ -7,7 +7,9 @@ import { button, element, iconButton } from "../dom.js";
 /**
  * @typedef {object} Slot One value, and how to change it.
  * @property {Schema} schema
- * @property {Value} value Undefined where the document leaves it to the default.
+ * @property {Value} value Undefined where the document leaves it to the default. It follows each change at once, so
+ *   what a control does next starts from that, and not from what it was drawn with.
+ * @property {number} [inForce] What the character has, where the default depends on other values.
  * @property {string} label Unique in the panel, so the focus can be found again.
  * @property {(value: Value, gesture?: string) => void} change Null gives the default.
  * @property {boolean} [mayRamp]
@@ -47,7 +49,7 @@ function number(slot) {
   const input = textInput(slot, parsed);
   const slider = element("input", { type: "range", step: "any", tabIndex: -1, "aria-label": `${slot.label} slider` });
   Object.assign(slider, { min: eased(minimum, 1 / power), max: eased(maximum, 1 / power) });
-  slider.value = String(eased(Number(slot.value ?? slot.schema.default) || 0, 1 / power));
+  slider.value = String(eased(Number(slot.value ?? slot.schema.default ?? slot.inForce) || 0, 1 / power));
   const gesture = newGesture();
   slider.oninput = () => {
     const exact = eased(Number(slider.value), power);
@@ -64,15 +66,15 @@ function ramped(slot) {
   const { value, label, change } = slot;
   const schema = { ...slot.schema.anyOf[0], default: slot.schema.default };
   const isRamp = typeof value === "object";
-  const start = value ?? schema.default ?? Math.max(schema.minimum, 1);
-  const flip = () => change(isRamp ? value.root : { root: start, tip: start });
-  // One end may be changed before the server has answered for the other.
-  const latest = isRamp ? { ...value } : {};
+  const flip = () => {
+    const now = slot.value ?? schema.default ?? Math.max(slot.inForce ?? 1, schema.minimum);
+    change(typeof now === "object" ? now.root : { root: now, tip: now });
+  };
   const ends = ["root", "tip"].map((end) => {
     /** @type {Slot["change"]} */
-    const changeEnd = (given, gesture) =>
-      change({ ...Object.assign(latest, { [end]: given ?? latest[end] }) }, gesture);
-    return isRamp && number({ schema, value: value[end], label: `${label} ${end}`, change: changeEnd });
+    const changeEnd = (given, gesture) => change({ ...slot.value, [end]: given ?? slot.value[end] }, gesture);
+    const made = isRamp && number({ schema, value: value[end], label: `${label} ${end}`, change: changeEnd });
+    return made && element("div", { className: "beside end" }, element("small", {}, end), made);
   });
   return element(
     "div",
@@ -151,19 +153,23 @@ export function select(label, options, value, change) {
 }
 
 /** @param {Slot} slot */
-function many({ schema, value, label, change }) {
-  /** @type {Value[]} */
-  const items = value ?? schema.default ?? [];
+function many(slot) {
+  const { schema, label, change } = slot;
+  /** A row that has been removed is null. @type {Value[]} */
+  const items = [...(slot.value ?? schema.default ?? [])];
   const rows = items.map((item, index) => {
     /** @type {Slot["change"]} */
-    const changeItem = (given) => change(given === null ? items.toSpliced(index, 1) : items.with(index, given));
+    const changeItem = (given) => {
+      items[index] = given;
+      change(items.filter((each) => each !== null));
+    };
     const own = { schema: schema.items, value: item, label: `${label} ${index + 1}`, change: changeItem };
     const remove = iconButton("close", `Remove ${own.label}`, () => changeItem(null));
     return element("div", { className: "beside" }, textInput(own), remove);
   });
   const add = async () => {
     const item = await chooserFor(schema.items)?.();
-    if (item) change([...(value ?? []), item]);
+    if (item) change([...[slot.value ?? []].flat(), item]);
   };
   return element("div", { className: "stack" }, ...rows, button("Add", add, { "aria-label": `Add to ${label}` }));
 }
@@ -172,24 +178,28 @@ function many({ schema, value, label, change }) {
 function lookup({ schema, value, label, change }) {
   const entries = Object.entries(value ?? {});
   const [keys, values] = [schema.propertyNames, schema.additionalProperties];
-  /** @param {[string, Value][]} changed */
-  const store = (changed) => change(changed.length ? Object.fromEntries(changed) : null);
+  const store = () => {
+    const left = entries.filter((entry) => !entry.includes(null));
+    change(left.length ? Object.fromEntries(left) : null);
+  };
   const rows = entries.map(([key, held], index) => {
-    /** @param {Value} newKey @param {Value} newValue */
-    const put = (newKey, newValue) =>
-      store(
-        newKey === null || newValue === null ? entries.toSpliced(index, 1) : entries.with(index, [newKey, newValue]),
-      );
-    const name = textInput({ schema: keys, value: key, label: `${label} ${index + 1}`, change: (to) => put(to, held) });
-    const remove = iconButton("close", `Remove ${label} ${key}`, () => put(null, null));
-    const own = control({ schema: values, value: held, label: `${label} ${key}`, change: (to) => put(key, to) });
+    /** @param {0 | 1} part Its key or its value. @param {Value} given */
+    const put = (part, given) => {
+      entries[index][part] = given;
+      store();
+    };
+    const name = textInput({ schema: keys, value: key, label: `${label} ${index + 1}`, change: (to) => put(0, to) });
+    const remove = iconButton("close", `Remove ${label} ${key}`, () => put(0, null));
+    const own = control({ schema: values, value: held, label: `${label} ${key}`, change: (to) => put(1, to) });
     return element("div", { className: "stack entry" }, element("div", { className: "beside" }, name, remove), own);
   });
   const add = async () => {
     const key = await (chooserFor(keys)?.() ?? `name_${entries.length + 1}`);
     const usual = { flag: true, vector: [0, 0, 0], many: [] }[values["x-kind"]] ?? 0;
     const held = key && (await (chooserFor(values)?.() ?? usual));
-    if (key && held !== null) store([...entries, [key, held]]);
+    if (!key || held === null) return;
+    entries.push([key, held]);
+    store();
   };
   return element("div", { className: "stack" }, ...rows, button("Add", add, { "aria-label": `Add to ${label}` }));
 }
@@ -215,7 +225,11 @@ function oneOrMany(slot) {
   const [one, list] = slot.schema.anyOf;
   if (one["x-kind"] === "number") return commaList(slot);
   if (!Array.isArray(slot.value)) return control({ ...slot, schema: one });
-  return many({ ...slot, schema: list, change: (items) => slot.change(items.length > 1 ? items : items[0]) });
+  return control({
+    ...slot,
+    schema: list,
+    change: (items) => slot.change(items.length > 1 ? items : (items[0] ?? null)),
+  });
 }
 
 /** @param {Slot} slot */
@@ -228,7 +242,7 @@ function byClip(slot) {
   const { value, label, change } = slot;
   const [one, table] = slot.schema.anyOf;
   const isTable = typeof value === "object";
-  const flip = () => change(isTable ? null : { "*": value ?? slot.schema.default });
+  const flip = () => change(isTable ? null : { "*": slot.value ?? slot.schema.default });
   const toggle = button("By clip", flip, { "aria-pressed": isTable, "aria-label": `Give ${label} by clip` });
   const schema = isTable ? table : { ...one, default: slot.schema.default };
   return element("div", { className: "stack" }, control({ ...slot, schema }), toggle);
@@ -257,5 +271,10 @@ const CONTROLS = {
 
 /** @param {Slot} slot */
 export function control(slot) {
-  return CONTROLS[slot.schema["x-kind"]](slot);
+  const own = { ...slot };
+  own.change = (value, gesture) => {
+    own.value = value ?? undefined;
+    slot.change(value, gesture);
+  };
+  return CONTROLS[slot.schema["x-kind"]](own);
 }

@@ -2,8 +2,8 @@
 
 import { stickToSkin } from "../actions.js";
 import { send, set } from "../api.js";
-import { button, element, fill, find, sentence } from "../dom.js";
-import { attachmentTypes, schemaOf, selection, store, watch } from "../store.js";
+import { button, element, fill, find, prose } from "../dom.js";
+import { attachmentTypes, schemaOf, selectedId, selection, store, watch } from "../store.js";
 import { control, select } from "./controls.js";
 
 /** These come first, in this order. The others of a table fold away under "More". */
@@ -23,18 +23,19 @@ function numberIn(schema) {
 /** @param {Keys} keys */
 function problemAt(keys) {
   const { problem } = store.state;
-  return problem && keys.every((key, depth) => problem.keys[depth] === key) ? problem : null;
+  const own = keys[0] === "attachment" ? keys.with(1, store.state.ids.indexOf(Number(keys[1]))) : keys;
+  return problem && own.every((key, depth) => problem.keys[depth] === key) ? problem : null;
 }
 
 /** @param {string} name @param {HTMLElement} content @param {string} help @param {string} [unit] @param {string} [fault] */
 function row(name, content, help, unit, fault) {
-  const explain = () => fill(find("#help"), element("strong", {}, name), help);
+  const explain = () => fill(find("#help"), element("strong", {}, name), ...prose(help));
   const made = element(
     "div",
     { className: fault ? "row wrong" : "row", onpointerenter: explain },
     element("span", {}, name.replaceAll("_", " "), unit && element("small", {}, unit === "degrees" ? "°" : unit)),
     content,
-    fault && element("p", { role: "alert" }, sentence(fault)),
+    fault && element("p", { role: "alert" }, ...prose(fault)),
   );
   made.addEventListener("focusin", explain);
   return made;
@@ -48,7 +49,8 @@ function field(schema, value, keys) {
   const inner = typeof value === "object" && schema.anyOf?.find((option) => option["x-kind"] === "table");
   const range = limits ? ` From ${limits.minimum} to ${limits.maximum} ${limits["x-unit"]}`.trimEnd().concat(".") : "";
   const mayRamp = !["joint", "face"].includes(selection()?.type);
-  const made = control({ schema, value, label, mayRamp, change: (to, gesture) => set(keys, to, gesture) });
+  const inForce = store.state.scene.inForce[selection()?.name]?.[name];
+  const made = control({ schema, value, inForce, label, mayRamp, change: (to, gesture) => set(keys, to, gesture) });
   const fault = inner ? undefined : problemAt(keys)?.message;
   const own = row(name, made, schema.description + range, limits?.["x-unit"]?.replace(/\w+ a second/, "Hz"), fault);
   return inner ? [own, element("div", { className: "inner" }, ...table(inner, value, keys))] : [own];
@@ -72,9 +74,9 @@ function table(schema, values, keys, without = []) {
 
 /** @param {Table} attachment */
 function attachmentRows(attachment) {
-  const [index, schema] = [store.selected, schemaOf(attachment.type)];
-  const keys = ["attachment", index];
-  const type = select("type", attachmentTypes(), attachment.type, (to) => send({ do: "retype", index, type: to }));
+  const [id, schema] = [selectedId(), schemaOf(attachment.type)];
+  const keys = ["attachment", id];
+  const type = select("type", attachmentTypes(), attachment.type, (to) => send({ do: "retype", id, type: to }));
   const [name, ...own] = table(schema, attachment, keys, ["type", ...SIMULATIONS]);
   const fault = store.state.problem?.keys.length === 2 ? problemAt(keys)?.message : undefined;
   const rows = [name, row("type", type, String(schema.description), "", fault), ...own];
@@ -121,13 +123,13 @@ function redraw(panel, isSame) {
 
 export function showPanel() {
   const panel = find("#panel");
-  let [isHeld, isDue, selected] = [false, false, store.selected];
+  let [isHeld, isDue, selected] = [false, false, selectedId()];
   // A control that is replaced under the pointer would lose its drag or its click.
   const show = () => {
     isDue = isHeld;
     if (isHeld) return;
-    redraw(panel, selected === store.selected);
-    selected = store.selected;
+    redraw(panel, selected === selectedId());
+    selected = selectedId();
   };
   panel.addEventListener("pointerdown", ({ target }) => {
     isHeld = !(target instanceof HTMLSelectElement);

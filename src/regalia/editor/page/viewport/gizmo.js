@@ -3,7 +3,7 @@
 import * as THREE from "three";
 import { TransformControls } from "three/addons/controls/TransformControls.js";
 import { newGesture, send } from "../api.js";
-import { selection, store } from "../store.js";
+import { selectedId, selection, store } from "../store.js";
 import { readMatrix } from "./figure.js";
 
 /** A drag from the centre doubles a size over this angle of view, in radians. */
@@ -15,6 +15,10 @@ export class Gizmo {
   #carrier = new THREE.Matrix4();
   #node = 0;
   #gesture = "";
+  /** The attachment that it is on. A drag stays with that, whatever is selected meanwhile. */
+  #id = 0;
+  /** For a face socket, which goes by the skin under it: every node's matrix. @type {Float32Array | null} */
+  #pose = null;
 
   /** @param {import("./studio.js").Studio} studio */
   constructor(studio) {
@@ -33,16 +37,22 @@ export class Gizmo {
   /** @param {Frame} frame */
   follow({ arrays, origin }) {
     if (this.controls.dragging) return;
-    const { handles } = store.state.scene;
+    const { handles, nodes } = store.state.scene;
     const name = selection()?.name;
     if (!Object.hasOwn(handles, name) || store.tool === "drag" || store.picking) {
       this.controls.detach();
       return;
     }
+    this.#id = selectedId();
     this.#node = handles[name].node;
-    readMatrix(this.#carrier, arrays.nodes, this.#node);
-    this.#carrier.premultiply(new THREE.Matrix4().makeTranslation(new THREE.Vector3(...origin)));
-    const frame = readMatrix(new THREE.Matrix4(), handles[name].local).premultiply(this.#carrier);
+    const socket = selection()?.type === "face" ? nodes.findIndex((node) => node.socket === name) : -1;
+    this.#pose = socket < 0 ? null : arrays.nodes;
+    this.#carrier.makeTranslation(new THREE.Vector3(...origin));
+    if (!this.#pose) this.#carrier.multiply(readMatrix(new THREE.Matrix4(), arrays.nodes, this.#node));
+    const frame = this.#pose
+      ? readMatrix(new THREE.Matrix4(), arrays.nodes, socket)
+      : readMatrix(new THREE.Matrix4(), handles[name].local);
+    frame.premultiply(this.#carrier);
     frame.decompose(this.#grip.position, this.#grip.quaternion, new THREE.Vector3());
     this.#grip.quaternion.normalize();
     this.controls.attach(this.#grip).setMode(store.tool);
@@ -58,13 +68,16 @@ export class Gizmo {
   }
 
   #send() {
-    const command = { index: store.selected, gesture: this.#gesture };
-    if (store.tool === "scale") {
+    const command = { id: this.#id, gesture: this.#gesture };
+    const { mode } = this.controls;
+    if (mode === "scale") {
       send({ do: "resize", factors: this.#factors(), ...command });
       return;
     }
     this.#grip.updateMatrix();
     const local = this.#carrier.clone().invert().multiply(this.#grip.matrix).transpose().toArray();
-    send({ do: "place", key: store.tool === "rotate" ? "rotation" : "position", node: this.#node, local, ...command });
+    const key = mode === "rotate" ? "rotation" : "position";
+    if (this.#pose) send({ do: "drop", key, pose: [...this.#pose], at: local, ...command });
+    else send({ do: "place", key, node: this.#node, local, ...command });
   }
 }
