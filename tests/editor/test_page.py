@@ -46,6 +46,8 @@ class Page(contextlib.ExitStack):
             }"""
         )
         self.settle()
+        # Drawing the shadow again for each frame would take most of a test's time.
+        self.page.evaluate("shown.view.studio.renderer.shadowMap.autoUpdate = false")
 
     def until(self, condition):
         for _ in range(2400):

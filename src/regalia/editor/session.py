@@ -187,8 +187,9 @@ class Session:
         for message in (*losses, f"saved {path.name}."):
             warn(message)
         self.file.note_saved(document, path, roots)
+        self.version += 1
         if path == self.file.path:
-            self._saved, self._disk_error, self.version = document, "", self.version + 1
+            self._saved, self._disk_error = document, ""
             self._watch.add([path])
             if not self.file.is_new and (losses or identity.ids(self.file.seen.document) != identity.ids(document)):
                 self._take_what_was_written()
