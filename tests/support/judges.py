@@ -6,8 +6,10 @@ import functools
 import importlib.util
 import json
 import os
+import pickle
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -103,6 +105,15 @@ def blender_vertices(path, clip, frames):
     result = Path(path).with_suffix(".npz")
     subprocess.run([BLENDER, SCRIPTS / "blender_vertices.py", path, clip, json.dumps(frames), result], check=True)
     return dict(np.load(result))
+
+
+def ufbx(path, *moments):
+    """What ufbx makes of an FBX file. A moment is a take and a time, or None; see `ufbx_poses.py`."""
+    need(importlib.util.find_spec("ufbx"), "the ufbx package, from the `dev` group")
+    # Without the tests' own start-up code, which this process has no use for.
+    command = [sys.executable, "-E", SCRIPTS / "ufbx_poses.py", path, json.dumps(moments), "ufbx.pickle"]
+    subprocess.run(command, check=True)
+    return pickle.loads(Path("ufbx.pickle").read_bytes())
 
 
 def expected(*suffixes):

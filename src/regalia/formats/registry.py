@@ -40,6 +40,7 @@ class Format:
 
 
 _TOML_KEY = re.compile(r"^\s*(base\s*=|\[\[\s*(attachment|component)\s*\]\])", re.MULTILINE)
+_FBX_HEADER = re.compile(r"(;[^\r\n]*+\s*+)*+FBXHeaderExtension\s*:")
 _T3D_BLOCK = re.compile(r"(;[^\n]*\n\s*)*begin\s+(map|polylist|staticmesh|actor|brush|level)\b", re.IGNORECASE)
 
 
@@ -83,6 +84,14 @@ FORMATS: tuple[Format, ...] = (
     ),
     # VRM is glTF with extensions, so the rows above read it.
     Format("glTF", (".vrm", ".vrma")),
+    Format(
+        "FBX",
+        (".fbx",),
+        "regalia.formats.fbx.reader:read_fbx",
+        magic=(b"Kaydara FBX Binary",),
+        recognise=lambda file: _FBX_HEADER.match(file.head),
+        writer="regalia.formats.fbx.writer:encode_fbx",
+    ),
     Format(
         "BVH", (".bvh",), "regalia.formats.bvh:read_bvh", recognise=lambda file: file.head[:9].upper() == "HIERARCHY"
     ),

@@ -1,0 +1,1 @@
+"""FBX version 7, binary and text. `reader` and `writer` are the ways in."""

@@ -1,0 +1,63 @@
+"""Moving channels between images. glTF packs opacity, roughness and metalness into other textures, and FBX does not."""
+
+import io
+from typing import TYPE_CHECKING
+
+from regalia.model import Image
+
+if TYPE_CHECKING:
+    import PIL.Image
+
+
+def _decoded(image: Image) -> "PIL.Image.Image":
+    """As RGBA. It is white if only a GPU can read it, or if it is damaged beyond its header."""
+    import PIL.Image
+
+    try:
+        picture = PIL.Image.open(io.BytesIO(image.data))
+        return (picture.point(lambda value: value / 257) if picture.mode == "I;16" else picture).convert("RGBA")
+    except (OSError, ValueError, SyntaxError):
+        return PIL.Image.new("RGBA", (1, 1), "white")
+
+
+def _encoded(picture: "PIL.Image.Image", name: str) -> Image:
+    data = io.BytesIO()
+    picture.save(data, "PNG", compress_level=3)
+    return Image(data.getvalue(), "image/png", name)
+
+
+def _merged(bands: "list[PIL.Image.Image | None]", name: str) -> Image:
+    """Three or four bands as one image of the size of the largest. A missing band is white."""
+    import PIL.Image
+
+    size = max((band.size for band in bands if band), key=sum)
+    filled = [band.resize(size) if band else PIL.Image.new("L", size, 255) for band in bands]
+    return _encoded(PIL.Image.merge("RGBA"[: len(bands)], filled), name)
+
+
+def alpha_mode(image: Image) -> str:
+    """glTF's way to draw an image's alpha. A cut-out, such as hair, is nearly all either clear or solid."""
+    counts = _decoded(image).getchannel("A").histogram()
+    return "OPAQUE" if not any(counts[:255]) else "MASK" if sum(counts[32:224]) < 0.1 * sum(counts) else "BLEND"
+
+
+def with_opacity(color: Image | None, opacity: Image, *, is_inverted: bool) -> Image:
+    """The colours with the alpha of another image. If that has none its brightness serves, or else its darkness."""
+    picture = _decoded(opacity)
+    alpha = picture.getchannel("A")
+    if alpha.getextrema() == (255, 255):
+        alpha = picture.convert("L").point(lambda value: 255 - value if is_inverted else value)
+    colors = _decoded(color).split()[:3] if color else (None, None, None)
+    return _merged([*colors, alpha], (color or opacity).name)
+
+
+def packed(roughness: Image | None, metalness: Image | None) -> Image:
+    """glTF's texture of both, from a grey image of at least one."""
+    green, blue = (_decoded(image).convert("L") if image else None for image in (roughness, metalness))
+    return _merged([None, green, blue], next(image.name for image in (roughness, metalness) if image))
+
+
+def unpacked(image: Image, band: str, factor: float, label: str) -> Image:
+    """One band, times a factor, as a grey image."""
+    grey = _decoded(image).getchannel(band).point(lambda value: round(value * factor))
+    return _encoded(grey, f"{image.name}_{label}")

@@ -1,0 +1,101 @@
+"""An FBX skin, which lists the points of each joint, to the joints of each point."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from regalia.errors import MAX_JOINTS, shown, warn
+from regalia.formats.fbx.document import Document, Object
+from regalia.formats.fbx.hierarchy import Hierarchy
+from regalia.formats.fbx.ragged import expanded
+from regalia.formats.fbx.read_meshes import Mesh
+from regalia.maths.arrays import Floats, Ints
+
+_MOST_INFLUENCES = 32
+
+
+class Binding(NamedTuple):
+    """A skin in the file's own units and axes."""
+
+    #: Nodes of the hierarchy, no two the same.
+    joints: list[int]
+    #: (joints, 4, 4), from the space of the mesh's node to each joint's.
+    to_joints: Floats
+    #: 4x4, from the space of the mesh's node to the world, when it was bound.
+    to_world: Floats
+    #: (points, influences), as a `Segment` holds them. A point with no weight has the index after the last joint's.
+    influences: tuple[Ints, Floats]
+    has_loose_points: bool
+
+
+def clusters_of(skin: Object) -> list[tuple[Object, Object]]:
+    """Each cluster, which holds one joint's weights, with that joint."""
+    clusters = dict.fromkeys(skin.sources("Deformer", "Cluster"))
+    return [(cluster, joint) for cluster in clusters for joint in cluster.sources("Model")[:1]]
+
+
+def read_binding(document: Document, hierarchy: Hierarchy, mesh: Mesh, name: str) -> Binding | None:
+    """The skin of a mesh, if it has one with any weight."""
+    skins = [skin for skin in mesh.source.sources("Deformer", "Skin") if clusters_of(skin)]
+    if not skins:
+        return None
+    document.report.left_out["skins beyond the first of a mesh"] += len(skins) - 1
+    clusters = clusters_of(skins[0])
+    if len(clusters) >= MAX_JOINTS:
+        raise document.over_limit(skins[0].record, "65,535 joints")
+    firsts: dict[Object, Object] = {}
+    for cluster, joint in clusters:
+        firsts.setdefault(joint, cluster)
+    positions = {joint: position for position, joint in enumerate(firsts)}
+    points, weights = zip(*(_weights(cluster, mesh.point_count) for cluster, _ in clusters), strict=True)
+    joints = np.repeat([positions[joint] for _, joint in clusters], [len(each) for each in points])
+    table = _by_point(document, mesh, np.concatenate(points), joints, np.concatenate(weights))
+    is_loose = table[1][:, 0] == 0
+    if is_loose.all():
+        document.report.left_out["skins of meshes that have no weights"] += 1
+        return None
+    table[0][is_loose, 0], table[1][is_loose, 0] = len(firsts), 1
+    loose = len(np.unique(mesh.points[is_loose[mesh.points]]))
+    document.report.repaired["points with no weight, which follow their mesh's node"] += loose
+    _warn_of_dual_quaternions(document, skins[0], name)
+    to_joints = np.array([cluster.record.child("Transform").matrix() for cluster in firsts.values()])
+    heaviest = int(np.bincount(joints).argmax())
+    to_world = list(firsts.values())[heaviest].record.child("TransformLink").matrix() @ to_joints[heaviest]
+    return Binding([hierarchy.numbers[joint] for joint in firsts], to_joints, to_world, table, loose > 0)
+
+
+def _weights(cluster: Object, point_count: int) -> tuple[Ints, Floats]:
+    points, weights = cluster.record.child("Indexes").indices(point_count), cluster.record.child("Weights").floats()
+    if len(points) != len(weights):
+        raise cluster.record.damaged(f"a skin has {len(weights):,} weights for {len(points):,} points")
+    return points, weights[:, 0]
+
+
+def _by_point(document: Document, mesh: Mesh, points: Ints, joints: Ints, weights: Floats) -> tuple[Ints, Floats]:
+    """Each point's joints, once each and heaviest first, and their weights, which sum to 1 or else are all zero."""
+    pairs, repeats = np.unique(points << 16 | joints, return_inverse=True)
+    weights = np.bincount(repeats, weights, len(pairs))
+    pairs, weights = pairs[weights > 1e-12], weights[weights > 1e-12]
+    points = pairs >> 16
+    counts = np.bincount(points, minlength=mesh.point_count)
+    fractions = weights / np.bincount(points, weights)[points]
+    order = np.argsort(2 * points - fractions, kind="stable")
+    ranks = expanded(counts)[1]
+    is_kept = ranks < _MOST_INFLUENCES
+    document.report.left_out[f"weights beyond a point's {_MOST_INFLUENCES} largest"] += int(np.sum(~is_kept))
+    shape = mesh.point_count, int(np.clip(counts.max(), 1, _MOST_INFLUENCES))
+    document.reserve(mesh.source.record, 6 * shape[1] * (mesh.point_count + len(mesh.points)))
+    table_joints, table_weights = np.zeros(shape, np.uint16), np.zeros(shape, np.float32)
+    cells, order = (points[is_kept], ranks[is_kept]), order[is_kept]
+    table_joints[cells] = pairs[order] & 0xFFFF
+    table_weights[cells] = weights[order] / np.bincount(cells[0], weights[order])[cells[0]]
+    return table_joints, table_weights
+
+
+def _warn_of_dual_quaternions(document: Document, skin: Object, name: str) -> None:
+    method = skin.record.child("SkinningType").text()
+    if method == "DualQuaternion" or (method == "Blend" and skin.record.child("BlendWeights").floats().any()):
+        warn(
+            f"{shown(document.path)}: {name!r} is skinned with dual quaternions. It is skinned linearly here, as in "
+            "glTF, and so loses volume where a joint twists."
+        )

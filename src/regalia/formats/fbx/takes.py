@@ -1,0 +1,211 @@
+"""A take, which FBX calls an animation stack: its layers of curves, blended and sampled."""
+
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from regalia.formats.fbx import codes, rotations
+from regalia.formats.fbx.curves import Curves
+from regalia.formats.fbx.document import Document, Object, Properties
+from regalia.formats.fbx.hierarchy import PLACING, Hierarchy, Pose
+from regalia.formats.fbx.morphs import percent_at_rest
+from regalia.formats.fbx.records import Record
+from regalia.maths import transforms
+from regalia.maths.arrays import Bools, Floats, Ints
+
+_PERCENT, _WEIGHT = "DeformPercent", "Weight"
+#: A layer's `BlendMode`.
+_ADDITIVE, _OVERRIDE = 0, 1
+#: Curves are evaluated for about this many values at once, which bounds the memory that it takes.
+_BATCH = 1 << 19
+
+
+class Take(NamedTuple):
+    name: str
+    #: In the file's seconds.
+    times: Floats
+    #: The nodes that it keys, with those that their scale depends on or reaches, in rising order.
+    nodes: Ints
+    pose: Pose
+    #: By property, which of those nodes it keys.
+    is_keyed: dict[str, Bools]
+    #: For each blend channel that it keys, the percentage at each time.
+    percents: dict[Object, Floats]
+    #: (times, nodes and then blend channels): which times each needs. Others may fall between its baked keys.
+    is_needed: Bools
+    #: What Regalia's writer noted of it.
+    notes: Properties
+
+
+class _Channel(NamedTuple):
+    """One property of one object in one layer."""
+
+    target: Object
+    name: str
+    #: For each component, the index of its curve or -1; and its value if it has none.
+    curves: list[int]
+    values: list[float]
+
+
+def read_takes(document: Document, hierarchy: Hierarchy) -> list[Take]:
+    """Those that key some node or blend shape."""
+    samplers = (_Sampler(document, hierarchy, stack) for stack in document.all("AnimationStack"))
+    return [sampler.take() for sampler in samplers if sampler.has_keys]
+
+
+class _Sampler:
+    def __init__(self, document: Document, hierarchy: Hierarchy, stack: Object) -> None:
+        self._document, self._hierarchy, self._stack = document, hierarchy, stack
+        self._records: list[Record] = []
+        layers = [each for each in dict.fromkeys(stack.sources("AnimationLayer")) if not each.number("Mute", 0)]
+        if any(each.number("Solo", 0) for each in layers):
+            layers = [layers[0], *(each for each in layers[1:] if each.number("Solo", 0))]
+        self._layers = {layer: list(self._channels(layer)) for layer in layers}
+        self._all = [channel for channels in self._layers.values() for channel in channels]
+        self.has_keys = any(max(channel.curves) >= 0 for channel in self._all if channel.name != _WEIGHT)
+
+    def _channels(self, layer: Object) -> Iterator[_Channel]:
+        for holder in layer.sources("AnimationCurveNode"):
+            curves = {
+                slot: each.record
+                for each, slot in reversed(holder.inputs)
+                if each.kind == "AnimationCurve" and each.record.child("KeyTime").length
+            }
+            for target, name in holder.outputs:
+                if target.kind == "Model" and name in PLACING:
+                    slots, rest = ["d|X", "d|Y", "d|Z"], target.numbers(name, PLACING[name])
+                elif name == _PERCENT and target.subkind == "BlendShapeChannel":
+                    slots, rest = [f"d|{name}"], [percent_at_rest(target)]
+                elif name == _WEIGHT and target is layer:
+                    slots, rest = [f"d|{name}"], [layer.number(name, 100)]
+                else:
+                    if name and any(len(np.unique(each.child("KeyValueFloat").array())) > 1 for each in curves.values()):
+                        self._document.report.left_out[f"tracks of {name}"] += 1
+                    continue
+                numbers = [self._add(curves.get(slot)) for slot in slots]
+                values = [
+                    0.0 if slot in curves else holder.number(slot, value) for slot, value in zip(slots, rest, strict=True)
+                ]
+                yield _Channel(target, name, numbers, values)
+
+    def _add(self, curve: Record | None) -> int:
+        if curve is None:
+            return -1
+        self._records.append(curve)
+        return len(self._records) - 1
+
+    def take(self) -> Take:
+        document, hierarchy = self._document, self._hierarchy
+        curves = Curves(document, self._records)
+        keyed = {
+            name: {hierarchy.numbers[each.target] for each in self._all if each.name == name}
+            for name in {each.name for each in self._all} & PLACING.keys()
+        }
+        nodes = _with_inheritance(hierarchy, set().union(*keyed.values()), keyed.get("Lcl Scaling", ()))
+        shapes = list(dict.fromkeys(each.target for each in self._all if each.name == _PERCENT))
+        columns = {each: column for column, each in enumerate([*(hierarchy.objects[n] for n in nodes), *shapes])}
+
+        start, end = self._span(curves)
+        owners, needed = curves.sample_times(start, end)
+        times = np.unique(np.concatenate([needed, [start, end]]))
+        document.reserve(self._stack.record, len(times) * (len(columns) * 40 + len(self._records)))
+        is_needed = self._needs(nodes, columns, owners, np.searchsorted(times, needed), len(times))
+
+        rest = {name: hierarchy.defaults[name][nodes] for name in keyed}
+        rest[_PERCENT] = np.array([percent_at_rest(each) for each in shapes], float).reshape(-1, 1)
+        batches = np.array_split(times, min(len(times) * len(self._records) // _BATCH + 1, len(times)))
+        blended = [self._blended(curves.at(batch), rest, columns, nodes) for batch in batches]
+        values = {name: np.concatenate([batch[name] for batch in blended]) for name in rest}
+        percents = dict(zip(shapes, values.pop(_PERCENT)[..., 0].T, strict=True))
+        is_keyed = {name: np.isin(nodes, list(keyed.get(name, ()))) for name in codes.TRANSFORM.values()}
+        pose = hierarchy.pose(nodes, values)
+        return Take(self._stack.name, times, nodes, pose, is_keyed, percents, is_needed, self._stack)
+
+    def _span(self, curves: Curves) -> tuple[float, float]:
+        """The one that the file gives, unless that is empty or misses all the keys."""
+        ticks = [self._stack.integer(name, 0) for name in ("LocalStart", "LocalStop")]
+        for listed in self._document.root.child("Takes").all("Take") if ticks[1] <= ticks[0] else ():
+            if listed.text() == self._stack.name and (span := listed.find("LocalTime")):
+                ticks = [span.integer(0), span.integer(1)]
+        start, end = (each / self._document.ticks for each in ticks)
+        first, last = float(curves.times.min()), float(curves.times.max())
+        has_keys = (start <= last and first <= end) or curves.is_endless.any()
+        return (start, end) if start < end and has_keys else (first, last)
+
+    def _needs(self, nodes: Ints, columns: dict[Object, int], curves: Ints, moments: Ints, count: int) -> Bools:
+        """Which of some times each column needs, given pairs of a curve and a time that it needs."""
+        of_curves = np.empty(len(self._records) + 1, np.int64)
+        for channel in self._all:
+            of_curves[channel.curves] = columns.get(channel.target, -1)
+        is_needed = np.zeros((count, len(columns) + 1), bool)
+        is_needed[moments, of_curves[curves]] = True
+        is_needed[[0, -1]] = True
+        is_needed |= is_needed[:, -1:]  # The last column is for the weights of layers, which matter to all.
+        parents = np.searchsorted(nodes, self._hierarchy.parents[nodes])
+        is_scaling = np.zeros(len(nodes), bool)
+        varying = set(np.unique(curves).tolist())
+        for channel in self._all:
+            if channel.name == "Lcl Scaling" and not varying.isdisjoint(channel.curves):
+                is_scaling[columns[channel.target]] = True
+        for column in np.flatnonzero(self._hierarchy.inheritance[nodes] != codes.AS_A_MATRIX) if is_scaling.any() else ():
+            if is_scaling[parents[column]]:
+                is_scaling[column] = True
+                is_needed[:, column] |= is_needed[:, parents[column]]
+        return is_needed[:, :-1]
+
+    def _blended(
+        self, sampled: Floats, rest: dict[str, Floats], columns: dict[Object, int], nodes: Ints
+    ) -> dict[str, Floats]:
+        """By property, its values (times, objects, k) after all layers, given those of the curves (times, curves)."""
+        result = {name: np.repeat(values[None], len(sampled), 0) for name, values in rest.items()}
+        for number, (layer, channels) in enumerate(self._layers.items()):
+            own: dict[str, Floats] = {}
+            by_name = {name: [each for each in channels if each.name == name] for name in (*rest, _WEIGHT)}
+            for name, chosen in by_name.items():
+                if chosen:
+                    curves = np.array([each.curves for each in chosen])
+                    own[name] = np.where(curves >= 0, sampled[:, curves], [each.values for each in chosen])
+            weight = np.clip(own.pop(_WEIGHT, np.full((1, 1, 1), layer.number(_WEIGHT, 100)))[:, :1] / 100, 0, 1)
+            for name, values in own.items():
+                targets = np.array([columns[each.target] for each in by_name[name]]) - len(nodes) * (name == _PERCENT)
+                if number:
+                    orders = self._hierarchy.orders[nodes[targets]] if name == "Lcl Rotation" else targets[:0]
+                    values = _layered(layer, name, result[name][:, targets], values, weight, orders)
+                result[name][:, targets] = values
+        return result
+
+
+def _layered(layer: Object, name: str, below: Floats, own: Floats, weight: Floats, orders: Ints) -> Floats:
+    """A property after one more layer. Rotations and scales may be composed as wholes, or number by number."""
+    mode = layer.integer("BlendMode", _ADDITIVE)
+    if mode == _OVERRIDE:
+        return own
+    kept = 1 if mode == _ADDITIVE else 1 - weight
+    if name == "Lcl Scaling" and not layer.integer("ScaleAccumulationMode", 0):
+        return np.asarray(_signed_power(below, kept) * _signed_power(own, weight)).clip(-1e30, 1e30)
+    if name == "Lcl Rotation" and not layer.integer("RotationAccumulationMode", 0):
+        start, turn = rotations.from_euler(below, orders), rotations.from_euler(own, orders)
+        if mode != _ADDITIVE:
+            turn = transforms.multiply(transforms.conjugate(start), turn)
+        return rotations.to_euler(transforms.multiply(start, rotations.part_of(turn, weight)), orders)
+    return np.asarray(below * kept + own * weight)
+
+
+def _signed_power(values: Floats, exponents: Floats | int) -> Floats:
+    return np.where(np.equal(exponents, 0), 1, np.sign(values) * np.abs(values) ** exponents)
+
+
+def _with_inheritance(hierarchy: Hierarchy, keyed: set[int], scaled: Collection[int]) -> Ints:
+    """Some nodes, the nodes that undo the scale of those that are scaled, and the parents that any of them undoes."""
+    undoing = np.flatnonzero(hierarchy.inheritance != codes.AS_A_MATRIX)
+    links = list(zip(undoing.tolist(), hierarchy.parents[undoing].tolist(), strict=True))
+    reached = set(scaled)
+    for node, parent in links:
+        if parent in reached:
+            reached.add(node)
+    reached |= keyed
+    for node, parent in reversed(links):
+        if node in reached:
+            reached.add(parent)
+    return np.array(sorted(reached), np.int64)
