@@ -39,6 +39,13 @@ TCB, USER, BROKEN = 0x200, 0x400, 0x800
 FLAT_BESIDE_EQUAL, TIME_INDEPENDENT, NO_OVERSHOOT = 0x1000, 0x2000, 0x4000
 WEIGHTED_OUT, WEIGHTED_NEXT_IN = 0x1000000, 0x2000000
 
+#: The property of a blend channel that is its weight.
+PERCENT = "DeformPercent"
+#: Unreal takes an empty node for a socket if its name starts with this.
+SOCKET = "SOCKET_"
+#: glTF's code for a texture that does not repeat.
+CLAMP = 33071
+
 CREATOR = "Regalia"
 #: A user property that holds, as JSON, what glTF can say of an object and FBX cannot.
 NOTES = "regalia"

@@ -20,8 +20,19 @@ from regalia.model import Node
 _ROUNDING = 1e-5
 
 
-def _is_uniform(scales: Floats) -> Bools:
+def is_uniform(scales: Floats) -> Bools:
     return np.asarray(np.ptp(scales, axis=-1) <= _ROUNDING * np.abs(scales[..., 0]))
+
+
+def with_ancestors(parents: Ints, nodes: Collection[int]) -> Bools:
+    """Which nodes are among these, or have one of them below."""
+    is_reached = np.zeros(len(parents) + 1, bool)
+    climbing = np.array(list(nodes), np.int64)
+    while climbing.size:
+        is_reached[climbing] = True
+        climbing = parents[climbing[climbing >= 0]]
+        climbing = climbing[~is_reached[climbing]]
+    return is_reached[:-1]
 
 
 class Conversion:
@@ -32,35 +43,26 @@ class Conversion:
     ) -> None:
         """`poses` are those of every take, each with its nodes."""
         self._document, self._hierarchy, self._joints = document, hierarchy, joints
-        self._is_compensated = ~_is_uniform(hierarchy.rest.undone[0])
+        self._is_compensated = ~is_uniform(hierarchy.rest.undone[0])
         for nodes, pose in poses:
-            self._is_compensated[nodes] |= ~_is_uniform(pose.undone).all(0)
+            self._is_compensated[nodes] |= ~is_uniform(pose.undone).all(0)
         #: Each node's index in the model. Its compensator comes just before it.
         self.numbers = np.arange(len(hierarchy.objects)) + np.cumsum(self._is_compensated)
         #: A left-handed file is mirrored along X in the space of every node.
         self._mirror = np.array([np.linalg.det(document.axes).round(), 1, 1])
         self._to_upright = transforms.from_matrix(document.axes * self._mirror)
         #: Which nodes are joints or have one below them.
-        self.is_skeletal = self._skeletal()
+        self._is_skeletal = with_ancestors(hierarchy.parents, joints)
         #: The metres in a unit of each node's space. The last entry, which index -1 finds, is the world's.
         self._units = self._node_units()
         #: 4x4, from the file's world to the model's.
         self.to_world = np.eye(4)
         self.to_world[:3, :3] = document.axes * document.metres
 
-    def _skeletal(self) -> Bools:
-        is_skeletal = np.zeros(len(self.numbers) + 1, bool)
-        climbing = np.array(list(self._joints), np.int64)
-        while climbing.size:
-            is_skeletal[climbing] = True
-            climbing = self._hierarchy.parents[climbing[climbing >= 0]]
-            climbing = climbing[~is_skeletal[climbing]]
-        return is_skeletal[:-1]
-
     def _node_units(self) -> Floats:
         hierarchy, metres = self._hierarchy, self._document.metres
         scales = self._scales(np.arange(len(self.numbers)), hierarchy.rest)[0]
-        is_unit = _is_uniform(scales) & (scales[:, 0] > 1e-5) & (np.abs(scales[:, 0] - 1) > _ROUNDING)
+        is_unit = is_uniform(scales) & (scales[:, 0] > 1e-5) & (np.abs(scales[:, 0] - 1) > _ROUNDING)
         # Blender gives every root the scale that its own unit has in the file's.
         sizes = np.cbrt(np.abs(scales.prod(1)))
         cancels_unit = (hierarchy.parents < 0) & (np.abs(np.log(sizes * metres + 1e-30)) < abs(np.log(metres)) / 2)
@@ -68,7 +70,7 @@ class Conversion:
         for node, parent in enumerate(hierarchy.parents.tolist()):
             is_in_skeleton[node] = is_in_skeleton[parent] or node in self._joints
             undoes_unit = hierarchy.inheritance[node] == codes.NOT_AT_ALL and units[parent] != metres
-            if is_unit[node] and self.is_skeletal[node] and (not is_in_skeleton[parent] or undoes_unit):
+            if is_unit[node] and self._is_skeletal[node] and (not is_in_skeleton[parent] or undoes_unit):
                 units[node] = min(max(units[parent] * float(scales[node, 0]), 1e-12), 1e12)
             else:
                 units[node] = 1.0 if cancels_unit[node] else units[parent]

@@ -36,12 +36,14 @@ def read_clips(
     for take in takes:
         # A take that starts on frame 0 or 1 keeps the times that its artist saw. Any other starts at 0.
         start = take.times[0]
-        times = take.times if 0 <= start <= 1.001 / document.frame_rate else take.times - start
+        is_kept = 0 <= start <= 1.001 / document.frame_rate or (start > 0 and document.is_by(codes.CREATOR))
+        times = take.times if is_kept else take.times - start
         tracks = [*_node_tracks(take, times, conversion, nodes), *_morph_tracks(document, take, times, morphs)]
         found += [(take, tuple(tracks))] if tracks else []
     clips = []
     for number, (take, kept) in enumerate(found):
-        name, notes = take.name or f"clip_{number}", take.notes.notes
+        notes = take.notes.notes
+        name = notes.name or take.name or f"clip_{number}"
         if len(found) == 1 and not document.is_by(codes.CREATOR) and _is_unnamed(take.name, nodes):
             name = document.path.stem
         clips.append(Clip(name, kept, notes.extras))

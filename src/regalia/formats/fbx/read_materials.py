@@ -9,7 +9,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from regalia.formats.fbx import channels, codes
+from regalia.formats.fbx import codes, colors
 from regalia.formats.fbx.document import Document, Object
 from regalia.formats.fbx.read_textures import Textures
 from regalia.formats.files import Files
@@ -50,10 +50,10 @@ class Materials:
         self._slots = _OWN_SLOTS if document.is_by(codes.CREATOR) else _BLENDER_SLOTS if self._is_as_blender else _SLOTS
         self._materials: dict[object, Material] = {}
 
-    def read(self, source: Object | None, uv_sets: Sequence[str]) -> Material | None:
+    def read(self, source: Object | None, uv_sets: Sequence[str]) -> Material:
         """A material as it is on a mesh with these sets of texture coordinates, which textures choose by name."""
         if source is None:
-            return None if self._document.is_by(codes.CREATOR) else _PLAIN
+            return _PLAIN
         wanted = [each.text("UVSet") for each, _ in source.inputs]
         if (key := (source, *(uv_sets.index(name) if name in uv_sets else 0 for name in wanted))) not in self._materials:
             plain = self._untextured(source)
@@ -108,16 +108,16 @@ class Materials:
         if opacity and not (color and color.image is opacity.image):
             # Maya's map is of transparency. In other programs it is of opacity, whatever the property is called.
             is_inverted = self._document.is_by("Maya")
-            merged = channels.with_opacity(color and color.image, opacity.image, is_inverted=is_inverted)
+            merged = colors.with_opacity(color and color.image, opacity.image, is_inverted=is_inverted)
             color = dataclasses.replace(color or opacity, image=merged)
         changes |= {"color_texture": color, "color": (*tint, 1.0 if opacity else material.color[3])}
         if color and opacity:
-            changes["alpha_mode"] = channels.alpha_mode(color.image)
+            changes["alpha_mode"] = colors.alpha_mode(color.image)
         if "emissive" in textures:
             changes["emissive"] = (1.0, 1.0, 1.0)
         roughness, metallic = textures.get("roughness"), textures.get("metallic")
         if either := roughness or metallic:
-            image = channels.packed(roughness and roughness.image, metallic and metallic.image)
+            image = colors.packed(roughness and roughness.image, metallic and metallic.image)
             changes["metallic_roughness_texture"] = dataclasses.replace(either, image=image)
             changes |= dict.fromkeys(textures.keys() & {"roughness", "metallic"}, 1.0)
         return dataclasses.replace(material, **changes)
@@ -129,8 +129,6 @@ def _as_noted(material: Material, source: Object) -> Material:
         return material
     return dataclasses.replace(
         material,
-        color=tuple(map(_fraction, notes.numbers("color", material.color))),
-        emissive=tuple(map(_fraction, notes.numbers("emissive", material.emissive))),
         alpha_mode=notes.choice("alpha_mode", ("OPAQUE", "MASK", "BLEND"), material.alpha_mode),
         alpha_cutoff=max(notes.number("alpha_cutoff", 0.5), 0),
         double_sided=notes.get("double_sided", bool, False),

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from regalia.errors import MAX_TRIANGLES
+from regalia.formats.fbx.colors import linear_from_srgb
 from regalia.formats.fbx.document import Document, Object
 from regalia.formats.fbx.morphs import Channel, read_channels, target_weights
 from regalia.formats.fbx.polygons import Polygons
@@ -134,10 +135,6 @@ class Mesh:
                 target["NORMAL"] /= np.maximum(normal_lengths, 1e-6)[:, None].astype(np.float32)
             targets.append(target)
         return tuple(targets)
-
-
-def linear_from_srgb(colors: Floats) -> Floats:
-    return np.where(colors <= 0.04045, colors / 12.92, ((colors + 0.055) / 1.055) ** 2.4)
 
 
 def _welded(points: Ints, attributes: Sequence[Floats]) -> tuple[Ints, Ints]:

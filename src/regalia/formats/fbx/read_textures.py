@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
+from regalia.formats.fbx import codes
 from regalia.formats.fbx.document import Document, Object
 from regalia.formats.files import Files, locate
 from regalia.formats.images import load_image, read_image
@@ -14,7 +15,6 @@ from regalia.model import Image, Texture
 
 #: A texture that was painted in some other format is often shipped in one of these.
 _SUFFIXES = (".png", ".jpg", ".jpeg", ".tga", ".tif", ".dds")
-_CLAMP = 33071
 
 
 def _paths(source: Object) -> list[str]:
@@ -54,7 +54,7 @@ class Textures:
         if not (image := self._image(source)):
             return None
         name = source.text("UVSet")
-        sampler = {key: _CLAMP for key, axis in (("wrapS", "U"), ("wrapT", "V")) if source.number(f"WrapMode{axis}", 0)}
+        sampler = {key: codes.CLAMP for key, axis in (("wrapS", "U"), ("wrapT", "V")) if source.number(f"WrapMode{axis}", 0)}
         transform = _transform(source)
         options = {"extensions": {"KHR_texture_transform": transform}} if transform else {}
         return Texture(image, uv_sets.index(name) if name in uv_sets else 0, sampler, options)

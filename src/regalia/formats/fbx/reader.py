@@ -3,6 +3,7 @@
 import dataclasses
 
 from regalia.errors import MAX_JOINTS
+from regalia.formats.fbx import codes
 from regalia.formats.fbx.conversion import Conversion
 from regalia.formats.fbx.document import Document, Object
 from regalia.formats.fbx.hierarchy import Hierarchy
@@ -19,8 +20,6 @@ from regalia.formats.input_file import InputFile
 from regalia.model import Model, Node
 
 _JOINTS = ("LimbNode", "Limb", "Root")
-#: Unreal takes an empty node for a socket if its name starts with this.
-_SOCKET = "SOCKET_"
 
 
 def read_fbx(file: InputFile) -> Model:
@@ -61,13 +60,14 @@ def _joints(document: Document, hierarchy: Hierarchy) -> set[int]:
 
 
 def _described(node: Node, source: Object) -> Node:
-    """The node with its socket and its extras, and no joint if the writer only made it one for the engines' sake."""
+    """The node with its socket, and as it was before Regalia's writer changed it for the engines' sake."""
     notes = source.notes
-    is_socket = source.subkind == "Null" and source.name.startswith(_SOCKET)
+    is_socket = source.subkind == "Null" and source.name.startswith(codes.SOCKET)
     if not (notes.values or is_socket):
         return node
-    socket = notes.get("socket", str, source.name.removeprefix(_SOCKET) if is_socket else "")
-    return dataclasses.replace(node, socket=socket, extras=notes.extras, is_joint=notes.get("joint", bool, node.is_joint))
+    socket = notes.get("socket", str, source.name.removeprefix(codes.SOCKET) if is_socket else "")
+    name, is_joint = notes.name if "name" in notes else node.name, notes.get("joint", bool, node.is_joint)
+    return dataclasses.replace(node, name=name, socket=socket, extras=notes.extras, is_joint=is_joint)
 
 
 def _count_losses(document: Document, hierarchy: Hierarchy) -> None:

@@ -187,7 +187,7 @@ def _layered(layer: Object, name: str, below: Floats, own: Floats, weight: Float
     if name == "Lcl Rotation" and not layer.integer("RotationAccumulationMode", 0):
         start, turn = rotations.from_euler(below, orders), rotations.from_euler(own, orders)
         if mode != _ADDITIVE:
-            turn = transforms.multiply(transforms.conjugate(start), turn)
+            turn = rotations.between(start, turn)
         return rotations.to_euler(transforms.multiply(start, rotations.part_of(turn, weight)), orders)
     return np.asarray(below * kept + own * weight)
 

@@ -1,12 +1,24 @@
-"""Moving channels between images. glTF packs opacity, roughness and metalness into other textures, and FBX does not."""
+"""Colours and images between glTF, which packs opacity, roughness and metalness into other textures, and FBX."""
 
 import io
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+import numpy as np
+
+from regalia.maths.arrays import Floats
 from regalia.model import Image
 
 if TYPE_CHECKING:
     import PIL.Image
+
+
+def linear_from_srgb(colors: Floats) -> Floats:
+    return np.where(colors <= 0.04045, colors / 12.92, ((colors + 0.055) / 1.055) ** 2.4)
+
+
+def srgb_from_linear(colors: Floats) -> Floats:
+    return np.where(colors <= 0.0031308, colors * 12.92, 1.055 * colors.clip(0) ** (1 / 2.4) - 0.055)
 
 
 def _decoded(image: Image) -> "PIL.Image.Image":
@@ -61,3 +73,13 @@ def unpacked(image: Image, band: str, factor: float, label: str) -> Image:
     """One band, times a factor, as a grey image."""
     grey = _decoded(image).getchannel(band).point(lambda value: round(value * factor))
     return _encoded(grey, f"{image.name}_{label}")
+
+
+def tinted(image: Image, factors: Sequence[float]) -> Image:
+    """An sRGB image times a linear colour, with or without alpha."""
+    if min(factors) == 1:
+        return image
+    levels = np.linspace(0, 1, 256)
+    *color, alpha = (*factors, 1)[:4]
+    tables = np.concatenate([*(srgb_from_linear(linear_from_srgb(levels) * each) for each in color), levels * alpha])
+    return _encoded(_decoded(image).point(np.rint(255 * tables).astype(int).tolist()), image.name)
