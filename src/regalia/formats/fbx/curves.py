@@ -1,6 +1,7 @@
 """Animation curves: one number over time. All those of a take are held and evaluated together."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from regalia.formats.fbx import codes
 from regalia.formats.fbx.document import Document
 from regalia.formats.fbx.ragged import Timelines, expanded
 from regalia.formats.fbx.records import Record
-from regalia.maths.arrays import Array, Bools, Floats, Ints
+from regalia.maths.arrays import Bools, Floats, Ints
 
 #: glTF cannot mix steps with slopes in one track, so a step among slopes takes this many seconds.
 JUMP = 1e-4
@@ -20,6 +21,8 @@ _BAKED = 1.5
 _MOST_SAMPLES, _TOLERANCE = 8, 1e-3
 #: How a curve goes on beyond its keys. Any other letter holds the value.
 _REPEAT, _MIRROR, _KEEP_SLOPE, _REPEAT_RELATIVE = b"RMKA"
+_ARRAYS = ("KeyTime", "KeyValueFloat", "KeyAttrRefCount", "KeyAttrFlags", "KeyAttrDataFloat")
+_NOTHING = np.zeros(0, np.int32)
 
 
 def _bezier(controls: Sequence[Floats | float], at: Floats) -> Floats:
@@ -28,18 +31,29 @@ def _bezier(controls: Sequence[Floats | float], at: Floats) -> Floats:
     return rest * rest * (rest * first + 3 * at * second) + at * at * (3 * rest * third + at * fourth)
 
 
-def _keys(curve: Record) -> tuple[Array, ...]:
-    """A curve's times and values; and for each run of keys, its length, its flags and its four numbers."""
-    times, values = curve.child("KeyTime").integers(), curve.child("KeyValueFloat").array()
-    runs, flags = curve.child("KeyAttrRefCount").integers(), curve.child("KeyAttrFlags").integers()
-    data = curve.child("KeyAttrDataFloat").array()
-    if not len(runs):
-        runs, flags, data = np.array([len(times)]), np.array([codes.LINEAR]), np.zeros(4, np.float32)
-    if len(values) != len(times) or len(flags) != len(runs) or len(data) != 4 * len(runs):
-        raise curve.damaged(f"the arrays of a curve of {len(times):,} keys do not fit together")
-    if data.dtype.kind != "f":  # A text file has the bits of these floats, written as integers.
-        data = data.astype(np.uint32).view(np.float32)
-    return times, values, runs, flags, data
+class Curve(NamedTuple):
+    """As the file has it. Keys in a row may share their flags and their four numbers, and are then a *run*."""
+
+    record: Record
+    ticks: Ints
+    values: Floats
+    run_lengths: Ints
+    flags: Ints
+    numbers: Floats
+
+
+def read_curve(record: Record) -> Curve | None:
+    """None if it has no keys."""
+    arrays = record.arrays()
+    ticks, values, lengths, flags, numbers = (arrays.get(name, _NOTHING) for name in _ARRAYS)
+    if not len(lengths):
+        lengths, flags, numbers = np.array([len(ticks)]), np.array([codes.LINEAR]), np.zeros(4, np.float32)
+    is_whole = "f" not in (ticks.dtype.kind, lengths.dtype.kind, flags.dtype.kind)
+    if not is_whole or len(values) != len(ticks) or len(flags) != len(lengths) or len(numbers) != 4 * len(lengths):
+        raise record.damaged(f"the arrays of a curve of {len(ticks):,} keys do not fit together")
+    if numbers.dtype.kind != "f":  # A text file has the bits of these floats, written as integers.
+        numbers = numbers.astype(np.uint32).view(np.float32)
+    return Curve(record, ticks, values, lengths, flags, numbers) if len(ticks) else None
 
 
 def _extrapolation(curve: Record, name: str) -> tuple[int, float]:
@@ -56,14 +70,14 @@ def _extrapolation(curve: Record, name: str) -> tuple[int, float]:
 class Curves(Timelines):
     """Each array has an entry for each key, and describes the curve from that key to the next."""
 
-    def __init__(self, document: Document, records: Sequence[Record]) -> None:
-        """There must be some curves, and each must have a key."""
+    def __init__(self, document: Document, curves: Sequence[Curve]) -> None:
+        """There must be some."""
+        records, ticks, values, runs, flags, data = zip(*curves, strict=True)
         self._document, self._records = document, records
-        ticks, values, runs, flags, data = zip(*map(_keys, records), strict=True)
         counts = np.array([len(each) for each in ticks])
         super().__init__(np.concatenate(ticks) / document.ticks, counts)
         self._refuse(self.spans < 0, "the times of a curve fall")
-        lengths = np.concatenate(runs).clip(-1, len(self.times) + 1)
+        lengths = np.concatenate(runs, dtype=np.int64).clip(-1, len(self.times) + 1)
         run_owners, _ = expanded(np.array([len(each) for each in runs]))
         covered = np.bincount(run_owners, np.where(lengths < 0, np.inf, lengths))
         self._refuse((covered != counts)[self.owners], "the flags of a curve do not cover its keys")
@@ -72,7 +86,7 @@ class Curves(Timelines):
             numbers = np.concatenate(data).astype(np.float32).reshape(-1, 4).repeat(lengths, 0)
             slopes = np.nan_to_num(numbers[:, :2].astype(float)).clip(-LARGEST, LARGEST)
         self._refuse(~(np.abs(self.values) <= LARGEST), "a curve has a value that is not finite, or absurdly large")
-        self._flags = np.concatenate(flags).repeat(lengths)
+        self._flags = np.concatenate(flags, dtype=np.int64).repeat(lengths)
         self._is_constant = self._has(codes.CONSTANT)
         self._is_cubic = self._has(codes.CUBIC) & ~self._is_constant
         self._rises = self.values[self.after] - self.values
@@ -86,7 +100,7 @@ class Curves(Timelines):
         self._handles = self._slopes * self._reaches * self.spans[:, None] * [1, -1] + self._rises[:, None] * [0, 1]
         #: (curves, 2), before the first key and after the last.
         self._modes, self._repeats = np.array(
-            [[_extrapolation(each, f"{side}-Extrapolation") for side in ("Pre", "Post")] for each in records]
+            [(_extrapolation(each, "Pre-Extrapolation"), _extrapolation(each, "Post-Extrapolation")) for each in records]
         ).transpose(2, 0, 1)
         self._ranges = np.maximum.reduceat(self.values, self.firsts) - np.minimum.reduceat(self.values, self.firsts)
         has_bulge = self._is_cubic & self._handles.any(1)

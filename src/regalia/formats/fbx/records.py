@@ -54,10 +54,14 @@ class Source(NamedTuple):
 class Record:
     """A name, some values, and the records within. A value is a number, text, bytes or a `Packed` array."""
 
-    __slots__ = ("children", "name", "offset", "source", "values")
+    __slots__ = ("_children", "name", "offset", "source", "values")
 
     def __init__(self, source: Source, offset: int, name: str, values: list[Any], children: list["Record"]) -> None:
-        self.source, self.offset, self.name, self.values, self.children = source, offset, name, values, children
+        self.source, self.offset, self.name, self.values, self._children = source, offset, name, values, children
+
+    @property
+    def children(self) -> list["Record"]:
+        return self._children
 
     def damaged(self, message: str) -> RegaliaError:
         return self.source.damaged(self.offset, message)
@@ -99,6 +103,10 @@ class Record:
         if not isinstance(packed := self.values[0], Packed):
             raise self.damaged(f"{self.name} must be an array, not {packed!r:.40}")
         return packed.unpack()
+
+    def arrays(self) -> dict[str, Array]:
+        """Those of its children, by name."""
+        return {each.name: each.array() for each in self.children if each.values and isinstance(each.values[0], Packed)}
 
     @property
     def length(self) -> int:

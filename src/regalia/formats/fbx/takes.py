@@ -1,24 +1,25 @@
 """A take, which FBX calls an animation stack: its layers of curves, blended and sampled."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from regalia.formats.fbx import codes, rotations
-from regalia.formats.fbx.curves import Curves
+from regalia.formats.fbx.curves import Curve, Curves, read_curve
 from regalia.formats.fbx.document import Document, Object, Properties
 from regalia.formats.fbx.hierarchy import PLACING, Hierarchy, Pose
 from regalia.formats.fbx.morphs import percent_at_rest
-from regalia.formats.fbx.records import Record
 from regalia.maths import transforms
 from regalia.maths.arrays import Bools, Floats, Ints
 
-_PERCENT, _WEIGHT = "DeformPercent", "Weight"
+_PERCENT, _WEIGHT = codes.PERCENT, "Weight"
 #: A layer's `BlendMode`.
 _ADDITIVE, _OVERRIDE = 0, 1
 #: Curves are evaluated for about this many values at once, which bounds the memory that it takes.
 _BATCH = 1 << 19
+#: About what one key takes while its curve is evaluated.
+_KEY_BYTES = 16
 
 
 class Take(NamedTuple):
@@ -57,7 +58,7 @@ def read_takes(document: Document, hierarchy: Hierarchy) -> list[Take]:
 class _Sampler:
     def __init__(self, document: Document, hierarchy: Hierarchy, stack: Object) -> None:
         self._document, self._hierarchy, self._stack = document, hierarchy, stack
-        self._records: list[Record] = []
+        self._curves: list[Curve] = []
         layers = [each for each in dict.fromkeys(stack.sources("AnimationLayer")) if not each.number("Mute", 0)]
         if any(each.number("Solo", 0) for each in layers):
             layers = [layers[0], *(each for each in layers[1:] if each.number("Solo", 0))]
@@ -66,38 +67,35 @@ class _Sampler:
         self.has_keys = any(max(channel.curves) >= 0 for channel in self._all if channel.name != _WEIGHT)
 
     def _channels(self, layer: Object) -> Iterator[_Channel]:
-        for holder in layer.sources("AnimationCurveNode"):
-            curves = {
-                slot: each.record
-                for each, slot in reversed(holder.inputs)
-                if each.kind == "AnimationCurve" and each.record.child("KeyTime").length
-            }
+        for holder in dict.fromkeys(layer.sources("AnimationCurveNode")):
+            sources = {slot: each for each, slot in reversed(holder.inputs) if each.kind == "AnimationCurve"}
+            curves = {slot: curve for slot, each in sources.items() if (curve := read_curve(each.record))}
+            self._document.reserve(holder.record, _KEY_BYTES * sum(len(curve.ticks) for curve in curves.values()))
             for target, name in holder.outputs:
                 if target.kind == "Model" and name in PLACING:
-                    slots, rest = ["d|X", "d|Y", "d|Z"], target.numbers(name, PLACING[name])
-                elif name == _PERCENT and target.subkind == "BlendShapeChannel":
-                    slots, rest = [f"d|{name}"], [percent_at_rest(target)]
-                elif name == _WEIGHT and target is layer:
-                    slots, rest = [f"d|{name}"], [layer.number(name, 100)]
+                    slots = ["d|X", "d|Y", "d|Z"]
+                elif (name, target.subkind) == (_PERCENT, "BlendShapeChannel") or (name, target) == (_WEIGHT, layer):
+                    slots = [f"d|{name}"]
                 else:
-                    if name and any(len(np.unique(each.child("KeyValueFloat").array())) > 1 for each in curves.values()):
-                        self._document.report.left_out[f"tracks of {name}"] += 1
+                    # Blender keys each blend shape twice: on its channel, and on its mesh.
+                    if name and target.kind != "Geometry":
+                        varies = any((curve.values != curve.values[0]).any() for curve in curves.values())
+                        self._document.report.left_out[f"tracks of {name}"] += varies
                     continue
-                numbers = [self._add(curves.get(slot)) for slot in slots]
-                values = [
-                    0.0 if slot in curves else holder.number(slot, value) for slot, value in zip(slots, rest, strict=True)
-                ]
-                yield _Channel(target, name, numbers, values)
+                values = [0.0] * len(slots)
+                if any(slot not in curves for slot in slots):
+                    values = list(map(holder.number, slots, _at_rest(target, name)))
+                yield _Channel(target, name, [self._add(curves.get(slot)) for slot in slots], values)
 
-    def _add(self, curve: Record | None) -> int:
+    def _add(self, curve: Curve | None) -> int:
         if curve is None:
             return -1
-        self._records.append(curve)
-        return len(self._records) - 1
+        self._curves.append(curve)
+        return len(self._curves) - 1
 
     def take(self) -> Take:
         document, hierarchy = self._document, self._hierarchy
-        curves = Curves(document, self._records)
+        curves = Curves(document, self._curves)
         keyed = {
             name: {hierarchy.numbers[each.target] for each in self._all if each.name == name}
             for name in {each.name for each in self._all} & PLACING.keys()
@@ -109,12 +107,12 @@ class _Sampler:
         start, end = self._span(curves)
         owners, needed = curves.sample_times(start, end)
         times = np.unique(np.concatenate([needed, [start, end]]))
-        document.reserve(self._stack.record, len(times) * (len(columns) * 40 + len(self._records)))
+        document.reserve(self._stack.record, len(times) * (len(columns) * 40 + len(self._curves)))
         is_needed = self._needs(nodes, columns, owners, np.searchsorted(times, needed), len(times))
 
         rest = {name: hierarchy.defaults[name][nodes] for name in keyed}
         rest[_PERCENT] = np.array([percent_at_rest(each) for each in shapes], float).reshape(-1, 1)
-        batches = np.array_split(times, min(len(times) * len(self._records) // _BATCH + 1, len(times)))
+        batches = np.array_split(times, min(len(times) * len(self._curves) // _BATCH + 1, len(times)))
         blended = [self._blended(curves.at(batch), rest, columns, nodes) for batch in batches]
         values = {name: np.concatenate([batch[name] for batch in blended]) for name in rest}
         percents = dict(zip(shapes, values.pop(_PERCENT)[..., 0].T, strict=True))
@@ -135,7 +133,7 @@ class _Sampler:
 
     def _needs(self, nodes: Ints, columns: dict[Object, int], curves: Ints, moments: Ints, count: int) -> Bools:
         """Which of some times each column needs, given pairs of a curve and a time that it needs."""
-        of_curves = np.empty(len(self._records) + 1, np.int64)
+        of_curves = np.empty(len(self._curves) + 1, np.int64)
         for channel in self._all:
             of_curves[channel.curves] = columns.get(channel.target, -1)
         is_needed = np.zeros((count, len(columns) + 1), bool)
@@ -174,6 +172,12 @@ class _Sampler:
                     values = _layered(layer, name, result[name][:, targets], values, weight, orders)
                 result[name][:, targets] = values
         return result
+
+
+def _at_rest(target: Object, name: str) -> Sequence[float]:
+    if name in PLACING:
+        return target.numbers(name, PLACING[name])
+    return [percent_at_rest(target) if name == _PERCENT else target.number(name, 100)]
 
 
 def _layered(layer: Object, name: str, below: Floats, own: Floats, weight: Floats, orders: Ints) -> Floats:

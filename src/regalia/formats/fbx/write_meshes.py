@@ -93,8 +93,8 @@ class MeshWriter:
         # The normals say where edges are sharp, but Unreal warns of a mesh with no smoothing groups.
         yield _element("Smoothing", mapping="ByPolygon", Smoothing=np.ones(len(slots), "<i4"))
         for number, name in enumerate(_numbered("COLOR", attributes)):
-            rgba = np.ones((len(self._mesh.positions), 4))
-            rgba[:, : attributes[name].shape[1]] = attributes.pop(name)
+            given = attributes.pop(name)
+            rgba = np.hstack([given, np.ones((len(given), 4 - given.shape[1]))])
             rgba[:, :3] = colors.srgb_from_linear(rgba[:, :3])
             yield _element("Color", number, f"Color{number}", Colors=rgba, ColorIndex=corners.astype("<i4"))
         for number, name in enumerate(_numbered("TEXCOORD", attributes)):
