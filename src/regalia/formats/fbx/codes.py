@@ -38,6 +38,7 @@ TCB, USER, BROKEN = 0x200, 0x400, 0x800
 #: Of a cubic key whose slopes are automatic.
 FLAT_BESIDE_EQUAL, TIME_INDEPENDENT, NO_OVERSHOOT = 0x1000, 0x2000, 0x4000
 WEIGHTED_OUT, WEIGHTED_NEXT_IN = 0x1000000, 0x2000000
+WEIGHTED = WEIGHTED_OUT | WEIGHTED_NEXT_IN
 
 #: The property of a blend channel that is its weight.
 PERCENT = "DeformPercent"

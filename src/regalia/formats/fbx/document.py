@@ -1,6 +1,6 @@
 """An FBX file as a graph: its objects, their properties, the connections between them, and its settings."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -10,7 +10,7 @@ from regalia.formats.fbx import codes
 from regalia.formats.fbx.records import Record
 from regalia.formats.import_report import ImportReport
 from regalia.formats.json_text import Entry, JsonFile, parse_json
-from regalia.maths.arrays import Floats
+from regalia.maths.arrays import Array, Floats, Ints
 
 #: A property's record holds its name, two words for its type and its flags, and then its value.
 _VALUE = 4
@@ -56,19 +56,38 @@ class Properties:
 class Object(Properties):
     """A node, a mesh, a material, a curve and so on."""
 
-    def __init__(self, record: Record, template: Properties | None) -> None:
+    def __init__(self, document: "Document", row: int, record: Record, template: Properties | None) -> None:
         super().__init__(record, template)
+        self._document = document
+        #: Its position among the file's objects.
+        self.row = row
         #: Such as "Model", and such as "LimbNode".
         self.kind, self.subkind = record.name, record.text(2)
         self.name = record.text(1).split("::", 1)[-1]
-        #: What is connected to it and what it is connected to, in the file's order, each with the name of the property
-        #: that the connection ends on, or "".
-        self.inputs: list[tuple[Object, str]] = []
-        self.outputs: list[tuple[Object, str]] = []
+
+    def inputs(self, *kinds: str) -> list[tuple["Object", str]]:
+        """The objects of some kinds that are connected to it, each with the property that it ends on, or ""."""
+        document = self._document
+        return [(document[row], slot) for row, slot in document.inputs.of(self.row) if document.kinds[row] in kinds]
 
     def sources(self, kind: str, subkind: str | None = None) -> list["Object"]:
         """The objects of a kind that are connected to this one as a whole."""
-        return [each for each, slot in self.inputs if each.kind == kind and not slot and subkind in (None, each.subkind)]
+        return [each for each, slot in self.inputs(kind) if not slot and subkind in (None, each.subkind)]
+
+
+class Links:
+    """Connections, as seen from one of their ends."""
+
+    def __init__(self, ends: Ints, others: Ints, slots: Array, count: int) -> None:
+        order = np.argsort(ends, kind="stable")
+        self._others: list[int] = others[order].tolist()
+        self._slots: list[str] = slots[order].tolist()
+        self._starts: list[int] = np.searchsorted(ends[order], np.arange(count + 1)).tolist()
+
+    def of(self, row: int) -> Iterator[tuple[int, str]]:
+        """In the file's order: the row at the other end, and the property of the target that is connected, or ""."""
+        own = slice(self._starts[row], self._starts[row + 1])
+        return zip(self._others[own], self._slots[own], strict=True)
 
 
 class Document:
@@ -84,33 +103,48 @@ class Document:
         self.about = Properties(self._header.child("SceneInfo"))
         #: The library that wrote the file, and the program that used it.
         self.creator = f"{self._header.child('Creator').text()} {self.about.text('Original|ApplicationName')}"
-        self.objects = self._objects()
-        self._connect()
-        self._reserved = 0
-
-    def _objects(self) -> dict[int, Object]:
-        templates = {
+        self._templates = {
             each.text(): Properties(each.child("PropertyTemplate"))
-            for each in self.root.child("Definitions").all("ObjectType")
+            for each in root.child("Definitions").all("ObjectType")
         }
-        objects: dict[int, Object] = {}
-        for record in self.root.child("Objects").children:
-            if record.integer() in objects:
-                self.report.left_out["objects with the number of another"] += 1
-            else:
-                objects[record.integer()] = Object(record, templates.get(record.name))
-        return objects
+        #: The objects. Most are curves, which are only read from here, and never made into an `Object`.
+        self.table = root.child("Objects").table()
+        self.kinds = self.table.names()
+        self._objects: dict[int, Object] = {}
+        sources, targets, slots = self._connections()
+        self.inputs = Links(targets, sources, slots, len(self.table))
+        self.outputs = Links(sources, targets, slots, len(self.table))
+        self._reserved, self._is_unpacked = 0, np.zeros(len(self.table), bool)
 
-    def _connect(self) -> None:
-        for record in self.root.child("Connections").children:
-            if record.text() in ("OO", "OP"):
-                source, target = self.objects.get(record.integer(1)), self.objects.get(record.integer(2))
-                if source and target:
-                    target.inputs.append((source, record.text(3)))
-                    source.outputs.append((target, record.text(3)))
+    def _connections(self) -> tuple[Ints, Ints, Array]:
+        """The rows of their sources and of their targets, and their properties."""
+        numbers = self.table.integers(np.arange(len(self.table)), 0)
+        rows = dict(zip(reversed(numbers), reversed(range(len(numbers))), strict=True))
+        self.report.left_out["objects with the number of another"] += len(numbers) - len(rows)
+        for row in set(range(len(numbers))).difference(rows.values()) if len(rows) < len(numbers) else ():
+            self.kinds[row] = ""
+        table = self.root.child("Connections").table()
+        kinds = np.array(table.texts(np.arange(len(table)), 0), object)
+        slots, to_properties = np.full(len(table), "", object), np.flatnonzero(kinds == "OP")
+        slots[to_properties] = table.texts(to_properties, 3)
+        chosen = np.flatnonzero((kinds == "OO") | (kinds == "OP"))
+        ends = np.array([[rows.get(each, -1) for each in table.integers(chosen, side)] for side in (1, 2)], np.int64)
+        is_whole = (ends >= 0).all(0)
+        return ends[0, is_whole], ends[1, is_whole], slots[chosen[is_whole]]
+
+    def __getitem__(self, row: int) -> Object:
+        if row not in self._objects:
+            self._objects[row] = Object(self, row, self.table.record(row), self._templates.get(self.kinds[row]))
+        return self._objects[row]
 
     def all(self, kind: str) -> list[Object]:
-        return [each for each in self.objects.values() if each.kind == kind]
+        return [self[row] for row, own in enumerate(self.kinds) if own == kind]
+
+    def reserve_arrays(self, rows: Ints, *names: str) -> None:
+        """Call this before unpacking arrays of some objects. The parser's limit counts each once, however often used."""
+        if self._is_unpacked[rows].any() or len(set(rows.tolist())) < len(rows):
+            self.reserve(self[int(rows[0])].record, 8 * sum(int(self.table.lengths(rows, name).sum()) for name in names))
+        self._is_unpacked[rows] = True
 
     def is_by(self, *programs: str) -> bool:
         return any(program in self.creator for program in programs)

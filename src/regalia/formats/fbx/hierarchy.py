@@ -121,14 +121,15 @@ def _depth_first(document: Document) -> tuple[list[Object], list[int]]:
     if len(nodes) > MAX_PLACED:
         raise document.over_limit(nodes[-1].record, "a million nodes")
     parents = {
-        node: next((each for each, slot in node.outputs if each.kind == "Model" and not slot), None) for node in nodes
+        node: next((row for row, slot in document.outputs.of(node.row) if document.kinds[row] == "Model" and not slot), -1)
+        for node in nodes
     }
     ordered: list[Object] = []
     indices: list[int] = []
-    pending = [(node, -1) for node in reversed(nodes) if parents[node] is None]
+    pending = [(node, -1) for node in reversed(nodes) if parents[node] < 0]
     while pending:
         node, parent = pending.pop()
-        children = [child for child in dict.fromkeys(node.sources("Model")) if parents[child] is node]
+        children = [child for child in dict.fromkeys(node.sources("Model")) if parents[child] == node.row]
         pending += [(child, len(ordered)) for child in reversed(children)]
         ordered.append(node)
         indices.append(parent)

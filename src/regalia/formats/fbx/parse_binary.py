@@ -1,33 +1,25 @@
-"""Binary FBX to `Record`s.
-
-A file of many takes has a million records. One quick pass checks that each lies within what holds it, and that the file
-keeps to the limits. A record is then decoded only when it is asked for.
-"""
+"""Binary FBX to `Record`s. Each is decoded only when it is asked for, and most are only ever read as a `Table`."""
 
 import struct
 import zlib
+from collections.abc import Callable
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from regalia.errors import MAX_BYTES
 from regalia.formats.binary import Cursor, text_of
 from regalia.formats.fbx import codes
-from regalia.formats.fbx.records import Packed, Record, Source
-from regalia.maths.arrays import Array
+from regalia.formats.fbx.binary_index import ARRAY_HEADER, Index
+from regalia.formats.fbx.ragged import expanded
+from regalia.formats.fbx.records import Packed, Record, Source, Table
+from regalia.maths.arrays import Array, Bools, Ints
 
 _SCALARS = {ord(code): struct.Struct(f"<{layout}") for code, layout in codes.SCALARS.items()}
 _ARRAYS = {ord(code): np.dtype(kind) for code, kind in codes.ARRAYS.items()}
-_STRING, _BYTES = b"SR"
+_STRING, _BYTES, _LONG = b"SRL"
 _SIZE = struct.Struct("<I")
-#: An array's type, its length, whether it is compressed, and its size as stored.
-_ARRAY_HEADER = struct.Struct("<BIII")
-#: Deflate cannot pack data by more than this factor.
-_BEST_PACKING = 1032
-#: Together, the arrays of a file may unpack to so many times its size, and so many bytes more. Real files reach 10.
-_MOST_GROWTH, _SLACK = 100, 64 << 20
 
 
 def parse_binary(path: Path, data: bytes) -> Record:
@@ -37,144 +29,162 @@ def parse_binary(path: Path, data: bytes) -> Record:
         raise source.error(0, "it is a big-endian FBX file, which Regalia does not read. Export it on a PC.")
     version = cursor.integer()
     source.check_version(len(codes.MAGIC), version)
-    parser = _Parser(source, data, codes.record_header(version))
-    parser.check(cursor.offset, len(data), 0)
-    return _LazyRecord(parser, 0, "the file", [], cursor.offset, len(data))
+    return _Record(Index(source, data, cursor.offset, codes.record_header(version)), 0, 0, "the file", [])
 
 
-class _LazyRecord(Record):
-    __slots__ = ("_end", "_parser", "_start")
+class _Record(Record):
+    __slots__ = ("_index", "_is_decoded", "_number")
 
-    def __init__(self, parser: "_Parser", offset: int, name: str, values: list[Any], start: int, end: int) -> None:
-        """Its children lie from `start` to `end`."""
-        self.source, self.offset, self.name, self.values = parser.source, offset, name, values
-        self._parser, self._start, self._end = parser, start, end
+    def __init__(self, index: Index, number: int, offset: int, name: str, values: list[Any]) -> None:
+        self.source, self.offset, self.name, self.values = index.source, offset, name, values
+        self._index, self._number, self._is_decoded = index, number, False
 
     @property
     def children(self) -> list[Record]:
-        if self._start:
-            self._children, self._start = self._parser.records(self._start, self._end), 0
+        if not self._is_decoded:
+            first, stop = self._index.first_children[self._number : self._number + 2].tolist()
+            self._children, self._is_decoded = _decoded(self._index, first, stop), True
         return self._children
 
-    def arrays(self) -> dict[str, Array]:
-        return (self._start and self._parser.arrays(self._start, self._end)) or super().arrays()
-
-    def find(self, name: str) -> Record | None:
-        return super().find(name) if not self._start or self._parser.may_hold(name, self._start, self._end) else None
+    def table(self) -> Table:
+        return _Table(self, self._index, *self._index.first_children[self._number : self._number + 2].tolist())
 
 
-class _Parser:
-    def __init__(self, source: Source, data: bytes, header: struct.Struct) -> None:
-        self.source, self._data, self._header = source, data, header
-        #: How many bytes further arrays may unpack to.
-        self._allowance = min(MAX_BYTES, _SLACK + _MOST_GROWTH * len(data))
+class _Table(Table):
+    """It reads what is regular straight from the bytes. It leaves the rest to `Table`, which says what is wrong."""
 
-    def check(self, offset: int, limit: int, depth: int) -> None:
-        """The records from an offset to the blank one that ends them. Within another record, that may be missing."""
-        source, data, unpack, header_size = self.source, self._data, self._header.unpack_from, self._header.size
-        source.check_depth(offset, depth)
-        while offset < limit or not depth:
-            if offset + header_size > limit:
-                raise source.damaged(offset, "the file is cut off or damaged: there is no room for a record")
-            end, count, size, name_size = unpack(data, offset)
-            if not end:
-                return
-            first_value = offset + header_size + name_size
-            if not first_value + size <= end <= limit:
-                problem = f"a record ends at byte {end:,}, outside what holds it"
-                raise source.damaged(offset, f"the file is cut off or damaged: {problem}")
-            if count > size:
-                raise source.damaged(offset, f"a record has no room for {count:,} values")
-            if count and data[first_value] in _ARRAYS:
-                self._check_array(first_value, size)
-            if first_value + size < end:
-                self.check(first_value + size, end, depth + 1)
-            offset = end
+    def __init__(self, parent: Record, index: Index, first: int, stop: int) -> None:
+        super().__init__(parent)
+        self._index, self._first, self._stop = index, first, stop
 
-    def _check_array(self, offset: int, room: int) -> None:
-        room -= _ARRAY_HEADER.size
-        code, length, is_packed, size = _ARRAY_HEADER.unpack_from(self._data, offset) if room >= 0 else (0, 0, 0, 0)
-        if size > room:
-            raise self.source.damaged(offset, "an array runs past the end of its record")
-        wanted = length * _ARRAYS[code].itemsize
-        if wanted > size * _BEST_PACKING if is_packed else wanted != size:
-            raise self.source.damaged(offset, f"an array of {wanted:,} bytes cannot be stored in {size:,}")
-        self._allowance -= wanted
-        if self._allowance < 0:
-            limit = f"2 GiB, or of {_MOST_GROWTH} times the size of the file"
-            raise self.source.damaged(offset, f"its compressed arrays unpack to over the limit of {limit}")
+    def __len__(self) -> int:
+        return self._stop - self._first
 
-    def records(self, offset: int, limit: int) -> list[Record]:
-        data, unpack, header_size = self._data, self._header.unpack_from, self._header.size
-        records: list[Record] = []
-        while offset < limit:
-            end, count, size, name_size = unpack(data, offset)
-            if not end:
+    def record(self, row: int) -> Record:
+        return _decoded(self._index, self._first + row, self._first + row + 1)[0]
+
+    def names(self) -> list[str]:
+        own = slice(self._first, self._stop)
+        return self._texts(self._index.name_starts[own], self._index.value_starts[own])
+
+    def _texts(self, starts: Ints, ends: Ints) -> list[str]:
+        data = self._index.data
+        return [_text(data[start:end]) for start, end in zip(starts.tolist(), ends.tolist(), strict=True)]
+
+    def _located(self, rows: Ints, position: int) -> tuple[Ints, Ints, Ints] | None:
+        """The type, start and end of one value of each row, if it and those before it are text or 64-bit integers."""
+        index, records = self._index, rows + self._first
+        ends = index.value_starts[records]
+        for _ in range(position + 1):
+            kinds = index.read("u1", ends)
+            is_text = kinds == _STRING
+            starts = ends + np.where(is_text, 5, 1)
+            ends = starts + np.where(is_text, index.read("<u4", ends + 1), 8)
+            if not ((is_text | (kinds == _LONG)) & (ends <= index.value_ends[records])).all():
+                return None
+        return kinds, starts, ends
+
+    def integers(self, rows: Ints, position: int) -> list[int]:
+        if (found := self._located(rows, position)) and (found[0] == _LONG).all():
+            return list(self._index.read("<i8", found[1]).tolist())
+        return super().integers(rows, position)
+
+    def texts(self, rows: Ints, position: int) -> list[str]:
+        if (found := self._located(rows, position)) and (found[0] == _STRING).all():
+            return self._texts(*found[1:])
+        return super().texts(rows, position)
+
+    def _children(self, rows: Ints, name: str) -> Ints:
+        """The first child of a name of each row, as a record of the index, or else 0."""
+        index, records = self._index, rows + self._first
+        owners, steps = expanded(index.first_children[records + 1] - index.first_children[records])
+        children = index.first_children[records][owners] + steps
+        chosen = np.flatnonzero(index.value_starts[children] - index.name_starts[children] == len(name))
+        chosen = chosen[index.read(f"S{len(name)}", index.name_starts[children[chosen]]) == name.encode()]
+        found = np.zeros(len(rows), np.int64)
+        found[owners[chosen[::-1]]] = children[chosen[::-1]]
+        return found
+
+    def have(self, rows: Ints, name: str) -> Bools:
+        return self._children(rows, name) > 0
+
+    def lengths(self, rows: Ints, name: str) -> Ints:
+        children = self._children(rows, name)
+        lengths = self._index.lengths[children]
+        is_regular = not self._index.value_counts[children[lengths < 0]].any()
+        return lengths.clip(0) if is_regular else super().lengths(rows, name)
+
+    def arrays(self, rows: Ints, name: str, cast: Callable[[Array], Array] = np.asarray) -> tuple[Array, Ints]:
+        index, children = self._index, self._children(rows, name)
+        lengths = index.lengths[children]
+        starts = index.value_starts[children[lengths > 0]]
+        kinds = index.read("u1", starts)
+        if not len(kinds) or (kinds != kinds[0]).any() or index.value_counts[children[lengths < 0]].any():
+            return super().arrays(rows, name, cast)
+        kind, firsts = _ARRAYS[kinds[0]], starts + ARRAY_HEADER.size
+        # The size once unpacked, or 0 if it is not compressed.
+        sizes = (index.read("<u4", starts + 5) > 0) * lengths[lengths > 0] * kind.itemsize
+        data, spans = index.data, np.stack([firsts, firsts + index.read("<u4", starts + 9), sizes]).tolist()
+        parts = [_inflated(index, a, b, size) if size else data[a:b] for a, b, size in zip(*spans, strict=True)]
+        return cast(np.frombuffer(b"".join(parts), kind)), lengths.clip(0)
+
+
+def _decoded(index: Index, first: int, stop: int) -> list[Record]:
+    """Some records of the index."""
+    columns = index.offsets, index.name_starts, index.value_starts, index.value_ends, index.value_counts
+    data, rows = index.data, zip(range(first, stop), *[column[first:stop].tolist() for column in columns], strict=True)
+    return [
+        _Record(index, number, offset, _text(data[name:start]), _values(index, start, end, count))
+        for number, offset, name, start, end, count in rows
+    ]
+
+
+def _values(index: Index, start: int, end: int, count: int) -> list[Any]:
+    data, offset = index.data, start
+    if count and data[start] in _ARRAYS:
+        return [Packed(_SIZE.unpack_from(data, start + 1)[0], partial(_array, index, start))]
+    values: list[Any] = []
+    try:
+        for _ in range(count):
+            code = data[offset]
+            if code in (_STRING, _BYTES):
+                first = offset + 5
+                offset = first + _SIZE.unpack_from(data, offset + 1)[0]
+                values.append(_text(data[first:offset]) if code == _STRING else data[first:offset])
+            elif scalar := _SCALARS.get(code):
+                values.append(scalar.unpack_from(data, offset + 1)[0])
+                offset += 1 + scalar.size
+            elif code in _ARRAYS:  # Only an array that comes first means anything.
+                offset += ARRAY_HEADER.size + ARRAY_HEADER.unpack_from(data, offset)[3]
+            else:
+                raise index.source.damaged(offset, f"{bytes([code])!r} is no type of value")
+            if offset > end:
                 break
-            first_value = offset + header_size + name_size
-            name, values = _text(data[first_value - name_size : first_value]), self._values(first_value, size, count)
-            records.append(_LazyRecord(self, offset, name, values, first_value + size, end))
-            offset = end
-        return records
+    except (IndexError, struct.error):
+        offset = end + 1
+    if offset > end:
+        raise index.source.damaged(start, "a record's values run past its end")
+    return values
 
-    def arrays(self, offset: int, limit: int) -> dict[str, Array]:
-        """The arrays of the same records, by name. Most of a file of takes is read by this, so it makes no records."""
-        data, unpack, header_size = self._data, self._header.unpack_from, self._header.size
-        arrays = {}
-        while offset < limit:
-            end, count, _, name_size = unpack(data, offset)
-            if not end:
-                break
-            first_value = offset + header_size + name_size
-            if count and data[first_value] in _ARRAYS:
-                arrays[_text(data[first_value - name_size : first_value])] = self._array(first_value)
-            offset = end
-        return arrays
 
-    def may_hold(self, name: str, offset: int, limit: int) -> bool:
-        """False only if none of the same records has this name. It is much quicker than decoding them."""
-        return self._data.find(name.encode(), offset, limit) >= 0
+def _array(index: Index, offset: int) -> Array:
+    code, length, is_packed, size = ARRAY_HEADER.unpack_from(index.data, offset)
+    kind, start = _ARRAYS[code], offset + ARRAY_HEADER.size
+    if is_packed and length:
+        return np.frombuffer(_inflated(index, start, start + size, length * kind.itemsize), kind)
+    return np.frombuffer(index.data, kind, length, start)
 
-    def _values(self, start: int, size: int, count: int) -> list[Any]:
-        data, offset, end = self._data, start, start + size
-        if count and data[start] in _ARRAYS:
-            return [Packed(_SIZE.unpack_from(data, start + 1)[0], partial(self._array, start))]
-        values: list[Any] = []
-        try:
-            for _ in range(count):
-                code = data[offset]
-                if code in (_STRING, _BYTES):
-                    first = offset + 5
-                    offset = first + _SIZE.unpack_from(data, offset + 1)[0]
-                    values.append(_text(data[first:offset]) if code == _STRING else data[first:offset])
-                elif scalar := _SCALARS.get(code):
-                    values.append(scalar.unpack_from(data, offset + 1)[0])
-                    offset += 1 + scalar.size
-                elif code in _ARRAYS:  # Only an array that comes first means anything.
-                    offset += _ARRAY_HEADER.size + _ARRAY_HEADER.unpack_from(data, offset)[3]
-                else:
-                    raise self.source.damaged(offset, f"{bytes([code])!r} is no type of value")
-                if offset > end:
-                    break
-        except (IndexError, struct.error):
-            offset = end + 1
-        if offset > end:
-            raise self.source.damaged(start, "a record's values run past its end")
-        return values
 
-    def _array(self, offset: int) -> Array:
-        code, length, is_packed, size = _ARRAY_HEADER.unpack_from(self._data, offset)
-        kind, start = _ARRAYS[code], offset + _ARRAY_HEADER.size
-        if not is_packed or not length:
-            return np.frombuffer(self._data, kind, length, start)
-        wanted, stream = length * kind.itemsize, zlib.decompressobj()
-        try:
-            unpacked = stream.decompress(self._data[start : start + size], wanted + 1)
-        except zlib.error:
-            unpacked = b""
-        if len(unpacked) != wanted or not stream.eof:
-            raise self.source.damaged(offset, f"a compressed array does not unpack to its {wanted:,} bytes")
-        return np.frombuffer(unpacked, kind)
+def _inflated(index: Index, start: int, end: int, size: int) -> bytes:
+    """It stops just past the size that was promised, however much more the stream holds."""
+    stream = zlib.decompressobj()
+    try:
+        unpacked = stream.decompress(index.data[start:end], size + 1)
+    except zlib.error:
+        unpacked = b""
+    if len(unpacked) != size or not stream.eof:
+        raise index.source.damaged(start, f"a compressed array does not unpack to its {size:,} bytes")
+    return unpacked
 
 
 @lru_cache(maxsize=1024)

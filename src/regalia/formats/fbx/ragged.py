@@ -30,14 +30,23 @@ class Timelines:
         self.lasts = np.cumsum(counts) - 1
         self.firsts = self.lasts + 1 - counts
         #: Each key's neighbours in its curve. One at an end is its own neighbour.
-        self.before = np.maximum(np.arange(len(times)) - 1, self.firsts[self.owners])
-        self.after = np.minimum(np.arange(len(times)) + 1, self.lasts[self.owners])
+        self.before, self.after = np.arange(-1, len(times) - 1), np.arange(1, len(times) + 1)
+        self.before[self.firsts], self.after[self.lasts] = self.firsts, self.lasts
         #: The time from each key to the next.
         self.spans = times[self.after] - times
-        self._pairs = _paired(self.owners, times)
 
-    def locate(self, curves: Ints, times: Floats) -> tuple[Ints, Floats]:
-        """The key at or before each time, or else the first; and how far it is to the next, from 0 to 1."""
-        keys = np.maximum(np.searchsorted(self._pairs, _paired(curves, times), "right") - 1, self.firsts[curves])
-        spans = self.spans[keys]
-        return keys, np.clip((times - self.times[keys]) / np.where(spans > 0, spans, np.inf), 0, 1)
+    def locate(self, times: Floats) -> tuple[Ints, Floats]:
+        """(times, curves), for rising times: the key at or before each, or else the first, and how far to the next."""
+        count = len(self.firsts)
+        cells = np.searchsorted(times, self.times) * count + self.owners
+        passed = np.bincount(cells, minlength=(len(times) + 1) * count).reshape(-1, count)[:-1].cumsum(0)
+        return self._with_fractions(self.firsts + np.maximum(passed - 1, 0), times[:, None])
+
+    def locate_each(self, curves: Ints, times: Floats) -> tuple[Ints, Floats]:
+        """The same for pairs of a curve and a time, in any order."""
+        keys = np.searchsorted(_paired(self.owners, self.times), _paired(curves, times), "right") - 1
+        return self._with_fractions(np.maximum(keys, self.firsts[curves]), times)
+
+    def _with_fractions(self, keys: Ints, times: Floats) -> tuple[Ints, Floats]:
+        spans = np.where(self.spans > 0, self.spans, np.inf)
+        return keys, ((times - self.times.take(keys)) / spans.take(keys)).clip(0, 1)

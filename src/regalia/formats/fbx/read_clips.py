@@ -12,8 +12,8 @@ from regalia.formats.fbx.document import Document
 from regalia.formats.fbx.morphs import Channel, target_weights
 from regalia.formats.fbx.takes import Take
 from regalia.maths import transforms
-from regalia.maths.arrays import Bools, Floats
-from regalia.model import Clip, Node, Track
+from regalia.maths.arrays import COLUMNS, Bools, Floats, Ints
+from regalia.model import Clip, Model, Node, Track
 
 #: What programs call a take, or a part of its name, when no one has named it.
 _UNNAMED = re.compile(
@@ -32,13 +32,13 @@ def read_clips(
     morphs: Mapping[int, Sequence[Channel]],
 ) -> tuple[Clip, ...]:
     """`nodes` are the model's, and `morphs` the blend channels of those that have any."""
-    found = []
+    found, rest = [], Model(tuple(nodes)).rest
     for take in takes:
         # A take that starts on frame 0 or 1 keeps the times that its artist saw. Any other starts at 0.
         start = take.times[0]
         is_kept = 0 <= start <= 1.001 / document.frame_rate or (start > 0 and document.is_by(codes.CREATOR))
         times = take.times if is_kept else take.times - start
-        tracks = [*_node_tracks(take, times, conversion, nodes), *_morph_tracks(document, take, times, morphs)]
+        tracks = [*_node_tracks(take, times, conversion, rest), *_morph_tracks(document, take, times, morphs)]
         found += [(take, tuple(tracks))] if tracks else []
     clips = []
     for number, (take, kept) in enumerate(found):
@@ -57,17 +57,16 @@ def _is_unnamed(name: str, nodes: Sequence[Node]) -> bool:
     return all(_UNNAMED.fullmatch(part) for part in (*(each for each in owners if each not in names), last))
 
 
-def _node_tracks(take: Take, times: Floats, conversion: Conversion, nodes: Sequence[Node]) -> Iterator[Track]:
+def _node_tracks(take: Take, times: Floats, conversion: Conversion, rest: Floats) -> Iterator[Track]:
     """A track for what the take keys, even at its rest value, since another rig's may differ; and for what that moves."""
-    numbers = conversion.numbers[take.nodes].tolist()
+    numbers = conversion.numbers[take.nodes]
     for path, values in conversion.local(take.nodes, take.pose).items():
-        rest = np.reshape([getattr(nodes[number], path) for number in numbers], values.shape[1:])
-        is_moved = (np.abs(values - rest) > _STILL).any((0, 2))
-        for column in np.flatnonzero(take.is_keyed[codes.TRANSFORM[path]] | is_moved).tolist():
-            yield _track(numbers[column], path, times, values[:, column], take.is_needed[:, column])
+        at_rest = rest[numbers, COLUMNS[path] : COLUMNS[path] + values.shape[2]]
+        is_moved = (np.abs(values - at_rest).max(0) > _STILL).any(1)
+        columns = np.flatnonzero(take.is_keyed[codes.TRANSFORM[path]] | is_moved)
+        yield from _tracks(numbers[columns], path, times, values[:, columns], take.is_needed[:, columns])
     columns, scales = conversion.compensators(take.nodes, take.pose)
-    for column, values in zip(columns.tolist(), scales.swapaxes(0, 1), strict=True):
-        yield _track(numbers[column] - 1, "scale", times, values, take.is_needed[:, column])
+    yield from _tracks(numbers[columns] - 1, "scale", times, scales, take.is_needed[:, columns])
 
 
 def _morph_tracks(
@@ -78,21 +77,30 @@ def _morph_tracks(
         if keyed := [columns[channel.source] for channel in channels if channel.source in columns]:
             document.reserve(take.notes.record, 8 * len(times) * sum(len(channel.shapes) for channel in channels))
             weights = target_weights(channels, take.percents, len(times))
-            yield _track(node, "weights", times, weights, take.is_needed[:, keyed].any(1))
+            is_needed = take.is_needed[:, keyed].any(1, keepdims=True)
+            yield from _tracks(np.array([node]), "weights", times, weights[:, None], is_needed)
 
 
-def _track(node: int, path: str, times: Floats, values: Floats, is_needed: Bools) -> Track:
-    """`values` has a row for each time, or one for all."""
-    if np.abs(values - values[0]).max() <= _STILL:
-        ends = np.unique(times[[0, -1]].astype(np.float32))
-        return Track(node, path, ends, values[:1].repeat(len(ends), 0).astype(np.float32))
-    times, values = times[is_needed], values[is_needed]
-    if path == "rotation":
-        values = transforms.continuous(values)
-    changes = (values[1:] != values[:-1]).any(1)
-    is_stepped = not (changes & (np.diff(times) > 1.5 * JUMP)).any()
-    rounded = times.astype(np.float32)
-    is_kept = np.append(rounded[1:] > rounded[:-1], True)
-    if is_stepped:
-        is_kept[1:-1] &= changes[:-1] | ~is_kept[:-2]
-    return Track(node, path, rounded[is_kept], values[is_kept].astype(np.float32), "STEP" if is_stepped else "LINEAR")
+def _tracks(nodes: Ints, path: str, times: Floats, values: Floats, is_needed: Bools) -> Iterator[Track]:
+    """`values` are (times, nodes, k), or have one row for all times. `is_needed` is (times, nodes)."""
+    if not len(nodes):
+        return
+    values = transforms.continuous(values) if path == "rotation" else values
+    is_still = (np.abs(values - values[0]).max(0) <= _STILL).all(1)
+    is_key = is_needed & ~is_still
+    is_key[[0, -1]] = True
+    owners, moments = np.nonzero(is_key.T)
+    keys = values.reshape(-1, values.shape[2]).take(np.where(is_still[owners], 0, moments) * len(nodes) + owners, 0)
+    keys = keys.astype(np.float32)
+    # Each of these is about the span from a key to the next.
+    is_inner = np.diff(owners, append=-1) == 0
+    changes = (np.diff(keys, axis=0, append=keys[-1:]) != 0) @ np.ones(keys.shape[1], bool) & is_inner
+    is_sloped = changes & (np.diff(times[moments], append=0) > 1.5 * JUMP)
+    is_stepped = ~is_still & (np.bincount(owners[is_sloped], minlength=len(nodes)) == 0)
+    rounded = times.astype(np.float32)[moments]
+    is_kept = (np.diff(rounded, append=0) > 0) | ~is_inner
+    is_held = is_inner & np.roll(is_inner & is_kept & ~changes, 1)
+    kept = np.flatnonzero(is_kept & ~(is_held & is_stepped[owners]))
+    rounded, keys, starts = rounded[kept], keys.take(kept, 0), np.searchsorted(owners[kept], np.arange(len(nodes) + 1))
+    for node, start, stop, steps in zip(*(each.tolist() for each in (nodes, starts[:-1], starts[1:], is_stepped)), strict=True):
+        yield Track(node, path, rounded[start:stop], keys[start:stop], "STEP" if steps else "LINEAR")

@@ -35,6 +35,7 @@ _SLOTS = {
 }
 _BLENDER_SLOTS = _SLOTS | {"metallic": ("ReflectionFactor",), "roughness": ("ShininessExponent", "Shininess")}
 _OWN_SLOTS = _BLENDER_SLOTS | {"occlusion": ("AmbientColor",)}
+_TEXTURES = ("Texture", "LayeredTexture")
 #: glTF's own default is all metal.
 _PLAIN = Material("default", (0.8, 0.8, 0.8), metallic=0.0)
 
@@ -54,7 +55,7 @@ class Materials:
         """A material as it is on a mesh with these sets of texture coordinates, which textures choose by name."""
         if source is None:
             return _PLAIN
-        wanted = [each.text("UVSet") for each, _ in source.inputs]
+        wanted = [each.text("UVSet") for each, _ in source.inputs(*_TEXTURES)]
         if (key := (source, *(uv_sets.index(name) if name in uv_sets else 0 for name in wanted))) not in self._materials:
             plain = self._untextured(source)
             self._materials[key] = _as_noted(self._textured(plain, self._read_textures(source, uv_sets)), source)
@@ -90,9 +91,7 @@ class Materials:
 
     def _read_textures(self, source: Object, uv_sets: Sequence[str]) -> dict[str, Texture]:
         """By role."""
-        connected = {
-            slot.rpartition("|")[2]: each for each, slot in reversed(source.inputs) if each.kind.endswith("Texture")
-        }
+        connected = {slot.rpartition("|")[2]: each for each, slot in reversed(source.inputs(*_TEXTURES))}
         chosen = {
             role: connected[slot] for role, slots in self._slots.items() for slot in reversed(slots) if slot in connected
         }

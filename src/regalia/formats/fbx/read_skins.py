@@ -1,10 +1,12 @@
 """An FBX skin, which lists the points of each joint, to the joints of each point."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from regalia.errors import MAX_JOINTS, shown, warn
+from regalia.formats.binary import LARGEST
 from regalia.formats.fbx.document import Document, Object
 from regalia.formats.fbx.hierarchy import Hierarchy
 from regalia.formats.fbx.ragged import expanded
@@ -47,9 +49,10 @@ def read_binding(document: Document, hierarchy: Hierarchy, mesh: Mesh, name: str
     for cluster, joint in clusters:
         firsts.setdefault(joint, cluster)
     positions = {joint: position for position, joint in enumerate(firsts)}
-    points, weights = zip(*(_weights(cluster, mesh.point_count) for cluster, _ in clusters), strict=True)
-    joints = np.repeat([positions[joint] for _, joint in clusters], [len(each) for each in points])
-    table = _by_point(document, mesh, np.concatenate(points), joints, np.concatenate(weights))
+    rows = np.array([cluster.row for cluster, _ in clusters])
+    points, weights, counts = _weights(document, rows, mesh.point_count)
+    joints = np.repeat([positions[joint] for _, joint in clusters], counts)
+    table = _by_point(document, mesh, points, joints, weights)
     is_loose = table[1][:, 0] == 0
     if is_loose.all():
         document.report.left_out["skins of meshes that have no weights"] += 1
@@ -58,17 +61,36 @@ def read_binding(document: Document, hierarchy: Hierarchy, mesh: Mesh, name: str
     loose = len(np.unique(mesh.points[is_loose[mesh.points]]))
     document.report.repaired["points with no weight, which follow their mesh's node"] += loose
     _warn_of_dual_quaternions(document, skins[0], name)
-    to_joints = np.array([cluster.record.child("Transform").matrix() for cluster in firsts.values()])
+    to_joints = _bind_matrices(document, list(firsts.values()))
     heaviest = int(np.bincount(joints).argmax())
     to_world = list(firsts.values())[heaviest].record.child("TransformLink").matrix() @ to_joints[heaviest]
     return Binding([hierarchy.numbers[joint] for joint in firsts], to_joints, to_world, table, loose > 0)
 
 
-def _weights(cluster: Object, point_count: int) -> tuple[Ints, Floats]:
-    points, weights = cluster.record.child("Indexes").indices(point_count), cluster.record.child("Weights").floats()
-    if len(points) != len(weights):
-        raise cluster.record.damaged(f"a skin has {len(weights):,} weights for {len(points):,} points")
-    return points, weights[:, 0]
+def _weights(document: Document, clusters: Ints, point_count: int) -> tuple[Ints, Floats, Ints]:
+    """The points and the weights of some clusters, and how many each has."""
+    document.reserve_arrays(clusters, "Indexes", "Weights")
+    (points, counts), (weights, weight_counts) = (document.table.arrays(clusters, name) for name in ("Indexes", "Weights"))
+    with np.errstate(invalid="ignore"):
+        is_fine = points.dtype.kind != "f" and ((points >= 0) & (points < point_count)).all()
+        is_fine = is_fine and (counts == weight_counts).all() and (np.abs(weights.astype(float)) <= LARGEST).all()
+    for record in () if is_fine else map(document.table.record, clusters.tolist()):
+        sizes = len(record.child("Weights").floats()), len(record.child("Indexes").indices(point_count))
+        if sizes[0] != sizes[1]:
+            raise record.damaged(f"a skin has {sizes[0]:,} weights for {sizes[1]:,} points")
+    return points.astype(np.int64), weights.astype(float), counts
+
+
+def _bind_matrices(document: Document, clusters: Sequence[Object]) -> Floats:
+    """(clusters, 4, 4), from the space of the mesh's node to each joint's."""
+    rows = np.array([cluster.row for cluster in clusters])
+    if (document.table.lengths(rows, "Transform") != 16).any():
+        return np.array([cluster.record.child("Transform").matrix() for cluster in clusters])
+    with np.errstate(invalid="ignore"):
+        matrices = document.table.arrays(rows, "Transform")[0].astype(float).reshape(-1, 4, 4).swapaxes(1, 2)
+    clusters[0].record.check_range("the bind matrices of a skin", matrices)
+    matrices[:, 3] = 0, 0, 0, 1
+    return matrices
 
 
 def _by_point(document: Document, mesh: Mesh, points: Ints, joints: Ints, weights: Floats) -> tuple[Ints, Floats]:

@@ -49,7 +49,7 @@ class Textures:
             self._document.report.left_out["upper layers of textures"] += len(layers[1:])
             return self.read(layers[0], uv_sets) if layers else None
         # 3ds Max wraps a normal map in a texture that has no file of its own.
-        inner = [each for each, _ in source.inputs if each.kind == "Texture"]
+        inner = [each for each, _ in source.inputs("Texture")]
         source = inner[0] if inner and not _paths(source) else source
         if not (image := self._image(source)):
             return None

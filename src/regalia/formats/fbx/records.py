@@ -8,7 +8,7 @@ import numpy as np
 
 from regalia.errors import RegaliaError, shown
 from regalia.formats.binary import LARGEST
-from regalia.maths.arrays import Array, Floats, Ints
+from regalia.maths.arrays import Array, Bools, Floats, Ints
 
 #: Real files nest their records five or six deep.
 MAX_DEPTH = 32
@@ -63,6 +63,9 @@ class Record:
     def children(self) -> list["Record"]:
         return self._children
 
+    def table(self) -> "Table":
+        return Table(self)
+
     def damaged(self, message: str) -> RegaliaError:
         return self.source.damaged(self.offset, message)
 
@@ -103,10 +106,6 @@ class Record:
         if not isinstance(packed := self.values[0], Packed):
             raise self.damaged(f"{self.name} must be an array, not {packed!r:.40}")
         return packed.unpack()
-
-    def arrays(self) -> dict[str, Array]:
-        """Those of its children, by name."""
-        return {each.name: each.array() for each in self.children if each.values and isinstance(each.values[0], Packed)}
 
     @property
     def length(self) -> int:
@@ -151,3 +150,42 @@ class Record:
         if len(columns) != 4:
             raise self.damaged(f"{self.name} must be a matrix of 16 numbers, not {columns.size:,}")
         return np.vstack([columns.T[:3], (0, 0, 0, 1)])
+
+
+class Table:
+    """The children of a record as rows, for reading one thing from many of them at once."""
+
+    def __init__(self, parent: Record) -> None:
+        self._parent = parent
+
+    def __len__(self) -> int:
+        return len(self._parent.children)
+
+    def record(self, row: int) -> Record:
+        return self._parent.children[row]
+
+    def _records(self, rows: Ints) -> list[Record]:
+        return [self.record(row) for row in rows.tolist()]
+
+    def names(self) -> list[str]:
+        return [each.name for each in self._parent.children]
+
+    def integers(self, rows: Ints, position: int) -> list[int]:
+        return [each.integer(position) for each in self._records(rows)]
+
+    def texts(self, rows: Ints, position: int) -> list[str]:
+        return [each.text(position) for each in self._records(rows)]
+
+    def have(self, rows: Ints, name: str) -> Bools:
+        """Which have a child of this name."""
+        return np.array([each.find(name) is not None for each in self._records(rows)], bool)
+
+    def lengths(self, rows: Ints, name: str) -> Ints:
+        """Those of the arrays of these children, which need not be unpacked for this."""
+        return np.array([each.child(name).length for each in self._records(rows)], np.int64)
+
+    def arrays(self, rows: Ints, name: str, cast: Callable[[Array], Array] = np.asarray) -> tuple[Array, Ints]:
+        """Those arrays as one, and the length of each. They go through `cast` before their types can be mixed."""
+        arrays = [cast(each.child(name).array()) for each in self._records(rows)]
+        whole = np.concatenate([each for each in arrays if len(each)] or [cast(np.zeros(0, np.int64))])
+        return whole, np.array([len(each) for each in arrays], np.int64)

@@ -6,20 +6,20 @@ from typing import NamedTuple
 import numpy as np
 
 from regalia.formats.fbx import codes, rotations
-from regalia.formats.fbx.curves import Curve, Curves, read_curve
+from regalia.formats.fbx.curves import Curves
 from regalia.formats.fbx.document import Document, Object, Properties
 from regalia.formats.fbx.hierarchy import PLACING, Hierarchy, Pose
+from regalia.formats.fbx.keys import Keys
 from regalia.formats.fbx.morphs import percent_at_rest
 from regalia.maths import transforms
 from regalia.maths.arrays import Bools, Floats, Ints
 
 _PERCENT, _WEIGHT = codes.PERCENT, "Weight"
+_AXES: Sequence[str] = ("d|X", "d|Y", "d|Z")
 #: A layer's `BlendMode`.
 _ADDITIVE, _OVERRIDE = 0, 1
 #: Curves are evaluated for about this many values at once, which bounds the memory that it takes.
 _BATCH = 1 << 19
-#: About what one key takes while its curve is evaluated.
-_KEY_BYTES = 16
 
 
 class Take(NamedTuple):
@@ -51,51 +51,70 @@ class _Channel(NamedTuple):
 
 def read_takes(document: Document, hierarchy: Hierarchy) -> list[Take]:
     """Those that key some node or blend shape."""
-    samplers = (_Sampler(document, hierarchy, stack) for stack in document.all("AnimationStack"))
-    return [sampler.take() for sampler in samplers if sampler.has_keys]
+    rows = np.flatnonzero([kind == "AnimationCurve" for kind in document.kinds])
+    has_keys = np.zeros(len(document.kinds), bool)
+    has_keys[rows] = document.table.lengths(rows, "KeyTime") > 0
+    takes, listed = [], has_keys.tolist()
+    for stack in document.all("AnimationStack"):
+        sampler = _Sampler(document, hierarchy, stack, listed)
+        sampler.count_losses()
+        takes += [] if sampler.is_empty else [sampler.take()]
+    return takes
 
 
 class _Sampler:
-    def __init__(self, document: Document, hierarchy: Hierarchy, stack: Object) -> None:
-        self._document, self._hierarchy, self._stack = document, hierarchy, stack
-        self._curves: list[Curve] = []
+    def __init__(self, document: Document, hierarchy: Hierarchy, stack: Object, has_keys: Sequence[bool]) -> None:
+        """`has_keys` says which of the file's objects are curves with keys."""
+        self._document, self._hierarchy, self._stack, self._has_keys = document, hierarchy, stack, has_keys
+        #: The rows of the curves that are played; and of the others, each with its property.
+        self._curves: list[int] = []
+        self._unused: list[tuple[str, int]] = []
         layers = [each for each in dict.fromkeys(stack.sources("AnimationLayer")) if not each.number("Mute", 0)]
         if any(each.number("Solo", 0) for each in layers):
             layers = [layers[0], *(each for each in layers[1:] if each.number("Solo", 0))]
         self._layers = {layer: list(self._channels(layer)) for layer in layers}
         self._all = [channel for channels in self._layers.values() for channel in channels]
-        self.has_keys = any(max(channel.curves) >= 0 for channel in self._all if channel.name != _WEIGHT)
+        self.is_empty = not any(max(channel.curves) >= 0 for channel in self._all if channel.name != _WEIGHT)
 
     def _channels(self, layer: Object) -> Iterator[_Channel]:
-        for holder in dict.fromkeys(layer.sources("AnimationCurveNode")):
-            sources = {slot: each for each, slot in reversed(holder.inputs) if each.kind == "AnimationCurve"}
-            curves = {slot: curve for slot, each in sources.items() if (curve := read_curve(each.record))}
-            self._document.reserve(holder.record, _KEY_BYTES * sum(len(curve.ticks) for curve in curves.values()))
-            for target, name in holder.outputs:
+        """A *holder*, which FBX calls a curve node, joins up to three curves to a property."""
+        document, kinds, has_keys = self._document, self._document.kinds, self._has_keys
+        for holder in dict.fromkeys(row for row, _ in document.inputs.of(layer.row) if kinds[row] == "AnimationCurveNode"):
+            curves = {slot: row for row, slot in document.inputs.of(holder) if has_keys[row]}
+            for row, name in document.outputs.of(holder):
+                if not name:
+                    continue
+                target = document[row]
                 if target.kind == "Model" and name in PLACING:
-                    slots = ["d|X", "d|Y", "d|Z"]
+                    slots = _AXES
                 elif (name, target.subkind) == (_PERCENT, "BlendShapeChannel") or (name, target) == (_WEIGHT, layer):
-                    slots = [f"d|{name}"]
+                    slots = (f"d|{name}",)
                 else:
                     # Blender keys each blend shape twice: on its channel, and on its mesh.
-                    if name and target.kind != "Geometry":
-                        varies = any((curve.values != curve.values[0]).any() for curve in curves.values())
-                        self._document.report.left_out[f"tracks of {name}"] += varies
+                    self._unused += [(name, curve) for curve in curves.values() if target.kind != "Geometry"]
                     continue
-                values = [0.0] * len(slots)
-                if any(slot not in curves for slot in slots):
-                    values = list(map(holder.number, slots, _at_rest(target, name)))
-                yield _Channel(target, name, [self._add(curves.get(slot)) for slot in slots], values)
+                numbers, values = [self._add(curves.get(slot)) for slot in slots], [0.0] * len(slots)
+                if -1 in numbers:
+                    values = list(map(document[holder].number, slots, _at_rest(target, name)))
+                yield _Channel(target, name, numbers, values)
 
-    def _add(self, curve: Curve | None) -> int:
+    def _add(self, curve: int | None) -> int:
         if curve is None:
             return -1
         self._curves.append(curve)
         return len(self._curves) - 1
 
+    def count_losses(self) -> None:
+        """Curves of other properties, such as visibility, if they change."""
+        if self._unused:
+            names, rows = zip(*self._unused, strict=True)
+            keys = Keys(self._document, np.array(rows))
+            for curve in np.unique(keys.owners[keys.rises != 0]).tolist():
+                self._document.report.left_out[f"curves of {names[curve]}"] += 1
+
     def take(self) -> Take:
         document, hierarchy = self._document, self._hierarchy
-        curves = Curves(document, self._curves)
+        curves = Curves(document, np.array(self._curves))
         keyed = {
             name: {hierarchy.numbers[each.target] for each in self._all if each.name == name}
             for name in {each.name for each in self._all} & PLACING.keys()
@@ -134,15 +153,16 @@ class _Sampler:
     def _needs(self, nodes: Ints, columns: dict[Object, int], curves: Ints, moments: Ints, count: int) -> Bools:
         """Which of some times each column needs, given pairs of a curve and a time that it needs."""
         of_curves = np.empty(len(self._curves) + 1, np.int64)
-        for channel in self._all:
-            of_curves[channel.curves] = columns.get(channel.target, -1)
+        of_curves[[curve for each in self._all for curve in each.curves]] = [
+            columns.get(each.target, -1) for each in self._all for _ in each.curves
+        ]
         is_needed = np.zeros((count, len(columns) + 1), bool)
         is_needed[moments, of_curves[curves]] = True
         is_needed[[0, -1]] = True
         is_needed |= is_needed[:, -1:]  # The last column is for the weights of layers, which matter to all.
         parents = np.searchsorted(nodes, self._hierarchy.parents[nodes])
         is_scaling = np.zeros(len(nodes), bool)
-        varying = set(np.unique(curves).tolist())
+        varying = set(np.flatnonzero(np.bincount(curves)).tolist())
         for channel in self._all:
             if channel.name == "Lcl Scaling" and not varying.isdisjoint(channel.curves):
                 is_scaling[columns[channel.target]] = True
