@@ -118,7 +118,7 @@ def test_bad_input_gives_one_message_and_leaves_the_output_whole(run, command, d
     [
         "bake rig.toml",
         "baek rig.toml",
-        "bake rig.toml -o out.fbx",
+        "bake rig.toml -o out.obj",
         "bake rig.toml -o out.glb --fps 0",
         "bake rig.toml -o out.glb --clip Nope",
         "bake rig.toml -o out.glb --root nowhere",

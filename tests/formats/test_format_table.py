@@ -84,7 +84,9 @@ def test_messages_follow_the_table(character, monkeypatch):
         regalia.read("a.xyz")
     with pytest.raises(regalia.RegaliaError, match=r"a\.names is not Names"):
         regalia.read("a.names")
-    with pytest.raises(regalia.RegaliaError, match=r"as glTF or Names\. End the name with \.glb or \.gltf or \.names"):
+    with pytest.raises(
+        regalia.RegaliaError, match=r"as glTF or FBX or Names\. End the name with \.glb or .* or \.names"
+    ):
         regalia.write(character.model, "b.xyz")
     with pytest.raises(regalia.RegaliaError, match=r"as TOML or CDF\. End the name with \.toml or \.cdf"):
         regalia.write(character.definition, "b.xyz")

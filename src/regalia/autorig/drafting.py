@@ -4,6 +4,7 @@ import dataclasses
 import glob
 from pathlib import Path
 
+from regalia.autorig.clip_files import is_file_of_clips
 from regalia.autorig.detect import detect_loose
 from regalia.autorig.kinds import Loose
 from regalia.autorig.props import Props
@@ -58,7 +59,7 @@ class Drafter:
     def add_part(self, path: str) -> None:
         content, name = self.assembler.reader.read(path), Path(path).stem.lower() or "part"
         part = content if isinstance(content, Model) else self.assembler.rig(content).model
-        if part.clips and (not any(node.geometry for node in part.nodes) or len(part.clips) > 3):
+        if is_file_of_clips(part):
             self.definition = dataclasses.replace(self.definition, clips=(*self.definition.clips, path))
             self.found.append(f"{counted(len(part.clips), 'clip')} in {path}")
         elif part.joints and self._is_worn(part):

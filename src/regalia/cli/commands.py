@@ -32,11 +32,13 @@ app = App(
 )
 
 
-def _write(model: "Model", output: Path, character: "Character") -> None:
-    from regalia.formats import writing
+def _write(model: "Model", output: Path, character: "Character", strict: bool = False) -> None:
+    from regalia.formats import files, writing
     from regalia.runtime.character import rig_of
 
-    writing.write(model, output, rig_of(character))
+    data = writing.encoded(model, output, rig_of(character))
+    refuse_warnings(strict)
+    files.write_bytes(output, data)
     meshes = sum(node.geometry is not None for node in model.nodes)
     contents = ", ".join(
         [counted(len(model.joints), "joint"), counted(meshes, "mesh"), counted(len(model.clips), "clip")]
@@ -128,14 +130,14 @@ def bake(
     finishing: Finishing | None = None,
     loading: Loading | None = None,
 ) -> None:
-    """Assemble a character, simulate its clips, and write one glTF file.
+    """Assemble a character, simulate its clips, and write one glTF or FBX file.
 
     Parameters
     ----------
     source
         A definition, or any readable model.
     output
-        The .glb or .gltf file to write.
+        The .glb, .gltf or .fbx file to write.
     """
     from regalia.formats.writing import check_target
     from regalia.pipeline.convert import finished
@@ -146,8 +148,7 @@ def bake(
     with progress_bar("Baking") as progress:
         baked = regalia.bake(character, **playing.options(), progress=progress)
     baked = finished(baked, **(finishing or Finishing()).options())
-    refuse_warnings(loading.strict)
-    _write(baked, output, character)
+    _write(baked, output, character, loading.strict)
 
 
 @app.command(sort_key=2)
@@ -160,14 +161,14 @@ def convert(
     finishing: Finishing | None = None,
     loading: Loading | None = None,
 ) -> None:
-    """Write a model or a definition as glTF, assembled but not simulated; or a definition as TOML or CDF.
+    """Write a model or a definition as glTF or FBX, assembled but not simulated; or a definition as TOML or CDF.
 
     Parameters
     ----------
     source
         A definition, or any readable model.
     output
-        The .glb, .gltf, .toml or .cdf file to write; or a .png, for a template of the model's UVs.
+        The .glb, .gltf, .fbx, .toml or .cdf file to write; or a .png, for a template of the model's UVs.
     scale
         Multiplies the size of the whole model, such as 0.01 for one in centimetres.
     """
@@ -179,7 +180,7 @@ def convert(
     definitions = writers("definition")
     if output.suffix.lower() in (".png", *definitions) and (scale != 1 or finishing not in (None, Finishing())):
         raise RegaliaError(
-            "--scale, --lods, --lod-nodes and --tangents are for glTF output. In a definition, set `scale`."
+            "--scale, --lods, --lod-nodes and --tangents are for glTF output, or FBX. In a definition, set `scale`."
         )
     if output.suffix.lower() == ".png":
         from regalia.rendering.template import write_template
@@ -190,8 +191,7 @@ def convert(
     if output.suffix.lower() not in definitions:
         character = loading.load(source)
         model = finished(scaled(character.model, scale), **(finishing or Finishing()).options())
-        refuse_warnings(loading.strict)
-        _write(model, output, character)
+        _write(model, output, character, loading.strict)
         return
     loading.refuse_all_but("converting a definition")
     check_output(output, [source])

@@ -14,7 +14,7 @@ from regalia.model import Model
 
 
 def write(content: Model | Definition, path: PathLike, *, roots: PathLike | Iterable[PathLike] = ()) -> None:
-    """Write a model as `.glb` or `.gltf`, or a definition as `.toml` or `.cdf`.
+    """Write a model as `.glb`, `.gltf` or `.fbx`, or a definition as `.toml` or `.cdf`.
 
     The file is written beside its target and then renamed, so a failure leaves an earlier one whole.
     For a CDF, chains and row patterns are expanded, which opens the models; `roots` are where they may be.

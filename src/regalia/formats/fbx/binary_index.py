@@ -96,7 +96,9 @@ class Index:
         starts = self.value_starts[records]
         lengths, is_packed, sizes = (self.read("<u4", starts + field).astype(np.int64) for field in (1, 5, 9))
         wanted = lengths * item_sizes[records]
-        self._refuse(starts, starts + ARRAY_HEADER.size + sizes > self.value_ends[records], "an array runs past its record")
+        self._refuse(
+            starts, starts + ARRAY_HEADER.size + sizes > self.value_ends[records], "an array runs past its record"
+        )
         is_absurd = np.where(is_packed, wanted > sizes * _BEST_PACKING, wanted != sizes)
         self._refuse(starts, is_absurd, "an array has no room for as many numbers as it says it has")
         is_over = np.cumsum(wanted) > min(MAX_BYTES, _SLACK + _MOST_GROWTH * len(self.data))

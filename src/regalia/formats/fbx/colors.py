@@ -53,6 +53,10 @@ def alpha_mode(image: Image) -> str:
     return "OPAQUE" if not any(counts[:255]) else "MASK" if sum(counts[32:224]) < 0.1 * sum(counts) else "BLEND"
 
 
+def is_grey(image: Image) -> bool:
+    return bool(np.ptp(np.asarray(_decoded(image))[..., :3], axis=2).mean() < 8)
+
+
 def with_opacity(color: Image | None, opacity: Image, *, is_inverted: bool) -> Image:
     """The colours with the alpha of another image. If that has none its brightness serves, or else its darkness."""
     picture = _decoded(opacity)

@@ -89,7 +89,9 @@ class Curves(Keys):
         starts, ends = self.times[firsts, None], self.times[lasts, None]
         is_after = times > ends
         beyond = np.maximum(np.maximum(starts - times, times - ends), 0)
-        modes, repeats = (np.where(is_after, each[curves, 1:], each[curves, :1]) for each in (self._modes, self._repeats))
+        modes, repeats = (
+            np.where(is_after, each[curves, 1:], each[curves, :1]) for each in (self._modes, self._repeats)
+        )
         periods = np.maximum(ends - starts, 1e-9)
         laps = np.minimum(beyond / periods, repeats).round(9)
         whole = np.minimum(np.floor(laps), repeats - 1)

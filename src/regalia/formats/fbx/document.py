@@ -143,7 +143,9 @@ class Document:
     def reserve_arrays(self, rows: Ints, *names: str) -> None:
         """Call this before unpacking arrays of some objects. The parser's limit counts each once, however often used."""
         if self._is_unpacked[rows].any() or len(set(rows.tolist())) < len(rows):
-            self.reserve(self[int(rows[0])].record, 8 * sum(int(self.table.lengths(rows, name).sum()) for name in names))
+            self.reserve(
+                self[int(rows[0])].record, 8 * sum(int(self.table.lengths(rows, name).sum()) for name in names)
+            )
         self._is_unpacked[rows] = True
 
     def is_by(self, *programs: str) -> bool:

@@ -50,7 +50,10 @@ class Hierarchy:
         }
         #: Without this, a node's order of rotation and its pre- and post-rotation do not count.
         self._is_oriented = np.array(
-            [each.number("RotationActive", 0) and not each.number("RotationSpaceForLimitOnly", 0) for each in self.objects],
+            [
+                each.number("RotationActive", 0) and not each.number("RotationSpaceForLimitOnly", 0)
+                for each in self.objects
+            ],
             bool,
         )
         self.orders = self._choices("RotationOrder", len(rotations.ORDERS), 0) * self._is_oriented
@@ -121,7 +124,9 @@ def _depth_first(document: Document) -> tuple[list[Object], list[int]]:
     if len(nodes) > MAX_PLACED:
         raise document.over_limit(nodes[-1].record, "a million nodes")
     parents = {
-        node: next((row for row, slot in document.outputs.of(node.row) if document.kinds[row] == "Model" and not slot), -1)
+        node: next(
+            (row for row, slot in document.outputs.of(node.row) if document.kinds[row] == "Model" and not slot), -1
+        )
         for node in nodes
     }
     ordered: list[Object] = []

@@ -46,7 +46,9 @@ class Instances:
         for source, indices in users.items():
             self._add(source, indices)
         if hidden:
-            warn(f"{shown(self._document.path)}: it hides {listing(hidden)}, which glTF cannot. `hide` leaves a mesh out.")
+            warn(
+                f"{shown(self._document.path)}: it hides {listing(hidden)}, which glTF cannot. `hide` leaves a mesh out."
+            )
 
     def _coarse_levels(self) -> set[int]:
         """The nodes in a group of levels of detail, but for its first child and what is below that."""
@@ -100,7 +102,9 @@ class Instances:
         self.bound_at[number] = conversion.to_world @ binding.to_world @ np.linalg.inv(conversion.to_node(index))
         return Skin(tuple(joints), inverse_binds.astype(np.float32))
 
-    def _place(self, index: int, mesh: Mesh, geometry: Geometry, skin: Skin | None, offset: Floats | None = None) -> None:
+    def _place(
+        self, index: int, mesh: Mesh, geometry: Geometry, skin: Skin | None, offset: Floats | None = None
+    ) -> None:
         """With an offset, the mesh goes on a new child, since the node's other children must not move."""
         source, number = self._hierarchy.objects[index], int(self._conversion.numbers[index])
         if offset is not None:
@@ -112,6 +116,8 @@ class Instances:
             self._materials.read(listed[slot] if slot < len(listed) else None, mesh.uv_sets) if slot in used else None
             for slot in range(max(used) + 1)
         )
-        self._nodes[number] = dataclasses.replace(self._nodes[number], geometry=geometry, materials=materials, skin=skin)
+        self._nodes[number] = dataclasses.replace(
+            self._nodes[number], geometry=geometry, materials=materials, skin=skin
+        )
         if mesh.channels:
             self.morphs[number] = mesh.channels

@@ -95,7 +95,7 @@ class Keys(Timelines):
             if (chosen := np.flatnonzero(is_cubic & is_tcb)).size:
                 slopes[chosen, side] = self._tcb_slopes(ends[chosen], -1 if side else 1)
             if (chosen := np.flatnonzero(is_cubic & ~self.has(codes.TCB | codes.USER, ends))).size:
-                slopes[chosen, side] = self._automatic_slopes(ends[chosen])
+                slopes[chosen, side] = self._automatic_slopes(ends[chosen], slopes[chosen, side] * (1 - 2 * side))
         plain = keys[~self.is_cubic[keys]]
         slopes[~self.is_cubic[keys]] = (self._chords(plain) * ~self.is_constant[plain])[:, None]
         return slopes
@@ -111,14 +111,17 @@ class Keys(Timelines):
         after = self._chords(keys) * (1 - bias) * (1 - side * continuity)
         return np.asarray((1 - tension) * (before + after) * np.where(is_first | is_last, 1, 0.5))
 
-    def _automatic_slopes(self, keys: Ints) -> Floats:
+    def _automatic_slopes(self, keys: Ints, biases: Floats) -> Floats:
+        """`biases` are the percentages by which they lean toward the next key. They are stored in place of slopes."""
         earlier, spans = self.before[keys], self.spans[keys]
         is_first, is_last = earlier == keys, spans == 0
         chords, chords_before, spans_before = self._chords(keys), self._chords(earlier), self.spans[earlier]
         through = np.where(is_first | is_last, np.inf, spans_before + spans)
         slopes = (self.rises[earlier] + self.rises[keys]) / through
-        blended = (chords_before * spans + chords * spans_before) / through
-        slopes = np.where(self.has(codes.TIME_INDEPENDENT, keys), slopes, (slopes + blended) / 2)
+        # Only a slope that depends on time leans: toward the nearer neighbour, and then by its bias.
+        leaning = (slopes + (chords_before * spans + chords * spans_before) / through) / 2
+        leaning += np.abs(biases).clip(0, 500) / 100 * (np.where(biases > 0, chords, chords_before) - leaning)
+        slopes = np.where(self.has(codes.TIME_INDEPENDENT, keys), slopes, leaning)
         slopes = np.where(is_first, chords, np.where(is_last, chords_before, slopes))
 
         # Neither handle may pass the value of the key that it points to.

@@ -26,14 +26,18 @@ class Channel(NamedTuple):
 
 def percent_at_rest(channel: Object) -> float:
     record = channel.record.find("DeformPercent")
-    return record.numbers(0, 1)[0] if record and "DeformPercent" not in channel.own else channel.number("DeformPercent", 0)
+    return (
+        record.numbers(0, 1)[0] if record and "DeformPercent" not in channel.own else channel.number("DeformPercent", 0)
+    )
 
 
 def read_channels(document: Document, geometry: Object, point_count: int) -> list[Channel]:
     channels = []
     for deformer in dict.fromkeys(geometry.sources("Deformer", "BlendShape")):
         for channel in dict.fromkeys(deformer.sources("Deformer", "BlendShapeChannel")):
-            name = channel.name if document.is_by("Blender", "Regalia") else channel.name.removeprefix(f"{deformer.name}.")
+            name = (
+                channel.name if document.is_by("Blender", "Regalia") else channel.name.removeprefix(f"{deformer.name}.")
+            )
             if shapes := _shapes(document, channel, name, point_count):
                 channels.append(Channel(channel, shapes))
     return channels
@@ -54,7 +58,9 @@ def _shapes(document: Document, channel: Object, name: str, point_count: int) ->
         record = source.record
         points, offsets = record.child("Indexes").indices(point_count), {"POSITION": record.child("Vertices").floats(3)}
         if len(offsets["POSITION"]) != len(points):
-            raise record.damaged(f"the shape {name!r} has {len(offsets['POSITION']):,} offsets for {len(points):,} points")
+            raise record.damaged(
+                f"the shape {name!r} has {len(offsets['POSITION']):,} offsets for {len(points):,} points"
+            )
         normals = record.child("Normals").rows(3)
         if len(normals) == len(points) and normals.any() and (np.abs(normals) <= 4).all():
             offsets["NORMAL"] = normals

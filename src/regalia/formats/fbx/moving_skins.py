@@ -42,7 +42,9 @@ def _with_own_skeleton(model: Model, mesh: int, skeleton: list[int], from_world:
     copies = {node: number for number, node in enumerate([-1, *skeleton], len(nodes))}
     nodes.append(Node(f"{owner.name}_skeleton", mesh).placed(from_world))
     for node in (model.nodes[index] for index in skeleton):
-        nodes.append(Node(f"{owner.name}_{node.name}", copies[node.parent], node.translation, node.rotation, node.scale))
+        nodes.append(
+            Node(f"{owner.name}_{node.name}", copies[node.parent], node.translation, node.rotation, node.scale)
+        )
     assert owner.skin is not None
     skin = dataclasses.replace(owner.skin, joints=tuple(copies[joint] for joint in owner.skin.joints))
     nodes[mesh] = dataclasses.replace(owner, skin=skin)

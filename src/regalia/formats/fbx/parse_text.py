@@ -12,7 +12,7 @@ from regalia.maths.arrays import Array
 #: An array is one token, so that its numbers are parsed by NumPy.
 _TOKEN = re.compile(
     r"""(?:[\s,]++|;[^\r\n]*+)*+
-    (?: (?P<name>[A-Za-z_][\w|]*+)[ \t]*+:
+    (?: (?P<name>[A-Za-z_][-\w|]*+)[ \t]*+:
       | "(?P<text>[^"]*+)"
       | \*(?P<length>\d{1,18}+)\s*+\{\s*+(?:a\s*+:)?(?P<array>[^{}]*+)\}
       | (?P<integer>[-+]?\d{1,20}+)(?![^\s,;{}])

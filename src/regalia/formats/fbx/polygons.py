@@ -7,7 +7,6 @@ from regalia.formats.fbx.document import Document
 from regalia.formats.fbx.ragged import expanded
 from regalia.formats.fbx.records import Record
 from regalia.geometry.topology import components, smooth_normals
-from regalia.maths import transforms
 from regalia.maths.arrays import Floats, Ints
 
 #: Cutting a concave polygon takes time in the square of its corners.
@@ -80,19 +79,20 @@ class Polygons:
         fans = np.stack([first, first + steps + 1, first + steps + 2], 1)
         if self._sizes.max(initial=0) <= 3:
             return fans
-        # A fan covers its polygon unless one of its triangles faces backward.
-        apexes, seconds, thirds = (self.positions.take(self.points[column], 0) for column in fans.T)
-        facings = transforms.cross(seconds - apexes, thirds - apexes)
-        normals = np.stack([np.bincount(owners, column, len(self._sizes)) for column in facings.T], 1)
+        # A fan covers its polygon unless one of its triangles faces backward. These arrays have a row for each axis.
+        by_axis = np.ascontiguousarray(self.positions.T)
+        apexes, seconds, thirds = (by_axis.take(self.points.take(column), 1) for column in fans.T)
+        facings = np.cross(seconds - apexes, thirds - apexes, axis=0)
+        normals = np.stack([np.bincount(owners, row, len(self._sizes)) for row in facings])
         is_folded = np.zeros(len(self._sizes), bool)
-        is_folded[owners[np.einsum("ij,ij->i", facings, normals[owners]) < 0]] = True
+        is_folded[owners[(facings * normals.take(owners, 1)).sum(0) < 0]] = True
         # A quadrilateral has only one other diagonal.
         quads = np.flatnonzero((is_folded & (self._sizes == 4))[owners])
         fans[quads] = first[quads, None] + (fans[quads] - first[quads, None] + 1) % 4
         is_concave = is_folded & (self._sizes > 4)
         if not is_concave.any():
             return fans
-        cut = [self._cut(polygon, normals[polygon]) for polygon in np.flatnonzero(is_concave)]
+        cut = [self._cut(polygon, normals[:, polygon]) for polygon in np.flatnonzero(is_concave)]
         triangles = np.concatenate([fans[~is_concave[owners]], *cut])
         return triangles[np.argsort(self.owners[triangles[:, 0]], kind="stable")]
 

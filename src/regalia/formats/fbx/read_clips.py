@@ -1,5 +1,6 @@
 """Sampled takes to `Clip`s."""
 
+import dataclasses
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -34,20 +35,27 @@ def read_clips(
     """`nodes` are the model's, and `morphs` the blend channels of those that have any."""
     found, rest = [], Model(tuple(nodes)).rest
     for take in takes:
-        # A take that starts on frame 0 or 1 keeps the times that its artist saw. Any other starts at 0.
+        # A take that starts on frame 0 or 1 keeps the times that its artist saw, as Regalia's own do. Others start at 0.
         start = take.times[0]
         is_kept = 0 <= start <= 1.001 / document.frame_rate or (start > 0 and document.is_by(codes.CREATOR))
         times = take.times if is_kept else take.times - start
         tracks = [*_node_tracks(take, times, conversion, rest), *_morph_tracks(document, take, times, morphs)]
-        found += [(take, tuple(tracks))] if tracks else []
-    clips = []
-    for number, (take, kept) in enumerate(found):
         notes = take.notes.notes
-        name = notes.name or take.name or f"clip_{number}"
-        if len(found) == 1 and not document.is_by(codes.CREATOR) and _is_unnamed(take.name, nodes):
-            name = document.path.stem
-        clips.append(Clip(name, kept, notes.extras))
-    return tuple(clips)
+        found += [Clip(notes.name or take.name, tuple(tracks), notes.extras)] if tracks else []
+    if not document.is_by(codes.CREATOR):
+        # Beside a real take, one that has no name and only holds the rest pose is empty too.
+        found = [each for each in found if not _is_unnamed(each.name, nodes) or _leaves_rest(each, nodes)] or found
+        if len(found) == 1 and _is_unnamed(found[0].name, nodes):
+            return (dataclasses.replace(found[0], name=document.path.stem),)
+    return tuple(dataclasses.replace(clip, name=clip.name or f"clip_{number}") for number, clip in enumerate(found))
+
+
+def _leaves_rest(clip: Clip, nodes: Sequence[Node]) -> bool:
+    for track in clip.tracks:
+        at_rest = getattr(nodes[track.node], "morph_weights" if track.path == "weights" else track.path)
+        if np.abs(track.values - at_rest).max() > 1e-5:
+            return True
+    return False
 
 
 def _is_unnamed(name: str, nodes: Sequence[Node]) -> bool:
@@ -102,5 +110,7 @@ def _tracks(nodes: Ints, path: str, times: Floats, values: Floats, is_needed: Bo
     is_held = is_inner & np.roll(is_inner & is_kept & ~changes, 1)
     kept = np.flatnonzero(is_kept & ~(is_held & is_stepped[owners]))
     rounded, keys, starts = rounded[kept], keys.take(kept, 0), np.searchsorted(owners[kept], np.arange(len(nodes) + 1))
-    for node, start, stop, steps in zip(*(each.tolist() for each in (nodes, starts[:-1], starts[1:], is_stepped)), strict=True):
+    for node, start, stop, steps in zip(
+        *(each.tolist() for each in (nodes, starts[:-1], starts[1:], is_stepped)), strict=True
+    ):
         yield Track(node, path, rounded[start:stop], keys[start:stop], "STEP" if steps else "LINEAR")

@@ -23,10 +23,11 @@ _PHYSICAL = {
     "emissive": ("emissive", "emissionColor", "emit_color"),
     "emission": ("emissive_intensity", "emission"),
 }
+_NORMALS = ("TEX_normal_map", "norm_map", "NormalMap")
 #: The same for the properties that textures are connected to, with Phong's last.
 _SLOTS = {
     "color": ("TEX_color_map", "base_color_map", "baseColor", "DiffuseColor"),
-    "normal": ("TEX_normal_map", "norm_map", "normalCamera", "bump_map", "NormalMap"),
+    "normal": (*_NORMALS, "normalCamera", "bump_map", "Bump"),
     "emissive": ("TEX_emissive_map", "emit_color_map", "emissionColor", "EmissiveColor", "EmissiveFactor"),
     "occlusion": ("TEX_ao_map", "ao_map"),
     "metallic": ("TEX_metallic_map", "metalness_map", "metalness", "baseMetalness"),
@@ -56,7 +57,9 @@ class Materials:
         if source is None:
             return _PLAIN
         wanted = [each.text("UVSet") for each, _ in source.inputs(*_TEXTURES)]
-        if (key := (source, *(uv_sets.index(name) if name in uv_sets else 0 for name in wanted))) not in self._materials:
+        if (
+            key := (source, *(uv_sets.index(name) if name in uv_sets else 0 for name in wanted))
+        ) not in self._materials:
             plain = self._untextured(source)
             self._materials[key] = _as_noted(self._textured(plain, self._read_textures(source, uv_sets)), source)
         return self._materials[key]
@@ -66,7 +69,9 @@ class Materials:
 
         def physical(role: str, default: Sequence[float]) -> Sequence[float]:
             names = (prefixed[name] for name in _PHYSICAL[role] if name in prefixed)
-            return next((source.numbers(name, default) for name in names if source.width(name) >= len(default)), default)
+            return next(
+                (source.numbers(name, default) for name in names if source.width(name) >= len(default)), default
+            )
 
         def phong(name: str, default: float) -> list[float]:
             factor = source.number(f"{name}Factor", 1)
@@ -93,15 +98,26 @@ class Materials:
         """By role."""
         connected = {slot.rpartition("|")[2]: each for each, slot in reversed(source.inputs(*_TEXTURES))}
         chosen = {
-            role: connected[slot] for role, slots in self._slots.items() for slot in reversed(slots) if slot in connected
+            role: connected[slot]
+            for role, slots in self._slots.items()
+            for slot in reversed(slots)
+            if slot in connected
         }
+        left_out = self._document.report.left_out
         for slot, each in connected.items():
-            self._document.report.left_out[f"textures of {slot or 'no property'}"] += each not in chosen.values()
-        return {role: texture for role, each in chosen.items() if (texture := self._textures.read(each, uv_sets))}
+            left_out[f"textures of {slot or 'no property'}"] += each not in chosen.values()
+        textures = {role: texture for role, each in chosen.items() if (texture := self._textures.read(each, uv_sets))}
+        # The slots for bumps may hold either normals or heights.
+        if "normal" in textures and connected.keys().isdisjoint(_NORMALS) and colors.is_grey(textures["normal"].image):
+            left_out["maps of height"] += 1
+            del textures["normal"]
+        return textures
 
     def _textured(self, material: Material, textures: dict[str, Texture]) -> Material:
         """In FBX a texture stands in for a value, where in glTF it multiplies one."""
-        changes: dict[str, Any] = {f"{role}_texture": textures.get(role) for role in ("normal", "occlusion", "emissive")}
+        changes: dict[str, Any] = {
+            f"{role}_texture": textures.get(role) for role in ("normal", "occlusion", "emissive")
+        }
         color, opacity = textures.get("color"), textures.get("opacity")
         tint = (1.0, 1.0, 1.0) if color else material.color[:3]
         if opacity and not (color and color.image is opacity.image):
@@ -112,6 +128,8 @@ class Materials:
         changes |= {"color_texture": color, "color": (*tint, 1.0 if opacity else material.color[3])}
         if color and opacity:
             changes["alpha_mode"] = colors.alpha_mode(color.image)
+            # FBX's materials have no sides. What is cut out of cards, such as hair, is seen from both.
+            changes["double_sided"] = changes["alpha_mode"] != "OPAQUE"
         if "emissive" in textures:
             changes["emissive"] = (1.0, 1.0, 1.0)
         roughness, metallic = textures.get("roughness"), textures.get("metallic")

@@ -45,7 +45,9 @@ class Mesh:
         elements = self.source.record.all(f"LayerElement{kind}")
         return sorted(elements, key=lambda element: element.integer() if element.values else 0)[:_MOST_SETS]
 
-    def _sets(self, kind: str, name: str, index_name: str, width: int, most: int = _MOST_SETS) -> list[tuple[str, Floats]]:
+    def _sets(
+        self, kind: str, name: str, index_name: str, width: int, most: int = _MOST_SETS
+    ) -> list[tuple[str, Floats]]:
         """The name of each layer element of a kind, with its value at each corner."""
         sets = []
         for element in self._elements(kind)[:most]:

@@ -70,7 +70,9 @@ def read_binding(document: Document, hierarchy: Hierarchy, mesh: Mesh, name: str
 def _weights(document: Document, clusters: Ints, point_count: int) -> tuple[Ints, Floats, Ints]:
     """The points and the weights of some clusters, and how many each has."""
     document.reserve_arrays(clusters, "Indexes", "Weights")
-    (points, counts), (weights, weight_counts) = (document.table.arrays(clusters, name) for name in ("Indexes", "Weights"))
+    (points, counts), (weights, weight_counts) = (
+        document.table.arrays(clusters, name) for name in ("Indexes", "Weights")
+    )
     with np.errstate(invalid="ignore"):
         is_fine = points.dtype.kind != "f" and ((points >= 0) & (points < point_count)).all()
         is_fine = is_fine and (counts == weight_counts).all() and (np.abs(weights.astype(float)) <= LARGEST).all()

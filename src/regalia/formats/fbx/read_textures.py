@@ -40,7 +40,10 @@ class Textures:
         self._images: dict[object, Image | None] = {}
         # Where several videos have one path, only one of them holds the bytes.
         self._embedded = {
-            path: video for video in document.all("Video") if any(video.record.child("Content").values) for path in _paths(video)
+            path: video
+            for video in document.all("Video")
+            if any(video.record.child("Content").values)
+            for path in _paths(video)
         }
 
     def read(self, source: Object, uv_sets: Sequence[str]) -> Texture | None:
@@ -54,7 +57,9 @@ class Textures:
         if not (image := self._image(source)):
             return None
         name = source.text("UVSet")
-        sampler = {key: codes.CLAMP for key, axis in (("wrapS", "U"), ("wrapT", "V")) if source.number(f"WrapMode{axis}", 0)}
+        sampler = {
+            key: codes.CLAMP for key, axis in (("wrapS", "U"), ("wrapT", "V")) if source.number(f"WrapMode{axis}", 0)
+        }
         transform = _transform(source)
         options = {"extensions": {"KHR_texture_transform": transform}} if transform else {}
         return Texture(image, uv_sets.index(name) if name in uv_sets else 0, sampler, options)

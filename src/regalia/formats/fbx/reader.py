@@ -24,7 +24,9 @@ _JOINTS = ("LimbNode", "Limb", "Root")
 
 def read_fbx(file: InputFile) -> Model:
     is_binary = file.data.startswith(b"Kaydara")
-    document = Document(parse_binary(file.path, file.data) if is_binary else parse_text(file.path, decode_text(file.data)))
+    document = Document(
+        parse_binary(file.path, file.data) if is_binary else parse_text(file.path, decode_text(file.data))
+    )
     hierarchy = Hierarchy(document)
     takes = read_takes(document, hierarchy)
     poses = [(take.nodes, take.pose) for take in takes]

@@ -79,7 +79,9 @@ class _Sampler:
     def _channels(self, layer: Object) -> Iterator[_Channel]:
         """A *holder*, which FBX calls a curve node, joins up to three curves to a property."""
         document, kinds, has_keys = self._document, self._document.kinds, self._has_keys
-        for holder in dict.fromkeys(row for row, _ in document.inputs.of(layer.row) if kinds[row] == "AnimationCurveNode"):
+        for holder in dict.fromkeys(
+            row for row, _ in document.inputs.of(layer.row) if kinds[row] == "AnimationCurveNode"
+        ):
             curves = {slot: row for row, slot in document.inputs.of(holder) if has_keys[row]}
             for row, name in document.outputs.of(holder):
                 if not name:
@@ -166,7 +168,9 @@ class _Sampler:
         for channel in self._all:
             if channel.name == "Lcl Scaling" and not varying.isdisjoint(channel.curves):
                 is_scaling[columns[channel.target]] = True
-        for column in np.flatnonzero(self._hierarchy.inheritance[nodes] != codes.AS_A_MATRIX) if is_scaling.any() else ():
+        for column in (
+            np.flatnonzero(self._hierarchy.inheritance[nodes] != codes.AS_A_MATRIX) if is_scaling.any() else ()
+        ):
             if is_scaling[parents[column]]:
                 is_scaling[column] = True
                 is_needed[:, column] |= is_needed[:, parents[column]]

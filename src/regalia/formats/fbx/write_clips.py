@@ -50,7 +50,13 @@ class ClipWriter:
         self, builder: Builder, layout: Layout, orders: Ints, nodes: Sequence[Id], channels: Mapping[int, Sequence[Id]]
     ) -> None:
         """`channels` are the blend channels of each node that has any."""
-        self._builder, self._layout, self._orders, self._nodes, self._channels = builder, layout, orders, nodes, channels
+        self._builder, self._layout, self._orders, self._nodes, self._channels = (
+            builder,
+            layout,
+            orders,
+            nodes,
+            channels,
+        )
         model, self._names = layout.model, Names()
         self.time_mode = time_mode(model)
         self._rate = codes.FRAME_RATES[self.time_mode]

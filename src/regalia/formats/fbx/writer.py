@@ -50,7 +50,9 @@ def encode_fbx(model: Model, rig: Rig | None = None) -> bytes:
             _header(model),
             *leaves(FileId=FILE_ID, CreationTime=CREATED, Creator=codes.CREATOR),
             _global_settings(clips.time_mode, takes),
-            Element("Documents", (), [*leaves(Count=1), Element("Document", (builder.new_id(), "", "Scene"), document)]),
+            Element(
+                "Documents", (), [*leaves(Count=1), Element("Document", (builder.new_id(), "", "Scene"), document)]
+            ),
             Element("References", (), []),
             *builder.sections(),
             Element("Takes", (), [*leaves(Current=active), *takes]),
@@ -64,7 +66,9 @@ def _header(model: Model) -> Element:
     notes = {"copyright": model.copyright or None, "licence": dict(model.licence) or None, "extras": model.asset_extras}
     about = [
         *leaves(Type="UserData", Version=100),
-        Element("MetaData", (), leaves(Version=100, Title="", Subject="", Author="", Keywords="", Revision="", Comment="")),
+        Element(
+            "MetaData", (), leaves(Version=100, Title="", Subject="", Author="", Keywords="", Revision="", Comment="")
+        ),
         settings(
             setting("Original", ("Compound", "", "")),
             setting("Original|ApplicationName", TEXT, codes.CREATOR),
