@@ -10,6 +10,7 @@ import pickle
 import shutil
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -105,6 +106,29 @@ def blender_vertices(path, clip, frames):
     result = Path(path).with_suffix(".npz")
     subprocess.run([BLENDER, SCRIPTS / "blender_vertices.py", path, clip, json.dumps(frames), result], check=True)
     return dict(np.load(result))
+
+
+def blender_fbx(path, *moments):
+    """By importer, all vertices (moments, vertices, 3) as Blender plays an FBX file. A moment is a take and a time."""
+    need(BLENDER.exists(), "the Blender module that .ci/judges installs")
+    subprocess.run([BLENDER, SCRIPTS / "blender_fbx.py", path, json.dumps(moments), "blender.npz"], check=True)
+    return dict(np.load("blender.npz"))
+
+
+def godot_fbx(path, *moments):
+    """The same for Godot, with its key optimiser off. CI has no Godot, so this skips there too."""
+    if not (godot := os.environ.get("GODOT") or shutil.which("godot")):
+        pytest.skip("needs Godot 4.3 or later, on the PATH or named by GODOT")
+    project = Path(tempfile.mkdtemp(dir="."))
+    shutil.copy(path, project / "model.fbx")
+    shutil.copy(SCRIPTS / "godot_fbx.gd", project)
+    (project / "project.godot").write_text("config_version=5\n")
+    (project / "moments.json").write_text(json.dumps(moments))
+    options = '_subresources={"nodes": {"PATH:AnimationPlayer": {"optimizer/enabled": false}}}'
+    (project / "model.fbx.import").write_text(f'[remap]\nimporter="scene"\n[params]\nfbx/importer=0\n{options}\n')
+    for arguments in (["--import"], ["--script", "godot_fbx.gd", "--quit-after", str(10 + 3 * len(moments))]):
+        subprocess.run([godot, "--headless", "--path", project, *arguments], check=True, timeout=300)
+    return np.array(json.loads((project / "poses.json").read_text()))
 
 
 def ufbx(path, *moments):

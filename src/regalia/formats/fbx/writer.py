@@ -25,7 +25,7 @@ from regalia.formats.fbx.layout import Layout
 from regalia.formats.fbx.write_clips import ClipWriter, rotation_orders
 from regalia.formats.fbx.write_materials import MaterialWriter
 from regalia.formats.fbx.write_meshes import MeshWriter, merged
-from regalia.formats.fbx.write_skins import Skins
+from regalia.formats.fbx.write_skins import Bound, SkinWriter
 from regalia.maths import transforms
 from regalia.maths.arrays import Ints
 from regalia.model import Model, Node, Segment
@@ -112,13 +112,13 @@ class _Scene:
         self.ids = [self._add_node(index, node) for index, node in enumerate(model.nodes)]
         #: By node, the blend channel of each of its morph targets.
         self.channels: dict[int, list[Id]] = {}
-        self._materials, self._skins = MaterialWriter(builder), Skins(builder, layout, self.ids, self._names)
+        self._materials, self._skins = MaterialWriter(builder), SkinWriter(builder, layout, self.ids, self._names)
         self._shared: dict[object, Id] = {}
         for index, node in enumerate(model.nodes):
             builder.connect(self.ids[index], self.ids[node.parent] if node.parent >= 0 else SCENE)
             self._add_mesh(index, node)
             self._count_losses(node)
-        self._skins.add_bind_pose()
+        self._skins.finish()
 
     def _unique_names(self) -> list[str]:
         """Joints have the first choice, since clips from elsewhere find them by name."""
@@ -185,7 +185,7 @@ class _Scene:
         number = mesh.add(node.geometry.name or self._names[index], slots)
         self.channels[index] = mesh.add_shapes(number, node)
         if node.skin:
-            self._skins.add(node.skin, number, self._names[index], placement, mesh.joints, mesh.weights)
+            self._skins.meshes.append(Bound(node.skin, number, self._names[index], placement, mesh.joints, mesh.weights))
         return number
 
     def _count_losses(self, node: Node) -> None:
