@@ -195,6 +195,8 @@ def attempt(path):
         Path("result.glb").write_bytes(encode_glb(regalia.bake(rig, clips=short, settle=0.2)))
         judges.assert_valid("result.glb")
         rig.spawn().vertices(normals=True)
+        if path.suffix == ".fbx":
+            regalia.write(rig.model, "result.fbx")
         if rig.definition.source:
             for suffix in (".toml", ".cdf"):
                 regalia.write(rig.definition, f"saved{suffix}")

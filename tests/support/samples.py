@@ -3,6 +3,7 @@
 Each function writes into the working folder, and returns the file to damage and the file to open.
 """
 
+import base64
 import dataclasses
 import json
 import shutil
@@ -15,7 +16,9 @@ import PIL.Image
 
 import regalia
 from regalia import geometry
+from regalia.model import Clip
 
+import fbx_scenes
 import rigs
 import writers
 from writers import saved
@@ -147,6 +150,49 @@ def vrm0():
         },
     }
     return _alone(raw.save("a.vrm"))
+
+
+def fbx():
+    model = regalia.read(_raw().save("a.gltf"))
+    # Enough keys for their arrays to be compressed.
+    times = np.linspace(0, 2, 61, dtype=np.float32)
+    track = dataclasses.replace(model.clips[0].tracks[1], node=1, interpolation="LINEAR")
+    long = dataclasses.replace(track, times=times, values=np.sin(times[:, None] * np.float32([1, 2, 3])))
+    regalia.write(dataclasses.replace(model, clips=(*model.clips, Clip("Long", (long,)))), "a.fbx")
+    return _alone("a.fbx")
+
+
+def fbx_text():
+    PIL.Image.new("RGBA", (2, 2), "red").save("paint.png")
+    scene, element = fbx_scenes.Scene("Maya", UpAxis=2, FrontAxis=1, FrontAxisSign=-1), fbx_scenes.element
+    hips = scene.node("hips", kind="LimbNode", move=(0, 0, 100), PreRotation=(0, 90, 0), RotationOrder=4)
+    tail = scene.node("tail", hips, "LimbNode", (9, 0, 0), InheritType=2, RotationPivot=(1, 2, 3))
+    body = scene.node("body", kind="Mesh", GeometricScaling=(1, 2, 3))
+    points = [(0, 0, 0), (9, 0, 0), (9, 9, 0), (5, 2, 0), (0, 9, 0), (0, 0, 9)]
+    mesh = scene.mesh(
+        body,
+        points,
+        [(0, 1, 2, 3, 4), (0, 5, 1)],
+        **element("Normal", "ByPolygon", Normals=[0, 0, 1, 0, 1, 0]),
+        **element("UV", "ByVertice", name="map", UV=[0, 0, 1, 0.5], UVIndex=[0, 1, 0, 1, 0, 1]),
+        **element("Color", "AllSame", Colors=[1, 0.5, 0, 1]),
+        **element("Material", "ByPolygon", Materials=[0, 1]),
+    )
+    scene.skin(mesh, {hips: [1, 1, 0.5, 0, 0, 0], tail: [0, 0, 0.5, 1, 1, 0]}, dict.fromkeys((hips, tail), np.eye(4)))
+    smile = scene.channel(mesh, "smile", {50: points, 100: points[::-1]})
+    shared = scene.mesh(scene.node("a", tail, "Mesh"), **element("Smoothing", "ByPolygon", Smoothing=[1]))
+    scene.connect(shared, scene.node("b", kind="Mesh", GeometricRotation=(0, 0, 45)))
+    paint = scene.add("Material", "paint", "", body, properties={"DiffuseColor": (1, 0, 0), "Opacity": 0.5})
+    scene.texture(paint, "DiffuseColor", "C:\\art\\paint.png", Scaling=(2, 2, 1), UVSet="map")
+    scene.texture(paint, "TransparentColor", "clear.png", base64.b64encode(Path("paint.png").read_bytes()).decode())
+    take, layer = scene.take(stop=0.5)
+    again = {"Post-Extrapolation": {"Type": "R", "Repetition": -1}}
+    scene.animate(layer, hips, "Lcl Rotation", [0, 0.1, 0.2], [[0, 9], [45, 0], [0, 0]], [0x3000408, 0x208, 2], **again)
+    scene.animate(layer, hips, "Lcl Scaling", [0, 0.5], [1, 2], 0x6108)
+    scene.animate(layer, smile, "DeformPercent", [0, 0.5], [0, 120])
+    scene.animate(layer, body, "Lcl Translation", [0, 0.5], [0, 5])
+    scene.animate(scene.layer(take, Weight=50, BlendMode=2), hips, "Lcl Rotation", [0], [30])
+    return _alone(scene.save())
 
 
 def bvh():
@@ -331,7 +377,7 @@ def bedrock_clips():
 ALL = {
     sample.__name__: sample
     for sample in (
-        *(definition, cuboids, gltf, glb, vrm1, vrm0, bvh, cdf, cryxml, chunks, cgf, caf, mtl, chrparams),
-        *(p3d, model_cfg, upk, packed_upk, t3d, bbmodel, bedrock, bedrock_clips),
+        *(definition, cuboids, gltf, glb, vrm1, vrm0, fbx, fbx_text, bvh, cdf, cryxml, chunks, cgf, caf, mtl),
+        *(chrparams, p3d, model_cfg, upk, packed_upk, t3d, bbmodel, bedrock, bedrock_clips),
     )
 }

@@ -185,7 +185,9 @@ class _Scene:
         number = mesh.add(node.geometry.name or self._names[index], slots)
         self.channels[index] = mesh.add_shapes(number, node)
         if node.skin:
-            self._skins.meshes.append(Bound(node.skin, number, self._names[index], placement, mesh.joints, mesh.weights))
+            self._skins.meshes.append(
+                Bound(node.skin, number, self._names[index], placement, mesh.joints, mesh.weights)
+            )
         return number
 
     def _count_losses(self, node: Node) -> None:
