@@ -53,7 +53,7 @@ def _result(command: list[str | Path]) -> Any:
     return json.loads(next(line for line in done.stdout.splitlines() if line.startswith("{")))
 
 
-def python_peer(name: str, packages: list[str], script: str, *arguments: Path) -> Any:
+def python_peer(name: str, packages: list[str], script: str, *arguments: Path | str) -> Any:
     """What a script of `peers/` prints as JSON, run with these packages installed."""
     folder = TOOLS / name
     python = folder / ("Scripts/python.exe" if os.name == "nt" else "bin/python")

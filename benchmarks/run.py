@@ -14,6 +14,7 @@ from pathlib import Path
 import bench_bake
 import bench_cloth
 import bench_dynamics
+import bench_fbx
 import bench_skinning
 import bench_tree
 
@@ -22,6 +23,8 @@ BENCHMARKS = {
     "cloth": bench_cloth.run,
     "skinning": bench_skinning.run,
     "bake": bench_bake.run,
+    "fbx": bench_fbx.many_takes,
+    "fbx_mixamo": bench_fbx.mixamo,
     "rays": bench_tree.rays,
     "tree_build": bench_tree.tree_build,
     "closest": bench_tree.closest,

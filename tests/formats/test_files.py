@@ -114,7 +114,9 @@ def test_a_definition_never_replaces_a_model_that_it_names(target, capsys):
 
 
 @pytest.mark.filterwarnings("ignore::regalia.RegaliaWarning")
-@pytest.mark.parametrize(("sample", "name"), [("bbmodel", "a.png"), ("cdf", "objects"), ("definition", "prop.toml")])
+@pytest.mark.parametrize(
+    ("sample", "name"), [("bbmodel", "a.png"), ("cdf", "objects"), ("definition", "prop.toml"), ("fbx_text", "C:")]
+)
 def test_a_reference_to_a_network_share_is_not_even_looked_for(sample, name, monkeypatch):
     path, asked, stat = Path(samples.ALL[sample]()[0]), [], os.stat
     assert f'"{name}' in path.read_text()

@@ -31,7 +31,7 @@ def before_and_after(name, change):
     return before, encode_glb(regalia.read(path))
 
 
-@pytest.mark.parametrize("name", ["definition", "cuboids", "cdf", "mtl", "model_cfg", "t3d", "bvh", *JSON])
+@pytest.mark.parametrize("name", ["definition", "cuboids", "cdf", "mtl", "model_cfg", "t3d", "bvh", "fbx_text", *JSON])
 @pytest.mark.parametrize("how", SAVED)
 def test_text_is_read_however_it_was_saved(name, how):
     before, after = before_and_after(name, SAVED[how])

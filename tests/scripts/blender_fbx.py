@@ -26,6 +26,12 @@ def play(take):
             bone.matrix_basis.identity()
 
 
+def in_world(item):
+    points, matrix = np.empty((len(item.data.vertices), 3), np.float32), np.array(item.matrix_world)
+    item.data.vertices.foreach_get("co", points.ravel())
+    return points @ matrix[:3, :3].T + matrix[:3, 3]
+
+
 poses = {}
 for name, importer in (("add-on", bpy.ops.import_scene.fbx), ("native", bpy.ops.wm.fbx_import)):
     bpy.ops.wm.read_factory_settings(use_empty=True)
@@ -46,6 +52,6 @@ for name, importer in (("add-on", bpy.ops.import_scene.fbx), ("native", bpy.ops.
         scene.frame_set(round(time * scene.render.fps))
         graph = bpy.context.evaluated_depsgraph_get()
         meshes = [item.evaluated_get(graph) for item in scene.objects if item.type == "MESH"]
-        points = np.array([item.matrix_world @ vertex.co for item in meshes for vertex in item.data.vertices])
+        points = np.concatenate([in_world(item) for item in meshes])
         poses[name].append(points[:, [0, 2, 1]] * [1, 1, -1])
 np.savez(result, **poses)

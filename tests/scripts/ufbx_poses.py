@@ -34,7 +34,7 @@ def by_corner(attribute):
 
 
 def posed(scene, to_gltf):
-    """By node: its matrix; and for a mesh, the position, normal and UV of each corner."""
+    """By node: its matrix; and for a mesh, the position and UV of each corner."""
     nodes = [node for node in listed(scene.nodes) if not node.is_root]
     result = {"worlds": {node.name: to_gltf @ matrix(node.node_to_world) for node in nodes}, "meshes": {}}
     for node in nodes:
@@ -42,7 +42,6 @@ def posed(scene, to_gltf):
             to_world = to_gltf @ (matrix(node.geometry_to_world) if mesh.skinned_is_local else np.eye(4))
             result["meshes"][node.name] = {
                 "positions": by_corner(mesh.skinned_position) @ to_world[:3, :3].T + to_world[:3, 3],
-                "normals": by_corner(mesh.vertex_normal),
                 "uvs": by_corner(mesh.vertex_uv),
                 "triangles": mesh.num_triangles,
             }
@@ -55,7 +54,7 @@ def described(material):
     return {
         "color": tuple(color.value_vec4),
         "image": texture and bytes(texture.content),
-        "uv_transform": texture and matrix(texture.uv_to_texture),
+        "uv_transform": texture and matrix(texture.texture_to_uv),
     }
 
 

@@ -10,7 +10,7 @@ TRIANGLE = ((0, 0, 0), (100, 0, 0), (0, 100, 0))
 
 
 def record(name, value):
-    """A dictionary is a record's children, a list is an array, and a tuple is several values."""
+    """A dictionary is a record's children, a list is an array, a tuple is several values, and bytes a bare word."""
     if isinstance(value, dict):
         return f"{name}{'' if ':' in name else ':'} {{\n{''.join(record(*item) for item in value.items())}}}\n"
     if isinstance(value, list | np.ndarray):
@@ -20,6 +20,8 @@ def record(name, value):
 
 
 def _values(value):
+    if isinstance(value, bytes):
+        return value.decode()
     each = value if isinstance(value, tuple) else [value]
     return ", ".join(f'"{one}"' if isinstance(one, str) else repr(np.asarray(one).item()) for one in each)
 

@@ -131,6 +131,11 @@ class Gltf:
         scene = self.json["scenes"][self.json.get("scene", 0)]
         return [index for index in self.in_order(scene["nodes"]) if "mesh" in self.nodes[index]]
 
+    def attribute(self, name, attribute):
+        """As stored, of one mesh node."""
+        primitives = self.json["meshes"][self.nodes[self.names.index(name)]["mesh"]]["primitives"]
+        return np.concatenate([self.accessor(each["attributes"][attribute]) for each in primitives])
+
     def vertices(self, clip=None, time=0.0, name=None, attribute="POSITION"):
         """Positions or normals in the world, of one mesh node or of all."""
         nodes, worlds, parts = self.pose(clip, time), self.worlds(clip, time), [np.zeros((0, 3))]

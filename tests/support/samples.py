@@ -186,7 +186,7 @@ def fbx_text():
     scene.texture(paint, "DiffuseColor", "C:\\art\\paint.png", Scaling=(2, 2, 1), UVSet="map")
     scene.texture(paint, "TransparentColor", "clear.png", base64.b64encode(Path("paint.png").read_bytes()).decode())
     take, layer = scene.take(stop=0.5)
-    again = {"Post-Extrapolation": {"Type": "R", "Repetition": -1}}
+    again = {"Post-Extrapolation": {"Type": b"R", "Repetition": -1}}
     scene.animate(layer, hips, "Lcl Rotation", [0, 0.1, 0.2], [[0, 9], [45, 0], [0, 0]], [0x3000408, 0x208, 2], **again)
     scene.animate(layer, hips, "Lcl Scaling", [0, 0.5], [1, 2], 0x6108)
     scene.animate(layer, smile, "DeformPercent", [0, 0.5], [0, 120])

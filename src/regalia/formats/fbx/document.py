@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from regalia.maths.arrays import Array, Floats, Ints
 
 #: A property's record holds its name, two words for its type and its flags, and then its value.
 _VALUE = 4
+_NO_NOTES = JsonFile(Path(), {})
 
 
 class Properties:
@@ -50,7 +52,7 @@ class Properties:
     def notes(self) -> Entry:
         """What Regalia's writer noted here, if anything."""
         text, path = self.text(codes.NOTES), self.record.source.path
-        return JsonFile(path, parse_json(path, text.encode()) if text else {})
+        return JsonFile(path, parse_json(path, text.encode())) if text else _NO_NOTES
 
 
 class Object(Properties):
@@ -83,6 +85,9 @@ class Links:
         self._others: list[int] = others[order].tolist()
         self._slots: list[str] = slots[order].tolist()
         self._starts: list[int] = np.searchsorted(ends[order], np.arange(count + 1)).tolist()
+
+    def count(self, row: int) -> int:
+        return self._starts[row + 1] - self._starts[row]
 
     def of(self, row: int) -> Iterator[tuple[int, str]]:
         """In the file's order: the row at the other end, and the property of the target that is connected, or ""."""

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from regalia.formats.fbx import codes
 from regalia.formats.fbx.document import Document, Object
 from regalia.maths.arrays import Floats, Ints
 
@@ -25,10 +26,8 @@ class Channel(NamedTuple):
 
 
 def percent_at_rest(channel: Object) -> float:
-    record = channel.record.find("DeformPercent")
-    return (
-        record.numbers(0, 1)[0] if record and "DeformPercent" not in channel.own else channel.number("DeformPercent", 0)
-    )
+    record = channel.record.find(codes.PERCENT)
+    return record.numbers(0, 1)[0] if record and codes.PERCENT not in channel.own else channel.number(codes.PERCENT, 0)
 
 
 def read_channels(document: Document, geometry: Object, point_count: int) -> list[Channel]:
@@ -36,7 +35,9 @@ def read_channels(document: Document, geometry: Object, point_count: int) -> lis
     for deformer in dict.fromkeys(geometry.sources("Deformer", "BlendShape")):
         for channel in dict.fromkeys(deformer.sources("Deformer", "BlendShapeChannel")):
             name = (
-                channel.name if document.is_by("Blender", "Regalia") else channel.name.removeprefix(f"{deformer.name}.")
+                channel.name
+                if document.is_by("Blender", codes.CREATOR)
+                else channel.name.removeprefix(f"{deformer.name}.")
             )
             if shapes := _shapes(document, channel, name, point_count):
                 channels.append(Channel(channel, shapes))
@@ -45,6 +46,8 @@ def read_channels(document: Document, geometry: Object, point_count: int) -> lis
 
 def _shapes(document: Document, channel: Object, name: str, point_count: int) -> list[Shape]:
     sources = channel.sources("Geometry", "Shape")
+    rows = np.array([each.row for each in (channel, *sources)])
+    document.reserve_arrays(rows, "FullWeights", "Indexes", "Vertices", "Normals")
     percents, mask = channel.record.child("FullWeights").floats()[:, 0], None
     if len(sources) == 1 and (len(percents) > 1 or document.is_by("Blender")):
         percents, mask = percents[:0], percents / 100  # Blender has a weight for each point there.

@@ -20,6 +20,8 @@ _AXES: Sequence[str] = ("d|X", "d|Y", "d|Z")
 _ADDITIVE, _OVERRIDE = 0, 1
 #: Curves are evaluated for about this many values at once, which bounds the memory that it takes.
 _BATCH = 1 << 19
+#: No exporter lets takes share a layer. A small file that did could stand for any number of tracks.
+_MOST_SHARED = 100_000
 
 
 class Take(NamedTuple):
@@ -54,8 +56,11 @@ def read_takes(document: Document, hierarchy: Hierarchy) -> list[Take]:
     rows = np.flatnonzero([kind == "AnimationCurve" for kind in document.kinds])
     has_keys = np.zeros(len(document.kinds), bool)
     has_keys[rows] = document.table.lengths(rows, "KeyTime") > 0
-    takes, listed = [], has_keys.tolist()
-    for stack in document.all("AnimationStack"):
+    takes, listed, stacks = [], has_keys.tolist(), document.all("AnimationStack")
+    layers = [layer for stack in stacks for layer in stack.sources("AnimationLayer")]
+    if sum(document.inputs.count(layer.row) for layer in layers) > len(document.kinds) + _MOST_SHARED:
+        raise document.over_limit(stacks[-1].record, f"{_MOST_SHARED:,} tracks that takes share")
+    for stack in stacks:
         sampler = _Sampler(document, hierarchy, stack, listed)
         sampler.count_losses()
         takes += [] if sampler.is_empty else [sampler.take()]
