@@ -1,5 +1,6 @@
 """The manual's commands and code run, its links lead somewhere, and what is made from the code is current."""
 
+import dataclasses
 import re
 import runpy
 import shlex
@@ -61,6 +62,13 @@ def follow(page):
 def test_a_page_works_in_the_folder_of_the_demo(name):
     shutil.copytree(rigs.EXAMPLE, ".", dirs_exist_ok=True)
     assert follow(DOCS / f"{name}.md")
+
+
+def test_the_page_of_fbx_works():
+    body = regalia.read(rigs.EXAMPLE / "body.toml")
+    regalia.write(dataclasses.replace(body, clips=()), "hero.fbx")
+    regalia.write(dataclasses.replace(body, clips=body.clips[1:2]), "Dance.fbx")
+    assert follow(DOCS / "fbx.md")
 
 
 def test_the_page_of_formats_works():

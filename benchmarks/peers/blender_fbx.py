@@ -1,4 +1,4 @@
-"""Blender's import of an FBX file. Arguments: the file, the importer, a take, a frame, and where to save its vertices."""
+"""Blender's import of an FBX file. Arguments: file, importer, take, frame, and where to save its vertices."""
 
 import json
 import sys

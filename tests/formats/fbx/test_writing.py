@@ -1,6 +1,5 @@
 """Written files, as Regalia, ufbx, Blender and Godot read them."""
 
-import dataclasses
 import io
 from pathlib import Path
 

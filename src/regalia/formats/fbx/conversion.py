@@ -27,7 +27,7 @@ def is_uniform(scales: Floats) -> Bools:
 def with_ancestors(parents: Ints, nodes: Collection[int]) -> Bools:
     """Which nodes are among these, or have one of them below."""
     is_reached = np.zeros(len(parents) + 1, bool)
-    climbing = np.array(list(nodes), np.int64)
+    climbing: Ints = np.array(list(nodes), np.int64)
     while climbing.size:
         is_reached[climbing] = True
         climbing = parents[climbing[climbing >= 0]]
@@ -105,7 +105,7 @@ class Conversion:
         return {"translation": translation + 0.0, "rotation": rotation + 0.0, "scale": scale}
 
     def compensators(self, nodes: Ints, pose: Pose) -> tuple[Ints, Floats]:
-        """Which of some nodes have a compensator, as positions among them, and the scales (times, those, 3) of these."""
+        """Which of some nodes have a compensator, as positions among them, and its scales (times, those, 3)."""
         chosen = np.flatnonzero(self._is_compensated[nodes])
         return chosen, 1 / pose.undone[:, chosen]
 

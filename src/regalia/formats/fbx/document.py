@@ -146,7 +146,7 @@ class Document:
         return [self[row] for row, own in enumerate(self.kinds) if own == kind]
 
     def reserve_arrays(self, rows: Ints, *names: str) -> None:
-        """Call this before unpacking arrays of some objects. The parser's limit counts each once, however often used."""
+        """Call this before unpacking arrays of some objects. The parser's limit counts an array only once."""
         if self._is_unpacked[rows].any() or len(set(rows.tolist())) < len(rows):
             self.reserve(
                 self[int(rows[0])].record, 8 * sum(int(self.table.lengths(rows, name).sum()) for name in names)

@@ -10,10 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from regalia.errors import RegaliaError
 from regalia.formats.fbx import codes, rotations
 from regalia.formats.fbx.ragged import Timelines, expanded
 from regalia.maths import transforms
-from regalia.maths.arrays import Floats, Ints
+from regalia.maths.arrays import Bools, Floats, Ints
 from regalia.model import Track
 
 #: A time this many frames from a whole frame is that frame, rounded to float32.
@@ -21,6 +22,7 @@ ON_FRAME = 1e-3
 #: In radians: a tenth of a millimetre at the end of a metre.
 _TOLERANCE = 1e-4
 _MOST_HALVINGS = 10
+_MOST_KEYS = 10_000_000
 #: Slopes are measured over this fraction of a span.
 _NUDGE = 1e-4
 #: Beside gimbal lock, slopes are noise. Those that bend a span by more degrees than this give way to a straight line.
@@ -28,7 +30,7 @@ _WILD = 45
 _SMOOTH = codes.CUBIC | codes.USER | codes.BROKEN
 
 
-class Keys(NamedTuple):
+class Fitted(NamedTuple):
     """The curves of one track, which share their times."""
 
     #: int64 (keys,), in FBX's unit of time.
@@ -46,16 +48,19 @@ class _Spans(NamedTuple):
     starts: Floats
     ends: Floats
 
+    def where(self, is_chosen: Bools) -> "_Spans":
+        return _Spans(self.keys[is_chosen], self.starts[is_chosen], self.ends[is_chosen])
+
     def fractions(self, alpha: float) -> Floats:
         return self.starts + alpha * (self.ends - self.starts)
 
 
 def snapped(seconds: Floats, rate: float) -> Floats:
     frames = np.asarray(seconds, float) * rate
-    return np.where(np.abs(frames - frames.round()) < ON_FRAME, frames.round(), frames) / rate
+    return np.asarray(np.where(np.abs(frames - frames.round()) < ON_FRAME, frames.round(), frames) / rate)
 
 
-def fitted(tracks: Sequence[Track], rate: float, orders: Ints) -> Iterator[Keys]:
+def fitted(tracks: Sequence[Track], rate: float, orders: Ints) -> Iterator[Fitted]:
     """For some tracks of one width. `orders` gives the order of rotation of each one's node."""
     source = _Tracks(tracks, rate, orders)
     spans = source.on_frames()
@@ -72,7 +77,7 @@ def fitted(tracks: Sequence[Track], rate: float, orders: Ints) -> Iterator[Keys]
     for track, own in zip(tracks, np.split(kept, np.searchsorted(owners[kept], range(1, len(tracks)))), strict=True):
         is_straight = track.interpolation == "LINEAR" and not source.is_rotation
         flags = codes.CONSTANT if track.interpolation == "STEP" else codes.LINEAR if is_straight else _SMOOTH
-        yield Keys(ticks[own], values[own], slopes[own] * (flags == _SMOOTH), flags)
+        yield Fitted(ticks[own], values[own], slopes[own] * (flags == _SMOOTH), flags)
 
 
 class _Tracks(Timelines):
@@ -129,7 +134,10 @@ class _Tracks(Timelines):
         moves = (self._values != self._values[self.after]).any(1) & (self.is_rotation | self._is_step)
         firsts = np.floor(self.times * self._rate + 0.01)
         inner = np.ceil(self.times[self.after] * self._rate - 0.01) - firsts - 1
-        keys, steps = expanded(1 + (inner.clip(0) * (moves | self._is_spline)).astype(np.int64))
+        counts = 1 + (inner.clip(0) * (moves | self._is_spline)).astype(np.int64)
+        if counts.sum() > _MOST_KEYS:
+            raise RegaliaError("with keys on every frame, a clip is over the limit of 10 million. Leave it out.")
+        keys, steps = expanded(counts)
         offsets = np.where(steps > 0, (firsts[keys] + steps) / self._rate - self.times[keys], 0)
         return _between(keys, offsets / np.maximum(self.spans[keys], 1e-12))
 
@@ -137,12 +145,12 @@ class _Tracks(Timelines):
         """The same, with spans halved until their curves keep to the arcs."""
         keys, starts = [spans.keys], [spans.starts]
         is_moving = (self._values != self._values[self.after]).any(1) | self._is_spline
-        pending = _Spans(*(each[(is_moving & ~self._is_step & (self.spans > 0))[spans.keys]] for each in spans))
+        pending = spans.where((is_moving & ~self._is_step & (self.spans > 0))[spans.keys])
         for _ in range(_MOST_HALVINGS):
             if not len(pending.keys):
                 break
             strays = self._errors(pending) > _TOLERANCE
-            own, first, last = (each[strays] for each in pending)
+            own, first, last = pending.where(strays)
             keys.append(own)
             starts.append(middle := (first + last) / 2)
             pending = _Spans(np.tile(own, 2), np.append(first, middle), np.append(middle, last))

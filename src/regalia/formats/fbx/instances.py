@@ -46,9 +46,8 @@ class Instances:
         for source, indices in users.items():
             self._add(source, indices)
         if hidden:
-            warn(
-                f"{shown(self._document.path)}: it hides {listing(hidden)}, which glTF cannot. `hide` leaves a mesh out."
-            )
+            path = shown(self._document.path)
+            warn(f"{path}: it hides {listing(hidden)}, but glTF cannot. A definition's `hide` leaves meshes out.")
 
     def _coarse_levels(self) -> set[int]:
         """The nodes in a group of levels of detail, but for its first child and what is below that."""
@@ -73,7 +72,7 @@ class Instances:
         )
         if binding := read_binding(document, self._hierarchy, mesh, objects[0].name):
             # The vertices go where they were bound, so that the bind matrices are free of the file's unit and axes.
-            shared = self._conversion.to_world @ binding.to_world @ geometric_transform(objects[0])
+            shared: Floats = self._conversion.to_world @ binding.to_world @ geometric_transform(objects[0])
             shared = shared if np.linalg.cond(shared[:3, :3]) < 1e6 else self._conversion.to_world
             geometry = mesh.geometry(name, shared, binding.influences, slots)
             for index in indices:

@@ -101,7 +101,7 @@ class Keys(Timelines):
         return slopes
 
     def _chords(self, keys: Ints) -> Floats:
-        return self.rises[keys] / np.where(self.spans[keys] > 0, self.spans[keys], np.inf)
+        return np.asarray(self.rises[keys] / np.where(self.spans[keys] > 0, self.spans[keys], np.inf))
 
     def _tcb_slopes(self, keys: Ints, side: int) -> Floats:
         """Kochanek and Bartels's, after a key for side 1 and before it for -1."""

@@ -1,4 +1,4 @@
-"""Blend shapes as morph targets. A channel is one slider; with in-betweens it has several shapes, and a target for each."""
+"""Blend shapes as morph targets. A channel is one slider, with a target for its shape and for each in-between."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple

@@ -7,7 +7,7 @@ from regalia.formats.fbx.document import Document
 from regalia.formats.fbx.ragged import expanded
 from regalia.formats.fbx.records import Record
 from regalia.geometry.topology import components, smooth_normals
-from regalia.maths.arrays import Floats, Ints
+from regalia.maths.arrays import Array, Floats, Ints
 
 #: Cutting a concave polygon takes time in the square of its corners.
 _MOST_CORNERS = 65_535
@@ -92,22 +92,22 @@ class Polygons:
         is_concave = is_folded & (self._sizes > 4)
         if not is_concave.any():
             return fans
-        cut = [self._cut(polygon, normals[:, polygon]) for polygon in np.flatnonzero(is_concave)]
+        cut = [self._cut(polygon, normals[:, polygon]) for polygon in np.flatnonzero(is_concave).tolist()]
         triangles = np.concatenate([fans[~is_concave[owners]], *cut])
         return triangles[np.argsort(self.owners[triangles[:, 0]], kind="stable")]
 
-    def _cut(self, polygon: int, normal: Floats) -> Ints:
+    def _cut(self, polygon: int, normal: Array) -> Ints:
         """One concave polygon, by clipping its ears in the plane of the two axes that show it best."""
         import mapbox_earcut
 
         start, size, axis = self._starts[polygon], self._sizes[polygon], int(np.abs(normal).argmax())
-        flat = self.positions[self.points[start : start + size, None], [axis - 2, axis - 1]]
+        flat = self.positions[self.points[start : start + size, None], [axis - 2, axis - 1]].astype(np.float64)
         ears = mapbox_earcut.triangulate_float64(flat, np.array([size], np.uint32)).reshape(-1, 3)
         # They come anticlockwise in that plane, whichever way the polygon runs.
         return np.asarray(start + (ears if normal[axis] > 0 else ears[:, ::-1]).astype(np.int64))
 
     def smooth_normals(self, triangles: Ints) -> Floats:
-        """A normal for each corner, for a mesh that has none. Its smoothing, if it has that, says which edges are sharp."""
+        """For each corner of a mesh that has none. Its smoothing, if it has that, says which edges are sharp."""
         element = self._mesh.child("LayerElementSmoothing")
         smoothing, corners = element.child("Smoothing").integers(), np.arange(len(self.points))
         if not len(smoothing):

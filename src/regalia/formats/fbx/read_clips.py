@@ -35,7 +35,7 @@ def read_clips(
     """`nodes` are the model's, and `morphs` the blend channels of those that have any."""
     found, rest = [], Model(tuple(nodes)).rest
     for take in takes:
-        # A take that starts on frame 0 or 1 keeps the times that its artist saw, as Regalia's own do. Others start at 0.
+        # A take that starts on frame 0 or 1 keeps the times that its artist saw, as do Regalia's. Others start at 0.
         start = take.times[0]
         is_kept = 0 <= start <= 1.001 / document.frame_rate or (start > 0 and document.is_by(codes.CREATOR))
         times = take.times if is_kept else take.times - start
@@ -66,15 +66,15 @@ def _is_unnamed(name: str, nodes: Sequence[Node]) -> bool:
 
 
 def _node_tracks(take: Take, times: Floats, conversion: Conversion, rest: Floats) -> Iterator[Track]:
-    """A track for what the take keys, even at its rest value, since another rig's may differ; and for what that moves."""
+    """For what the take keys, even at its rest value, since another rig's may differ; and for what that moves."""
     numbers = conversion.numbers[take.nodes]
     for path, values in conversion.local(take.nodes, take.pose).items():
         at_rest = rest[numbers, COLUMNS[path] : COLUMNS[path] + values.shape[2]]
         is_moved = (np.abs(values - at_rest).max(0) > _STILL).any(1)
         columns = np.flatnonzero(take.is_keyed[codes.TRANSFORM[path]] | is_moved)
         yield from _tracks(numbers[columns], path, times, values[:, columns], take.is_needed[:, columns])
-    columns, scales = conversion.compensators(take.nodes, take.pose)
-    yield from _tracks(numbers[columns] - 1, "scale", times, scales, take.is_needed[:, columns])
+    undoing, scales = conversion.compensators(take.nodes, take.pose)
+    yield from _tracks(numbers[undoing] - 1, "scale", times, scales, take.is_needed[:, undoing])
 
 
 def _morph_tracks(
@@ -85,7 +85,7 @@ def _morph_tracks(
         if keyed := [columns[channel.source] for channel in channels if channel.source in columns]:
             document.reserve(take.notes.record, 8 * len(times) * sum(len(channel.shapes) for channel in channels))
             weights = target_weights(channels, take.percents, len(times))
-            is_needed = take.is_needed[:, keyed].any(1, keepdims=True)
+            is_needed = np.asarray(take.is_needed[:, keyed].any(1, keepdims=True))
             yield from _tracks(np.array([node]), "weights", times, weights[:, None], is_needed)
 
 

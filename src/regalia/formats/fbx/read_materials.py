@@ -123,7 +123,7 @@ class Materials:
         if opacity and not (color and color.image is opacity.image):
             # Maya's map is of transparency. In other programs it is of opacity, whatever the property is called.
             is_inverted = self._document.is_by("Maya")
-            merged = colors.with_opacity(color and color.image, opacity.image, is_inverted=is_inverted)
+            merged = colors.with_opacity(color.image if color else None, opacity.image, is_inverted=is_inverted)
             color = dataclasses.replace(color or opacity, image=merged)
         changes |= {"color_texture": color, "color": (*tint, 1.0 if opacity else material.color[3])}
         if color and opacity:
@@ -134,7 +134,7 @@ class Materials:
             changes["emissive"] = (1.0, 1.0, 1.0)
         roughness, metallic = textures.get("roughness"), textures.get("metallic")
         if either := roughness or metallic:
-            image = colors.packed(roughness and roughness.image, metallic and metallic.image)
+            image = colors.packed(roughness.image if roughness else None, metallic.image if metallic else None)
             changes["metallic_roughness_texture"] = dataclasses.replace(either, image=image)
             changes |= dict.fromkeys(textures.keys() & {"roughness", "metallic"}, 1.0)
         return dataclasses.replace(material, **changes)

@@ -102,12 +102,11 @@ class Mesh:
                 attributes[key] = np.hstack([tangents, -values[:, 3:] if is_mirror else values[:, 3:]])
             elif key.startswith("COLOR"):
                 attributes[key] = np.hstack([linear_from_srgb(values[:, :3].clip(0, 1)), values[:, 3:].clip(0, 1)])
-        joints, weights = (each.take(self.points, 0) for each in influences) if influences else (None, None)
         whole = Segment(
             {key: values.astype(np.float32, copy=False) for key, values in attributes.items()},
             np.ascontiguousarray(self._triangles[:, ::-1] if is_mirror else self._triangles, np.uint32),
-            joints,
-            weights,
+            influences[0].take(self.points, 0) if influences else None,
+            influences[1].take(self.points, 0) if influences else None,
             self._targets({"POSITION": linear.T, "NORMAL": for_normals}, transforms.length(normals)),
         )
         chosen = self._slots.clip(0, slots)

@@ -98,7 +98,7 @@ def _bind_matrices(document: Document, clusters: Sequence[Object]) -> Floats:
 def _by_point(document: Document, mesh: Mesh, points: Ints, joints: Ints, weights: Floats) -> tuple[Ints, Floats]:
     """Each point's joints, once each and heaviest first, and their weights, which sum to 1 or else are all zero."""
     pairs, repeats = np.unique(points << 16 | joints, return_inverse=True)
-    weights = np.bincount(repeats, weights, len(pairs))
+    weights = np.bincount(repeats, weights, len(pairs)).astype(float, copy=False)
     pairs, weights = pairs[weights > 1e-12], weights[weights > 1e-12]
     points = pairs >> 16
     counts = np.bincount(points, minlength=mesh.point_count)

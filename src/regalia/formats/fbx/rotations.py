@@ -1,7 +1,6 @@
 """Rotations as FBX has them: Euler angles in degrees, in one of six orders. Every function broadcasts."""
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from regalia.maths import transforms
 from regalia.maths.arrays import Bools, Floats, Ints
@@ -13,12 +12,12 @@ _HANDEDNESS = np.array([1, -1, 1, -1, 1, -1, 1])
 _RESTORING = np.argsort(ORDERS)
 
 
-def _renamed(vectors: Floats, axes: ArrayLike, orders: ArrayLike) -> Floats:
-    picks = np.broadcast_to(np.asarray(axes)[orders], vectors.shape)
-    return np.take_along_axis(vectors, picks, -1) * _HANDEDNESS[orders][..., None]
+def _renamed(vectors: Floats, axes: Ints, orders: Ints | int) -> Floats:
+    picks = np.broadcast_to(axes[orders], vectors.shape)
+    return np.asarray(np.take_along_axis(vectors, picks, -1) * _HANDEDNESS[orders][..., None])
 
 
-def from_euler(degrees: Floats, orders: ArrayLike = 0) -> Floats:
+def from_euler(degrees: Floats, orders: Ints | int = 0) -> Floats:
     is_renamed = np.any(orders)
     halves = np.radians(np.moveaxis(_renamed(degrees, ORDERS, orders) if is_renamed else degrees, -1, 0)) / 2
     (sx, sy, sz), (cx, cy, cz) = np.sin(halves), np.cos(halves)
@@ -29,7 +28,7 @@ def from_euler(degrees: Floats, orders: ArrayLike = 0) -> Floats:
     return quaternions
 
 
-def to_euler(quaternions: Floats, orders: ArrayLike = 0) -> Floats:
+def to_euler(quaternions: Floats, orders: Ints | int = 0) -> Floats:
     renamed = np.concatenate([_renamed(quaternions[..., :3], ORDERS, orders), quaternions[..., 3:]], -1)
     return _renamed(transforms.to_euler(transforms.to_matrix(renamed)), _RESTORING, orders)
 
@@ -53,7 +52,7 @@ def _twin(degrees: Floats, orders: Ints) -> Floats:
 
 
 def _wrapped(degrees: Floats) -> Floats:
-    return degrees - 360 * np.rint(degrees / 360)
+    return np.asarray(degrees - 360 * np.rint(degrees / 360))
 
 
 def nearest_euler(degrees: Floats, orders: Ints, near: Floats) -> Floats:

@@ -9,7 +9,7 @@ from regalia.errors import MAX_TICKS, RegaliaError
 from regalia.formats.fbx import codes, rotations
 from regalia.formats.fbx.builder import NUMBER, TIME, Builder, Id, Names, noted, setting, settings
 from regalia.formats.fbx.encode_binary import Element, leaves
-from regalia.formats.fbx.fitting import ON_FRAME, Keys, fitted, snapped
+from regalia.formats.fbx.fitting import ON_FRAME, Fitted, fitted, snapped
 from regalia.formats.fbx.layout import Layout
 from regalia.maths.arrays import Floats, Ints
 from regalia.model import Clip, Model, Track
@@ -109,7 +109,7 @@ class ClipWriter:
         for number, channel in enumerate(self._channels.get(track.node, ())):
             yield channel, dataclasses.replace(track, values=values[..., number : number + 1])
 
-    def _add_curves(self, layer: Id, target: Id, path: str, keys: Keys) -> None:
+    def _add_curves(self, layer: Id, target: Id, path: str, keys: Fitted) -> None:
         builder, name = self._builder, codes.TRANSFORM.get(path, codes.PERCENT)
         label, slots = (name, [f"d|{name}"]) if path == "weights" else (path[0].upper(), ["d|X", "d|Y", "d|Z"])
         defaults = (setting(slot, NUMBER, value) for slot, value in zip(slots, keys.values[0].tolist(), strict=True))

@@ -52,7 +52,8 @@ class MeshWriter:
         mesh = mesh.transformed(placement)
         for name, rows in lacking.items():
             mesh.attributes[name][rows] = 0
-        assert mesh.joints is not None and mesh.weights is not None
+        assert mesh.joints is not None
+        assert mesh.weights is not None
         self._builder, self._mesh, self._corners = builder, mesh, mesh.indices.ravel()
         offsets = (values for target in mesh.targets for values in target.values())
         firsts = first_equal(mesh.positions, mesh.joints, mesh.weights, *offsets)
@@ -135,7 +136,7 @@ class MeshWriter:
         target = self._mesh.targets[number] if number < len(self._mesh.targets) else {}
         still = np.zeros_like(self._mesh.positions)
         offsets, normals = (target.get(name, still)[self._vertices] for name in ("POSITION", "NORMAL"))
-        is_moved = offsets.any(1) | normals.any(1)
+        is_moved = np.asarray(offsets.any(1) | normals.any(1))
         is_moved[0] |= not is_moved.any()  # Some importers drop a shape with no points.
         return leaves(
             Version=100,

@@ -10,8 +10,7 @@ from regalia.formats.fbx.encode_binary import Element, leaves
 from regalia.formats.fbx.layout import Layout
 from regalia.maths import transforms
 from regalia.maths.arrays import Floats, Ints
-from regalia.model import Skin
-
+from regalia.model import Segment, Skin
 
 #: Bind matrices that differ by less than this differ by rounding.
 _ROUNDING = 1e-4
@@ -23,7 +22,7 @@ class Bound(NamedTuple):
     skin: Skin
     mesh: Id
     name: str
-    #: 4x4, from the space that the skin binds in to the file's world.
+    #: What `SkinWriter.placement` gave.
     placement: Floats
     #: (points, influences).
     joints: Ints
@@ -42,8 +41,9 @@ class SkinWriter:
         self._pose: dict[int, Floats] = {}
         self.meshes: list[Bound] = []
 
-    def placement(self, skin: Skin, used: Ints) -> Floats:
-        """`used` are the positions in the skin of the joints that have weights."""
+    def placement(self, skin: Skin, mesh: Segment) -> Floats:
+        """4x4, from the space that a skin binds its mesh in to the file's world."""
+        used = np.unique(np.asarray(mesh.joints)[np.asarray(mesh.weights) > 0])
         anchor = min(used.tolist(), key=lambda each: (skin.joints[each] not in self._pose, skin.joints[each]))
         joint = skin.joints[anchor]
         to_model = self._pose.get(joint, self._layout.model.rest_world[joint]) @ skin.inverse_binds[anchor]

@@ -177,10 +177,10 @@ class _Scene:
         self._builder.connect(self._shared[key], self.ids[index])
 
     def _add_geometry(self, index: int, node: Node, whole: Segment, slots: Ints) -> Id:
-        assert node.geometry and whole.joints is not None and whole.weights is not None
+        assert node.geometry is not None
         placement = self._layout.to_file(index)
         if node.skin:
-            placement = self._skins.placement(node.skin, np.unique(whole.joints[whole.weights > 0]))
+            placement = self._skins.placement(node.skin, whole)
         mesh = MeshWriter(self._builder, whole, placement)
         number = mesh.add(node.geometry.name or self._names[index], slots)
         self.channels[index] = mesh.add_shapes(number, node)
