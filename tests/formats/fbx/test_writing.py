@@ -186,6 +186,12 @@ def test_materials_textures_and_the_attributes_of_vertices_come_back():
     np.testing.assert_allclose((seen["cloth"]["uv_transform"] @ (0.1, 0.8, 0, 1))[:2], (u, 1 - v))
 
 
+def test_an_opaque_material_s_texture_has_no_holes():
+    paint = Material(color_texture=texture(1, 2, 3, 0))
+    regalia.write(Model((Node("a", geometry=solid(), materials=(paint,)),)), "out.fbx")
+    assert pixel_of(regalia.read("out.fbx").nodes[0].materials[0].color_texture) == (1, 2, 3, 255)
+
+
 def test_levels_of_detail_are_a_group_and_the_finest_is_read():
     model = geometry.with_lods(regalia.read(rigs.EXAMPLE / "sword.toml"), [0.5])
     regalia.write(model, "out.fbx")

@@ -80,10 +80,10 @@ def unpacked(image: Image, band: str, factor: float, label: str) -> Image:
 
 
 def tinted(image: Image, factors: Sequence[float]) -> Image:
-    """An sRGB image times a linear colour, with or without alpha."""
-    if min(factors) == 1:
+    """An sRGB image times a linear colour. One with no alpha makes it opaque, or importers would use its own."""
+    if min(factors) == 1 and (len(factors) == 4 or alpha_mode(image) == "OPAQUE"):
         return image
     levels = np.linspace(0, 1, 256)
-    *color, alpha = (*factors, 1)[:4]
-    tables = np.concatenate([*(srgb_from_linear(linear_from_srgb(levels) * each) for each in color), levels * alpha])
+    alphas = levels * factors[3] if len(factors) == 4 else np.ones(256)
+    tables = np.concatenate([*(srgb_from_linear(linear_from_srgb(levels) * each) for each in factors[:3]), alphas])
     return _encoded(_decoded(image).point(np.rint(255 * tables).astype(int).tolist()), image.name)
