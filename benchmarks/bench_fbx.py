@@ -1,13 +1,16 @@
 """`fbx`: reading a character and its takes, beside Blender's importer. Both files need the corpus.
 
 `fbx` is KayKit's Knight with his 76 takes, as Blender exports him, and `fbx_mixamo` is one download from Mixamo. The
-peer is the add-on that Blender has long had. Its newer importer in C++ is timed too, for the note.
+peer is the add-on that Blender has long had. Its newer importer in C++ is timed too, for the note. Times are
+those of the processor, since a run of seconds is interrupted more than one of milliseconds.
 """
 
+import time
+import timeit
 from pathlib import Path
 
 import numpy as np
-from harness import HERE, best_of, one_core, python_peer, require
+from harness import HERE, RUNS, one_core, python_peer, require
 
 import regalia
 from regalia.geometry import CollisionTree
@@ -19,7 +22,7 @@ FRAME = 10
 
 def _compared(path: Path, take: str, folder: Path) -> tuple[float, float, str]:
     with one_core():
-        ours = best_of(lambda: regalia.read(path))
+        ours = min(timeit.repeat(lambda: regalia.read(path), "gc.enable()", time.process_time, repeat=RUNS, number=1))
         peers = {
             importer: python_peer(
                 "blender", BLENDER, "blender_fbx.py", path, importer, take, str(FRAME), folder / importer

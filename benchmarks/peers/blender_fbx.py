@@ -9,11 +9,11 @@ import numpy as np
 
 path, importer, take, frame, result = sys.argv[1:]
 times = []
-while len(times) < 3 or (len(times) < 8 and sum(times) < 10):
+while len(times) < 3 or (len(times) < 7 and sum(times) < 10):
     bpy.ops.wm.read_factory_settings(use_empty=True)
-    start = time.perf_counter()
+    start = time.process_time()
     (bpy.ops.import_scene.fbx if importer == "add-on" else bpy.ops.wm.fbx_import)(filepath=path, anim_offset=0)
-    times.append(time.perf_counter() - start)
+    times.append(time.process_time() - start)
 
 scene = bpy.context.scene
 armature = next(item for item in scene.objects if item.type == "ARMATURE")
