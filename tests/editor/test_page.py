@@ -368,9 +368,8 @@ def test_the_page_asks_before_anything_is_lost(browser):
     example()
     path = Path("assets/a.cdf")
     lozenge = '<Attachment Type="CA_PROX" AName="belly" BoneName="hips" ProxyParams="0,0,0,0.2"/>'
-    path.write_text(
-        f'<CharacterDefinition><Model File="body.toml"/><AttachmentList>{lozenge}</AttachmentList></CharacterDefinition>'
-    )
+    inside = f'<Model File="body.toml"/><AttachmentList>{lozenge}</AttachmentList>'
+    path.write_text(f"<CharacterDefinition>{inside}</CharacterDefinition>")
     with Page(browser, path) as ui:
         page, editor = ui.page, ui.editor
         ui.click("option", "Bind pose")
