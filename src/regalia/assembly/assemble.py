@@ -6,6 +6,7 @@ from pathlib import Path
 from regalia.assembly.dress import dress
 from regalia.assembly.equip import equip
 from regalia.assembly.inputs import ModelInputs, located, narrowed, socket_inputs
+from regalia.assembly.outfit import covered, outfit_of
 from regalia.assembly.parts import Parts
 from regalia.assembly.reader import Reader
 from regalia.assembly.simulations import make_setup
@@ -34,15 +35,22 @@ def parts_of(reader: Reader) -> Parts:
 def assemble_from(definition: Definition, parts: Parts, clips: Sequence[str | Path], run: Runner) -> Rig:
     """As `assemble`, with each stage called through `run`."""
     with noting_warnings():
-        rig = _build(definition, parts, None, clips, run)
+        rig = _build(definition, parts, None, clips, run, is_whole=True)
     parts.reader.check_settings(definition.values, Location(definition.source) / "set")
     # Scheduling finds attachments that wait for each other, which the user should hear of now.
     return scheduled(rig)
 
 
 def _build(
-    definition: Definition, parts: Parts, base: Rig | None, clips: Sequence[str | Path] = (), run: Runner = run_directly
+    definition: Definition,
+    parts: Parts,
+    base: Rig | None,
+    clips: Sequence[str | Path] = (),
+    run: Runner = run_directly,
+    *,
+    is_whole: bool = False,
 ) -> Rig:
+    """Only the whole character is cut, so that the skins of a base or a part are judged with all its clips and parts."""
     location, attachments = Location(definition.source), located(definition)
     inputs = narrowed(definition, ModelInputs)
     skins = [(each, at) for each, at in attachments if isinstance(each, SkinAttachment)]
@@ -62,7 +70,7 @@ def _build(
         warn(f"{location if definition.source else model.name}: left out: {'; '.join(draft.left_out)}.")
     _warn_of_unknown_clips(definition, model, location)
     _warn_of_second_bake(model, setup, draft.cloths, location)
-    return Rig(
+    rig = Rig(
         model,
         definition,
         setup,
@@ -72,7 +80,9 @@ def _build(
         roles=draft.roles,
         sockets=draft.sockets,
         cloths=tuple(draft.cloths),
+        outfit=outfit_of(dressed, setup.drivers),
     )
+    return covered(rig, dressed, run) if is_whole else rig
 
 
 def _warn_of_second_bake(model: Model, setup: Setup, cloths: Sequence[Cloth], location: Location) -> None:

@@ -31,6 +31,7 @@ def start_draft(inputs: ModelInputs, location: Location, parts: Parts, base: Rig
     draft = Draft(Tree(model, any_case=inputs.lenient), list(model.clips))
     draft.inherit(base, Graft(numbers, [1.0] * len(numbers), inputs.scale), "")
     draft.base_drivers, draft.base_lozenges = len(draft.drivers), len(draft.lozenges)
+    draft.worn = {layer.name: layer.covers for layer in base.outfit.layers[1:]}
     for name, nodes in base.parts.items():
         draft.meshes[name] = tuple(numbers[n] for n in nodes if numbers[n] >= 0 and model.nodes[numbers[n]].geometry)
     return draft

@@ -15,6 +15,7 @@ from regalia.definition import Location, SkinAttachment
 from regalia.errors import counted, suggest
 from regalia.model import Clip
 from regalia.model.mesh_names import matching_meshes, mesh_names
+from regalia.model.morphs import MorphSource
 from regalia.model.names import matches
 from regalia.rig import MARKS, Cloth, Rig
 from regalia.rig.setup import Driver, Face, Lozenge, Row
@@ -39,6 +40,10 @@ class Draft:
     cloth_rows: dict[str, tuple[str, bool]] = field(default_factory=dict)
     #: The mesh nodes that each attachment brought.
     meshes: dict[str, tuple[int, ...]] = field(default_factory=dict)
+    #: The skins in order, those within the base and other skins too; and whether each covers.
+    worn: dict[str, bool] = field(default_factory=dict)
+    #: For each mesh with transferred weights, the body's morph target that each of its own follows.
+    morph_sources: dict[int, list[MorphSource | None]] = field(default_factory=dict)
     marks: dict[str, frozenset[str]] = field(default_factory=dict)
     sockets: dict[str, tuple[int, int]] = field(default_factory=dict)
     roles: dict[str, int] = field(default_factory=dict)
@@ -96,6 +101,10 @@ class Draft:
             self.meshes[f"{attachment.name}/{name}"] = tuple(node for node in inner if nodes[node].geometry)
         self.marks[attachment.name] = frozenset(mark for mark in MARKS if getattr(attachment, mark))
         self.inherit(part, graft, f"{attachment.name}/")
+        if isinstance(attachment, SkinAttachment):
+            self.worn[attachment.name] = attachment.covers
+            for inner in part.outfit.layers[1:]:
+                self.worn[f"{attachment.name}/{inner.name}"] = inner.covers or attachment.covers
 
     def inherit(self, part: Rig, graft: Graft, prefix: str) -> None:
         """Carry over a part's simulations and cloth, with a prefix to their names. Its ground stays behind."""

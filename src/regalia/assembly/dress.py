@@ -20,6 +20,7 @@ from regalia.definition.attachments import ClothShape
 from regalia.errors import listing, suggest
 from regalia.geometry.rest_surface import RestSurface
 from regalia.model.humanoid import ROLES
+from regalia.model.morphs import with_following_tracks
 from regalia.rig import Rig
 
 
@@ -39,6 +40,8 @@ def dress(
     draft.roles = _find_roles(draft.tree, inputs.roles, location / "roles", all_needed=True)
     _add_skins(draft, inputs, parts, skins)
     _add_clips(draft, inputs, location, parts, more_clips)
+    if draft.morph_sources:
+        draft.clips = [with_following_tracks(clip, draft.tree.nodes, draft.morph_sources) for clip in draft.clips]
     _add_cloths(draft, inputs, parts, cloths)
     return draft
 
@@ -83,6 +86,11 @@ def _add_skins(
     for attachment, location in attachments:
         with skipping_missing(inputs.lenient):
             part, first = draft.read_part(inputs, parts, attachment, attachment.model, location), len(draft.tree.nodes)
+            if attachment.weights == "transfer":
+                from regalia.assembly.garments import add_garment  # Only this needs compiled code.
+
+                add_garment(draft, attachment, part, inputs.scale, location)
+                continue
             graft, matching = skins.add(attachment, part.model, location)
             draft.loose_matches[attachment.name] = matching.loose
             draft.register_part(attachment, part, graft, first)

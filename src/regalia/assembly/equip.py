@@ -11,9 +11,10 @@ from regalia.assembly import sockets
 from regalia.assembly.draft import Draft
 from regalia.assembly.faces import add_face_socket
 from regalia.assembly.inputs import FaceSocketInputs, JointSocketInputs, ModelInputs, SocketInputs, socket_inputs
+from regalia.assembly.outfit import covered
 from regalia.assembly.parts import Parts
 from regalia.assembly.skeleton import Hierarchy, NodeTransforms
-from regalia.assembly.stages import Runner, skipping_missing
+from regalia.assembly.stages import Runner, run_directly, skipping_missing
 from regalia.definition import JointAttachment, Location
 from regalia.errors import MAX_PLACED, suggest
 from regalia.model import Model
@@ -90,6 +91,7 @@ def _hold(
     part, first = draft.read_part(inputs, parts, attachment, reference, location), len(draft.tree.nodes)
     if first + len(part.model.nodes) > MAX_PLACED:
         raise location.error("the character is over the limit of a million placed models.")
+    part = covered(part, part.model, run_directly)  # A dressed figure in a socket is no part of the holder's outfit.
     draft.register_part(attachment, part, sockets.hold(draft.tree, socket, attachment, part.model), first)
 
 

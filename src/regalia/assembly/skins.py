@@ -48,7 +48,8 @@ class Skins:
     def add(self, attachment: SkinAttachment, part: Model, location: Location) -> tuple[Graft, Matching]:
         if not part.joints:
             raise (location / "model").error(
-                f'{str(attachment.model)!r} has no skinned mesh. Put it in a socket instead, with `type = "joint"`.'
+                f'{str(attachment.model)!r} has no skinned mesh. Put it in a socket instead, with `type = "joint"`; '
+                'or give a garment `weights = "transfer"`.'
             )
         matching = self._match(attachment, part, location)
         by_name = attachment.match == "name"

@@ -101,11 +101,19 @@ class Placed(Positioned, _OnJoint):
 
 @dataclass(frozen=True, kw_only=True)
 class SkinAttachment(Holder):
-    """A skinned mesh that the character's skeleton deforms. It adds the joints that the base lacks."""
+    """A mesh that the character's skeleton deforms. It adds the joints that the base lacks."""
 
     TYPE: ClassVar[str] = "skin"
 
-    model: str | Path = value(File(), "The file that holds the skinned mesh.")
+    model: str | Path = value(File(), "The file that holds the mesh.")
+    covers: bool = value(Flag(), "What it hides of the base and of earlier skins is cut away or tucked in.", False)
+    weights: str = value(
+        Choice(("own", "transfer")), 'With "transfer", it takes its weights and morphs from the body.', "own"
+    )
+    position: Sequence[float] = value(
+        Vector((3,), OFFSET), "Moves a garment whose weights are transferred, in character space.", (0.0, 0.0, 0.0)
+    )
+    rotation: Sequence[float] = value(Rotation(), "Turns it about its origin, before it is moved.", (0.0, 0.0, 0.0))
     joints: Mapping[str, str] = value(
         Lookup(Name("joint")), "The part's joint names to the base's, where matching needs help.", {}
     )
@@ -114,6 +122,16 @@ class SkinAttachment(Holder):
         'With "name", joints match only by name in any case, and new ones keep their place in character space.',
         "loose",
     )
+
+    @property
+    def is_placed(self) -> bool:
+        return any(self.position) or any(self.rotation[:3])
+
+    def _check(self, location: Location) -> None:
+        if self.is_placed and self.weights != "transfer":
+            raise (location / ("position" if any(self.position) else "rotation")).error(
+                'a skin with its own weights goes where its joints are. To place it, set `weights = "transfer"`.'
+            )
 
 
 @dataclass(frozen=True, kw_only=True)

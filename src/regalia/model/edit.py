@@ -66,6 +66,15 @@ def with_geometry(model: Model, changed: Mapping[Geometry, Geometry]) -> Model:
     return dataclasses.replace(model, nodes=tuple(nodes))
 
 
+def with_geometry_at(model: Model, changed: Mapping[int, Geometry]) -> Model:
+    """The model with other geometry in some nodes."""
+    nodes = (
+        dataclasses.replace(node, geometry=changed[index]) if index in changed else node
+        for index, node in enumerate(model.nodes)
+    )
+    return dataclasses.replace(model, nodes=tuple(nodes))
+
+
 def nodes_below(model: Model, parent: int, first: int, holder: str) -> list[Node]:
     """Its nodes as a larger model has them: numbered from `first`, below `parent`, with sockets `holder/name`."""
     nodes = renumbered(dataclasses.replace(model, clips=()), range(first, first + len(model.nodes))).nodes

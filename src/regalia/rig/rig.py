@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from regalia.definition import Definition
 from regalia.model import Model
 from regalia.rig.cloth import Cloth
+from regalia.rig.outfit import Outfit
 from regalia.rig.schedule import Schedule, schedule
 from regalia.rig.setup import Setup
 
@@ -33,6 +34,10 @@ class Rig:
     sockets: Mapping[str, tuple[int, int]] = field(default_factory=dict)
     #: Each cloth that still has a mesh: those of the base and the parts too, whether simulated or not.
     cloths: tuple[Cloth, ...] = ()
+    #: The meshes of the body and of each skin.
+    outfit: Outfit = field(default_factory=Outfit)
+    #: The model before what its skins cover was cut away, if any of them covers.
+    uncut: Model | None = None
     #: The order in which the set-up runs. A part of another rig has none.
     schedule: Schedule = field(default_factory=Schedule)
 

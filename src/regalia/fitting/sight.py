@@ -1,0 +1,57 @@
+"""Lines of sight from points of a dressed figure."""
+
+import numpy as np
+
+from regalia.fitting.layering import Samples
+from regalia.fitting.surface import DressedSurface, area_vectors
+from regalia.geometry.tree import CollisionTree
+from regalia.maths import transforms
+from regalia.maths.arrays import Bools, Floats, Ints
+
+#: Rays start this fraction of the figure's size off the surface.
+_LIFT = 1e-4
+#: Rays into the body from a point, to find cloth there; and how many of them must.
+_RAYS_BENEATH, _ENOUGH_BENEATH = 16, 4
+
+
+class Sight:
+    """`blocks` says which vertices' opaque triangles stop a ray. The same calls give the same answers."""
+
+    def __init__(self, surface: DressedSurface, blocks: Bools) -> None:
+        self._surface = surface
+        #: Those that are their own `same`, which `pose` needs.
+        self.vertices: Ints = np.flatnonzero(surface.same == np.arange(len(surface.same)))
+        self._rows = np.searchsorted(self.vertices, surface.same)
+        self._triangles = self._rows[surface.welded[(surface.opacity == 1) & blocks[surface.welded].all(1)]]
+        self._positions = self._outward = surface.positions[self.vertices]
+        self._tree = CollisionTree(self._positions, self._triangles)
+        self._random = np.random.default_rng(0)
+
+    def pose(self, positions: Floats, outward: Floats) -> None:
+        """Move its `vertices`, and say which way each faces. This comes before any question."""
+        self._positions, self._outward = positions, outward
+        self._tree.refit(positions)
+
+    def _cast(self, samples: Samples, rays: int, side: int, reach: float) -> tuple[Floats, Ints]:
+        """The samples' points, and what rays (samples, rays) meet in every direction on their outer or inner side."""
+        own = samples._replace(corners=self._rows[samples.corners])
+        points, normals = own.of(self._positions), transforms.unit(side * own.of(self._outward)).astype(np.float32)
+        directions = self._random.standard_normal((len(points), rays, 3), np.float32) + np.float32(1e-12)
+        directions *= np.copysign(np.float32(1), directions @ normals[..., None])
+        origins = points + normals * np.float32(_LIFT * self._surface.size)
+        return points, self._tree.raycast(origins[:, None], directions, reach).triangle
+
+    def openness(self, samples: Samples, rays: int) -> Floats:
+        """For each sample, the share of so many rays that leave the figure."""
+        return np.asarray((self._cast(samples, rays, 1, np.inf)[1] < 0).mean(1))
+
+    def has_cloth_beneath(self, samples: Samples, reach: float) -> Bools:
+        """Whether samples stand on the outside of a later garment, as a heel beside that of a boot does.
+
+        The ray along a normal misses such cloth where the two surfaces run across each other.
+        """
+        points, met = self._cast(samples, _RAYS_BENEATH, -1, reach)
+        rows, corners = np.nonzero(met >= 0)[0], self._triangles[met[met >= 0]]
+        is_later = self._surface.layer[self.vertices[corners[:, 0]]] > self._surface.layer[samples.corners[rows, 0]]
+        rises = transforms.dot(area_vectors(self._positions, corners), points[rows] - self._positions[corners[:, 0]])
+        return np.bincount(rows[is_later & (rises > 0)], minlength=len(points)) >= _ENOUGH_BENEATH
