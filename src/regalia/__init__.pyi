@@ -28,6 +28,7 @@ from .pipeline.change_socket import change_socket
 from .pipeline.check import check
 from .pipeline.init import init
 from .pipeline.load import load
+from .pipeline.optimize import optimize
 from .pipeline.read import read, read_definition
 from .pipeline.render import render
 from .pipeline.write import write
@@ -64,6 +65,7 @@ __all__ = [
     "check",
     "init",
     "load",
+    "optimize",
     "read",
     "read_definition",
     "render",

@@ -60,29 +60,33 @@ class Outcome:
     warnings: list[str] = field(default_factory=list)
     #: The report of `check`, as plain values.
     check: dict[str, Any] | None = None
+    #: What `optimize` saved, as plain values.
+    savings: dict[str, Any] | None = None
 
 
 def earlier_outcome(job: Job) -> Outcome | None:
     """The result of the last run, if the job's output is up to date. A check that failed still fails."""
     if (kept := stamps.read(job.output, repr(job))) is None:
         return None
-    return Outcome("failed" if kept["errors"] else "skipped", 0.0, kept["errors"], kept["warnings"], kept["check"])
+    return Outcome("failed" if kept["errors"] else "skipped", 0.0, **kept)
 
 
 def do(job: Job) -> Outcome:
     """Bake one job. Its errors are reported and not raised, so that the batch goes on."""
     start, began = time.perf_counter(), time.time_ns()
+    savings: dict[str, Any] = {}
     with muted() as warnings, noting_misses() as misses:
         try:
             character = _load(job)
-            report = _bake(job, character, warnings)
+            report = _bake(job, character, warnings, savings)
             findings = report["findings"] if report else []
             errors = [each["message"] for each in findings if each["severity"] == "error" or job.settings.strict]
-            result = {"errors": errors, "warnings": warnings, "check": report}
+            result = {"errors": errors, "warnings": warnings, "check": report, "savings": savings or None}
             stamps.write(job.output, repr(job), character.model.sources, misses, began, result)
         except Exception as error:
             errors, report = [str(error) if isinstance(error, RegaliaError) else repr(error)], None
-    return Outcome("failed" if errors else "baked", time.perf_counter() - start, errors, warnings, report)
+    seconds = time.perf_counter() - start
+    return Outcome("failed" if errors else "baked", seconds, errors, warnings, report, savings or None)
 
 
 def _load(job: Job) -> Character:
@@ -139,10 +143,11 @@ def _without_orphans(original: Definition, changed: Definition, reader: Reader) 
     return dataclasses.replace(changed, attachments=tuple(each for each in changed.attachments if each not in gone))
 
 
-def _bake(job: Job, character: Character, warnings: list[str]) -> dict[str, Any] | None:
+def _bake(job: Job, character: Character, warnings: list[str], savings: dict[str, Any]) -> dict[str, Any] | None:
+    """Returns the report of `check`, and fills in `savings`."""
     settings, report = job.settings, None
     writing.check_target("model", job.output, character.model.sources)
-    baked = finished(bake(character, **settings.playing), **settings.finishing)
+    baked = finished(bake(character, **settings.playing), **settings.finishing, report=savings.update)
     if settings.thresholds is not None:
         from regalia.pipeline.check import check
 

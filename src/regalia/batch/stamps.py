@@ -46,5 +46,5 @@ def read(output: Path, recipe: str) -> Any:
             and all(_digest(Path(name)) == digest for name, digest in stamp["files"].items())
             and all(is_missing(*miss) for miss in stamp["misses"])
         ):
-            return {key: stamp["result"][key] for key in ("errors", "warnings", "check")}
+            return {key: stamp["result"][key] for key in ("errors", "warnings", "check", "savings")}
     return None

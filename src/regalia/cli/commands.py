@@ -42,6 +42,7 @@ def _write(model: "Model", output: Path, character: "Character") -> None:
         [counted(len(model.joints), "joint"), counted(meshes, "mesh"), counted(len(model.clips), "clip")]
     )
     say(f"Wrote {shown(output)}: {contents}.")
+    reports.show_webp(model, output)
 
 
 def _write_definition(definition: "Definition", output: Path, loading: Loading) -> None:
@@ -141,11 +142,12 @@ def bake(
     from regalia.pipeline.convert import finished
 
     playing, loading = playing or Playing(), loading or Loading()
+    options = (finishing or Finishing()).options()
     character = loading.load(source)
     check_target("model", output, character.model.sources)
     with progress_bar("Baking") as progress:
         baked = regalia.bake(character, **playing.options(), progress=progress)
-    baked = finished(baked, **(finishing or Finishing()).options())
+    baked = finished(baked, **options, report=reports.show_savings)
     refuse_warnings(loading.strict)
     _write(baked, output, character)
 
@@ -179,7 +181,8 @@ def convert(
     definitions = writers("definition")
     if output.suffix.lower() in (".png", *definitions) and (scale != 1 or finishing not in (None, Finishing())):
         raise RegaliaError(
-            "--scale, --lods, --lod-nodes and --tangents are for glTF output. In a definition, set `scale`."
+            "--scale, --lods, --lod-nodes and --tangents are for glTF output, as are --png and --optimize. "
+            "In a definition, set `scale`."
         )
     if output.suffix.lower() == ".png":
         from regalia.rendering.template import write_template
@@ -188,8 +191,9 @@ def convert(
         say(f"Wrote {shown(output)}, a template to paint on.")
         return
     if output.suffix.lower() not in definitions:
+        options = (finishing or Finishing()).options()
         character = loading.load(source)
-        model = finished(scaled(character.model, scale), **(finishing or Finishing()).options())
+        model = finished(scaled(character.model, scale), **options, report=reports.show_savings)
         refuse_warnings(loading.strict)
         _write(model, output, character)
         return

@@ -103,6 +103,14 @@ class Finishing:
     """Write levels as nodes named _LOD0, _LOD1 and so on, rather than with MSFT_lod."""
     tangents: bool = False
     """Add MikkTSpace tangents to the meshes that have none."""
+    png: bool = False
+    """Write WebP images as PNG, for engines that cannot read them."""
+    optimize: bool = False
+    """Merge meshes, remove the keys and joints that do not show, and pack the rest."""
+    tolerance: float | None = None
+    """How far optimizing may move a vertex, in mm: 1."""
+    meshopt: bool = False
+    """Optimize, and compress too. The file then needs EXT_meshopt_compression."""
 
     def options(self) -> dict[str, Any]:
         """As `finished` takes them."""
@@ -112,7 +120,18 @@ class Finishing:
             raise RegaliaError(
                 f"--lods must be shares of the triangles, such as 0.5,0.25, not {self.lods!r}."
             ) from None
-        return {"lods": ratios, "lod_nodes": self.lod_nodes, "tangents": self.tangents}
+        options = {"lods": ratios, "lod_nodes": self.lod_nodes, "tangents": self.tangents, "png": self.png}
+        return options | {"optimizing": self._optimizing()}
+
+    def _optimizing(self) -> dict[str, Any] | None:
+        if not (self.optimize or self.meshopt):
+            if self.tolerance is not None:
+                raise RegaliaError("--tolerance applies only with --optimize.")
+            return None
+        from regalia.pipeline.optimize import check_options
+
+        check_options(self.tolerance, self.meshopt)
+        return {"tolerance": self.tolerance, "meshopt": self.meshopt}
 
 
 @Parameter(name="*", group="Thresholds")

@@ -1,9 +1,13 @@
 """The results of `inspect`, `check` and `batch`, for people. Each takes what --json would print."""
 
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from regalia.cli.terminal import complain, say, table
 from regalia.errors import counted, listing
+
+if TYPE_CHECKING:
+    from regalia import Model
 
 #: Deeper nodes are indented no further, so that a long rope stays readable.
 _DEEPEST = 24
@@ -172,6 +176,21 @@ def show_check(report: dict[str, Any]) -> None:
     say(f"{'Passed' if report['passed'] else 'Failed'}: {summary}.")
 
 
+def show_savings(savings: dict[str, Any]) -> None:
+    before, after = savings["before"], savings["after"]
+    table(["", "before", "after"], ([key.replace("_", " "), f"{before[key]:,}", f"{after[key]:,}"] for key in before))
+    error, tolerance = savings["error_mm"], savings["tolerance_mm"]
+    why = ", because some had more than four weights" if error > tolerance else ""
+    say(f"Vertices moved by up to {error:.2f} mm{why}. The tolerance is {tolerance:.3g} mm.")
+
+
+def show_webp(model: "Model", output: Path) -> None:
+    """Not every engine reads the extension that glTF needs for these."""
+    images = {each.image for node in model.nodes for material in node.materials if material for each in material.textures()}
+    if output.suffix.lower() in (".glb", ".gltf") and any(image.mime_type == "image/webp" for image in images):
+        say("Its WebP images are kept, and need EXT_texture_webp. For an engine without that, add --png.")
+
+
 def show_batch(report: dict[str, Any]) -> None:
     for job in report["jobs"]:
         for warning in job["warnings"]:
@@ -180,5 +199,9 @@ def show_batch(report: dict[str, Any]) -> None:
             complain("error", f"{job['name']}: {error}")
     table(["output", "result", "seconds"], ([j["name"], j["status"], f"{j['seconds']:.1f}"] for j in report["jobs"]))
     say()
+    if savings := [job["savings"] for job in report["jobs"] if job["savings"]]:
+        before, after = (sum(each[when]["bytes"] for each in savings) for when in ("before", "after"))
+        error = max(each["error_mm"] for each in savings)
+        say(f"Optimized from {before:,} bytes to {after:,}. Vertices moved by up to {error:.2f} mm.")
     summary = ", ".join(f"{report[status]:,} {status}" for status in ("baked", "skipped", "failed"))
     say(f"{'Done' if report['passed'] else 'Failed'}: {summary}. The report is {report['report']}.")

@@ -1,15 +1,22 @@
-"""Pictures as textures. glTF takes PNG and JPEG, so other formats become PNG."""
+"""Pictures as textures. PNG, JPEG, WebP and KTX2 are kept byte for byte. glTF takes no others, so they become PNG."""
 
+import functools
 import io
 import warnings
 from collections.abc import Iterable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from regalia.errors import RegaliaError
+from regalia.errors import RegaliaError, warn
 from regalia.formats.files import Files, locate, read_bytes
-from regalia.model import Image
+from regalia.model import Image, Model, edit
 
-_KEPT = {"PNG": "image/png", "JPEG": "image/jpeg", "MPO": "image/jpeg"}
+if TYPE_CHECKING:
+    import PIL.Image
+
+WEBP, KTX2 = "image/webp", "image/ktx2"
+
+_KEPT = {"PNG": "image/png", "JPEG": "image/jpeg", "MPO": "image/jpeg", "WEBP": WEBP}
 _FORMATS = ("PNG", "JPEG", "WEBP", "GIF", "BMP", "TIFF", "DDS", "TGA")
 _KTX2 = b"\xabKTX 20\xbb"
 
@@ -19,7 +26,7 @@ def read_image(data: bytes, name: str = "") -> Image | None:
     import PIL.Image
 
     if data.startswith(_KTX2):
-        return Image(data, "image/ktx2", name)
+        return Image(data, KTX2, name)
     try:
         with warnings.catch_warnings(), PIL.Image.open(io.BytesIO(data), formats=_FORMATS) as picture:
             warnings.simplefilter("ignore")
@@ -29,12 +36,29 @@ def read_image(data: bytes, name: str = "") -> Image | None:
                 picture.draft("L", (1, 1))
                 picture.load()
             else:
-                encoded = io.BytesIO()
-                picture.convert("RGBA").save(encoded, "PNG")
-                return Image(encoded.getvalue(), "image/png", name)
+                return _as_png(picture, name)
             return Image(data, _KEPT[picture.format or ""], name)
     except Exception:  # Pillow's decoders raise many types, and each means the same here.
         return None
+
+
+def _as_png(picture: "PIL.Image.Image", name: str) -> Image:
+    encoded = io.BytesIO()
+    picture.convert("RGBA").save(encoded, "PNG")
+    return Image(encoded.getvalue(), "image/png", name)
+
+
+def with_plain_images(model: Model) -> Model:
+    """The model with PNG in place of WebP, which not every engine reads."""
+    import PIL.Image
+
+    @functools.cache
+    def plain(image: Image) -> Image:
+        if image.mime_type == KTX2:
+            warn(f"the texture {image.name!r} stays KTX2, which Regalia cannot decode. Give the model a PNG for it.")
+        return _as_png(PIL.Image.open(io.BytesIO(image.data)), image.name) if image.mime_type == WEBP else image
+
+    return edit.with_materials(model, lambda material: material.with_images(plain))
 
 
 def load_image(files: Files, path: Path | None, name: str = "") -> Image | None:

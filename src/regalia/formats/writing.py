@@ -26,6 +26,8 @@ def encoded(content: Model | Definition, path: Path, rig: Rig | None = None) -> 
     """What `write` would put at a path."""
     if isinstance(content, Model):
         row = check_target("model", path, checked_model(content).sources)
+        if content.packing == "meshopt" and row.name != "glTF":
+            raise RegaliaError(f"{shown(path)}: only glTF can be compressed with meshopt. End the name with .glb.")
         data: bytes = registry.imported(row.writer)(content, rig)
         return data
     row = check_target("definition", path, _named_files(content))

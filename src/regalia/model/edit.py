@@ -1,10 +1,12 @@
 """New models from old: nodes renumbered, left out, or put under others. What is shared stays shared."""
 
 import dataclasses
-from collections.abc import Collection, Mapping, Sequence
+import functools
+from collections.abc import Callable, Collection, Mapping, Sequence
 
 from regalia.model.clips import Track
-from regalia.model.meshes import Geometry
+from regalia.model.materials import Material
+from regalia.model.meshes import Geometry, Segment
 from regalia.model.scene import Model, Node
 
 
@@ -71,6 +73,36 @@ def with_geometry_at(model: Model, changed: Mapping[int, Geometry]) -> Model:
     nodes = (
         dataclasses.replace(node, geometry=changed[index]) if index in changed else node
         for index, node in enumerate(model.nodes)
+    )
+    return dataclasses.replace(model, nodes=tuple(nodes))
+
+
+def with_segments(node: Node, change: Callable[..., Segment], *arguments: object) -> Node:
+    """The node with `change(segment, *arguments)` in place of each segment of each level."""
+    if not node.geometry:
+        return node
+    levels = tuple(
+        dataclasses.replace(level, segments=tuple(change(segment, *arguments) for segment in level.segments))
+        for level in node.geometry.levels
+    )
+    return dataclasses.replace(node, geometry=dataclasses.replace(node.geometry, levels=levels))
+
+
+def with_materials(model: Model, change: Callable[[Material], Material]) -> Model:
+    """The model with each material changed once, those of variants too."""
+    changed = functools.cache(change)
+
+    def with_variants(segment: Segment) -> Segment:
+        return dataclasses.replace(segment, variants={name: changed(each) for name, each in segment.variants.items()})
+
+    varied = {
+        node.geometry: with_segments(node, with_variants).geometry or node.geometry
+        for node in model.nodes
+        if node.geometry and any(segment.variants for level in node.geometry.levels for segment in level.segments)
+    }
+    nodes = (
+        dataclasses.replace(node, materials=tuple(each and changed(each) for each in node.materials))
+        for node in with_geometry(model, varied).nodes
     )
     return dataclasses.replace(model, nodes=tuple(nodes))
 

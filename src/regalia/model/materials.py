@@ -1,6 +1,7 @@
 """Materials, textures and images: glTF's metallic-roughness model."""
 
-from collections.abc import Mapping
+import dataclasses
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -94,6 +95,16 @@ class Material:
             elif isinstance(item, Mapping):
                 pending += item.values()
         return found
+
+    def with_images(self, change: Callable[[Image], Image]) -> "Material":
+        """The material with each texture's image changed, in extensions too."""
+
+        def changed(item: Any) -> Any:
+            if isinstance(item, Texture):
+                return dataclasses.replace(item, image=change(item.image))
+            return {key: changed(each) for key, each in item.items()} if isinstance(item, Mapping) else item
+
+        return Material(**changed(vars(self)))
 
 
 def linear_color(code: str) -> tuple[float, ...]:

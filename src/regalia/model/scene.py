@@ -16,6 +16,7 @@ from regalia.model.clips import Clip
 from regalia.model.controls import Control, Drive
 from regalia.model.materials import Material
 from regalia.model.meshes import Geometry, Segment
+from regalia.model.packing import Packing
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,6 +121,8 @@ class Model:
     settings: frozenset[str] = field(default=frozenset(), repr=False)
     #: Every file that it was made from. Writing refuses to replace one of them.
     sources: tuple[Path, ...] = field(default=(), repr=False)
+    #: How a glTF file is to store it, which `optimize` sets.
+    packing: Packing = field(default="plain", repr=False)
 
     @cached_property
     def parents(self) -> Ints:

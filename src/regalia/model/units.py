@@ -34,13 +34,19 @@ def body_size(model: Model) -> float:
 
     A skin comes before rigid meshes, among which may be a backdrop.
     """
-    skeleton = size_of([model.rest_world[sorted(model.joints), :3, 3]])
-    skin = size_of(
-        [model.rest_vertices(index) for index, node in enumerate(model.nodes) if node.geometry and node.skin]
-    )
-    if skin > _PLACEHOLDER * skeleton:
-        return skin
-    return max(size_of(rest_meshes(model)), skeleton)
+    skin, skeleton = _skin_and_skeleton(model)
+    return skin if skin > _PLACEHOLDER * skeleton else max(size_of(rest_meshes(model)), skeleton)
+
+
+def has_placeholder_skin(model: Model) -> bool:
+    """Whether it has no skin, or one that is too small to be its body, as in a file of clips."""
+    skin, skeleton = _skin_and_skeleton(model)
+    return skin <= _PLACEHOLDER * skeleton
+
+
+def _skin_and_skeleton(model: Model) -> tuple[float, float]:
+    skins = [model.rest_vertices(index) for index, node in enumerate(model.nodes) if node.geometry and node.skin]
+    return size_of(skins), size_of([model.rest_world[sorted(model.joints), :3, 3]])
 
 
 def likely_unit(size: float) -> float:

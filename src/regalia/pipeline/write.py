@@ -9,16 +9,20 @@ from regalia.definition.character import checked_definition
 from regalia.definition.paths import PathLike, as_path, paths
 from regalia.errors import RegaliaError
 from regalia.formats import writing
+from regalia.formats.images import with_plain_images
 from regalia.formats.reading import Reader
 from regalia.model import Model
 
 
-def write(content: Model | Definition, path: PathLike, *, roots: PathLike | Iterable[PathLike] = ()) -> None:
+def write(content: Model | Definition, path: PathLike, *, roots: PathLike | Iterable[PathLike] = (), png: bool = False) -> None:
     """Write a model as `.glb` or `.gltf`, or a definition as `.toml` or `.cdf`.
 
     The file is written beside its target and then renamed, so a failure leaves an earlier one whole.
     For a CDF, chains and row patterns are expanded, which opens the models; `roots` are where they may be.
+    With `png`, a model's WebP images become PNG, for engines that cannot read them.
     """
+    if png and isinstance(content, Model):
+        content = with_plain_images(content)
     writing.write(writable(content, as_path(path), roots), as_path(path))
 
 

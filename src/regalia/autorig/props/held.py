@@ -10,9 +10,8 @@ from regalia.autorig.props.shape import Shape, area_vectors, corners_of
 from regalia.maths import transforms
 from regalia.maths.arrays import Floats
 from regalia.model import Model
-from regalia.model.humanoid import vocabulary
+from regalia.model.slots import is_slot_name
 
-_SLOTS = {"slot", "handslot", "socket", "weapon", "prop", "grip", "item"}
 #: Two meshes are copies if they agree to this fraction of their size, which allows for quantized positions.
 _SAME = 0.002
 
@@ -29,7 +28,7 @@ def slot_in(model: Model, hand: int) -> int:
     for index in model.subtree(hand)[1:]:
         node, children = model.nodes[index], [model.nodes[n] for n in model.children[index]]
         is_thing = index not in model.joints and any(child.geometry and not child.name for child in children)
-        if vocabulary(node.name) & _SLOTS and not node.geometry and not is_thing:
+        if is_slot_name(node.name) and not node.geometry and not is_thing:
             return index
     return -1
 

@@ -21,14 +21,16 @@ def pruned(**values: Any) -> dict[str, Any]:
 class Builder:
     """Collects entries and bytes. Whatever is added twice is stored once."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, is_packed: bool = False) -> None:
+        #: Whether to spare bytes at the cost of a plain layout.
+        self.is_packed = is_packed
         self.tables: dict[str, list[Any]] = {}
         self.binary = bytearray()
         self.used: set[str] = set()
         self.required: set[str] = set()
         self._indices: dict[Hashable, int] = {}
-        self._keys_view: dict[str, int] | None = None
-        self._keys = bytearray()
+        #: The entry and the bytes of each view that arrays share.
+        self._shared: dict[Hashable, tuple[dict[str, int], bytearray]] = {}
 
     def add(self, table: str, key: Hashable, make: Callable[[], Any]) -> int:
         """The index of the entry with this key, which `make` builds if it is new."""
@@ -52,7 +54,15 @@ class Builder:
         self.binary += bytes(-len(data) % 4)
         return entry
 
-    def accessor(self, values: Array, target: int | None = None, *, bounded: bool = False, sparse: bool = False) -> int:
+    def accessor(
+        self,
+        values: Array,
+        target: int | None = None,
+        *,
+        bounded: bool = False,
+        sparse: bool = False,
+        normalized: bool = False,
+    ) -> int:
         """Store an array (count, width). With `sparse`, zero rows may be left out."""
         data = values.tobytes()
 
@@ -62,6 +72,8 @@ class Builder:
                 "type": _TYPES[values.shape[1]],
                 "count": len(values),
             }
+            if normalized:
+                entry["normalized"] = True
             if bounded:
                 entry["min"], entry["max"] = values.min(0).tolist(), values.max(0).tolist()
             if sparse and len(rows := np.flatnonzero(values.any(1)).astype(np.uint32)) < len(values) / 2:
@@ -72,23 +84,22 @@ class Builder:
                     "values": {"bufferView": self.view(values[rows].tobytes())},
                 }
             elif target is None and values.shape[1] <= 4:
-                entry["bufferView"], entry["byteOffset"] = self._shared_view(), len(self._keys)
-                self._keys += data
+                entry |= self._share(data, (values.dtype, values.shape[1], bounded) if self.is_packed else "keys")
             else:
                 entry["bufferView"] = self.add(
                     "bufferViews", object(), lambda: self._append(data) | pruned(target=target)
                 )
             return entry
 
-        return self.add("accessors", (data, values.dtype, values.shape, target, bounded), make)
+        return self.add("accessors", (data, values.dtype, values.shape, target, bounded, normalized), make)
 
-    def _shared_view(self) -> int:
-        """Animation keys, of which a file has thousands of arrays, all go into one view."""
-        if self._keys_view is None:
-            self._keys_view = {}
-        return self.add("bufferViews", "keys", lambda: self._keys_view)
+    def _share(self, data: bytes, kind: Hashable) -> dict[str, int]:
+        """Animation keys, of which a file has thousands of arrays, go into one view for each kind."""
+        entry, held = self._shared.setdefault(kind, ({}, bytearray()))
+        held += data
+        return {"bufferView": self.add("bufferViews", kind, lambda: entry), "byteOffset": len(held) - len(data)}
 
     def finish(self) -> None:
         """Complete the buffer. Nothing may be added afterwards."""
-        if self._keys_view is not None:
-            self._keys_view.update(self._append(self._keys))
+        for entry, held in self._shared.values():
+            entry.update(self._append(held))

@@ -19,10 +19,14 @@ POINTS, LINES, LINE_LOOP, LINE_STRIP, TRIANGLES, TRIANGLE_STRIP, TRIANGLE_FAN = 
 LIGHTS = "KHR_lights_punctual"
 VARIANTS = "KHR_materials_variants"
 BASISU = "KHR_texture_basisu"
+WEBP = "EXT_texture_webp"
 DRACO = "KHR_draco_mesh_compression"
 INSTANCING = "EXT_mesh_gpu_instancing"
 LOD = "MSFT_lod"
 MESHOPT = ("EXT_meshopt_compression", "KHR_meshopt_compression")
+
+#: The extension that each kind of image needs, if any.
+NEEDED_BY_IMAGE = {"image/webp": WEBP, "image/ktx2": BASISU}
 
 #: The key under a node's `extras` that marks it as a socket.
 SOCKET = "regalia_socket"

@@ -13,7 +13,7 @@ from regalia.formats.json_text import Entry
 from regalia.model import Image, Material, Texture
 
 #: Texture extensions that only offer the image in another encoding.
-IMAGE_EXTENSIONS = ("EXT_texture_webp", "MSFT_texture_dds", codes.BASISU)
+IMAGE_EXTENSIONS = (codes.WEBP, "MSFT_texture_dds", codes.BASISU)
 
 _SAMPLER_CODES = {
     "magFilter": (9728, 9729),

@@ -59,9 +59,9 @@ def _reference(builder: Builder, texture: Texture) -> dict[str, Any]:
         lambda: pruned(name=image.name, mimeType=image.mime_type, bufferView=builder.view(image.data)),
     )
     entry: dict[str, Any] = {"source": source}
-    if image.mime_type == "image/ktx2":
-        entry = {"extensions": {codes.BASISU: entry}}
-        builder.required.add(codes.BASISU)
+    if extension := codes.NEEDED_BY_IMAGE.get(image.mime_type):
+        entry = {"extensions": {extension: entry}}
+        builder.required.add(extension)
     if texture.sampler:
         entry["sampler"] = builder.add_equal("samplers", dict(texture.sampler))
     reference = pruned(index=builder.add_equal("textures", entry), texCoord=texture.uv_set or None)

@@ -11,6 +11,7 @@ from regalia.errors import RegaliaError
 from regalia.formats.gltf import codes
 from regalia.formats.gltf.builder import Builder, pruned
 from regalia.formats.gltf.lods import with_lod_nodes
+from regalia.formats.gltf.packing import compressed, packed
 from regalia.formats.gltf.write_materials import add_material, uv_sets_needed
 from regalia.maths.arrays import Array
 from regalia.model import Clip, Geometry, Material, Model, Node, Segment, Skin, edit
@@ -42,7 +43,7 @@ def encode_gltf(model: Model, rig: Rig | None = None) -> bytes:
 
 def _document(model: Model) -> tuple[dict[str, Any], bytearray]:
     model, lod_nodes = with_lod_nodes(_with_common_roots(model))
-    builder = Builder()
+    builder = Builder(is_packed=model.packing != "plain")
     nodes = [_node(builder, node, children) for node, children in zip(model.nodes, model.children, strict=False)]
     for index, others in lod_nodes.items():
         nodes[index].setdefault("extensions", {})[codes.LOD] = {"ids": others}
@@ -72,7 +73,7 @@ def _document(model: Model) -> tuple[dict[str, Any], bytearray]:
         **builder.tables,
         buffers=[{"byteLength": len(builder.binary)}] if builder.binary else None,
     )
-    return document, builder.binary
+    return document, compressed(document, builder.binary) if model.packing == "meshopt" else builder.binary
 
 
 def _with_common_roots(model: Model) -> Model:
@@ -86,6 +87,12 @@ def _with_common_roots(model: Model) -> Model:
 
 def _float32(values: Array) -> Array:
     return np.asarray(values, "<f4")
+
+
+def _accessor(builder: Builder, name: str, values: Array, target: int | None = None, **options: bool) -> int:
+    """Store the attribute or the track of some name. A morph's displacements are always floats."""
+    smaller = packed(name, values) if builder.is_packed and not options.get("sparse") else values
+    return builder.accessor(smaller, target, normalized=smaller is not values, **options)
 
 
 def _node(builder: Builder, node: Node, children: list[int]) -> dict[str, Any]:
@@ -158,7 +165,7 @@ def _primitive(builder: Builder, segment: Segment, material: Material | None, *,
 
     def stored(named: dict[str, Array], sparse: bool) -> dict[str, int]:
         return {
-            name: builder.accessor(values, codes.VERTEX_TARGET, bounded=name == "POSITION", sparse=sparse)
+            name: _accessor(builder, name, values, codes.VERTEX_TARGET, bounded=name == "POSITION", sparse=sparse)
             for name, values in named.items()
         }
 
@@ -188,12 +195,9 @@ def _animation(builder: Builder, clip: Clip) -> dict[str, Any]:
     samplers: list[dict[str, Any]] = []
     for track in clip.tracks:
         width = 1 if track.path == "weights" else track.values.shape[-1]
+        times = builder.accessor(_float32(track.times).reshape(-1, 1), bounded=True)
+        values = _accessor(builder, track.path, _float32(track.values).reshape(-1, width))
         channels.append({"sampler": len(samplers), "target": {"node": track.node, "path": track.path}})
-        samplers.append(
-            {
-                "input": builder.accessor(_float32(track.times).reshape(-1, 1), bounded=True),
-                "output": builder.accessor(_float32(track.values).reshape(-1, width)),
-                "interpolation": track.interpolation,
-            }
-        )
+        is_default = builder.is_packed and track.interpolation == "LINEAR"
+        samplers.append(pruned(input=times, output=values, interpolation=None if is_default else track.interpolation))
     return pruned(name=clip.name, channels=channels, samplers=samplers, extras=clip.extras)
