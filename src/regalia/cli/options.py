@@ -108,7 +108,7 @@ class Finishing:
     optimize: bool = False
     """Merge meshes, remove the keys and joints that do not show, and pack the rest."""
     tolerance: float | None = None
-    """How far optimizing may move a vertex, in mm: 1."""
+    """How far optimizing may move a vertex, in mm: 2, or a thousandth of a smaller model."""
     meshopt: bool = False
     """Optimize, and compress too. The file then needs EXT_meshopt_compression."""
 

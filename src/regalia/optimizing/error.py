@@ -100,13 +100,15 @@ class Reach:
             return float(self._size * np.sqrt(track.values.shape[-1]))
         return float(self._levers[track.path][track.node])
 
-    def bound(self, clip: Clip, other: Clip) -> float:
-        """No vertex is further than this from itself in the other version of a clip, with any of its morphs on."""
-        gaps = (
-            (after - before)[:, self._nodes, :3] @ self._corners
-            for before, after in _world_poses(self._model, clip, other)
-        )
-        return max(float(np.sqrt((each**2).sum(2).max(initial=0))) for each in gaps)
+    def bounds(self, clip: Clip, other: Clip) -> Floats:
+        """For each node, the most that a vertex at or below it differs between two versions of a clip, with any morph."""
+        squares = np.zeros(len(self._model.nodes) + 1)
+        for before, after in _world_poses(self._model, clip, other):
+            gaps = (after - before)[:, self._nodes, :3] @ self._corners
+            squares[self._nodes] = np.maximum(squares[self._nodes], (gaps**2).sum(2).max((0, 2)))
+        for node, parent in reversed(list(enumerate(self._model.parents.tolist()))):
+            squares[parent] = max(squares[parent], squares[node])
+        return np.sqrt(squares[:-1])
 
 
 def stretch_of(matrices: Floats) -> Floats:

@@ -42,7 +42,8 @@ def merged(model: Model, slack: float) -> tuple[Model, set[int]]:
 def _mergeable(model: Model) -> list[int]:
     """Props stay whole, for a game to show and hide: what is in a socket, and rigid things on a skin's joints.
 
-    So do rigid meshes that are placed more than once, since copies would take more room.
+    So do rigid meshes that are placed more than once, since copies would take more room; and meshes whose levels
+    differ in their materials, since a level cannot be empty.
     """
     bones = {joint for node in model.nodes if node.skin for joint in node.skin.joints}
     uses = Counter(node.geometry for node in model.nodes)
@@ -53,9 +54,14 @@ def _mergeable(model: Model) -> list[int]:
     return [
         index
         for index, node in enumerate(model.nodes)
-        if node.geometry and not node.geometry.collision and not in_socket[index]
+        if node.geometry and not node.geometry.collision and not in_socket[index] and _has_like_levels(node)
         if node.skin or not (on_bone[index] or uses[node.geometry] > 1)
     ]
+
+
+def _has_like_levels(node: Node) -> bool:
+    levels = range(len(node.geometry.levels) if node.geometry else 0)
+    return len({frozenset(_segment_key(*each) for each in node.painted(level)) for level in levels}) == 1
 
 
 class _Merger:
@@ -96,13 +102,15 @@ class _Merger:
 
     def merged(self) -> tuple[Model, set[int]]:
         model, groups = self._model, dict[Hashable, list[_Member]]()
-        for mesh, node in enumerate(model.nodes):
-            key = self._mesh_key(mesh) if node.geometry else None
-            for level in range(len(node.geometry.levels) if node.geometry else 0):
-                for segment, material in node.painted(level):
+        # Collision data refers to the drawn triangles by their numbers.
+        meshes = {n: each.geometry for n, each in enumerate(model.nodes) if each.geometry and not each.geometry.collision}
+        for mesh, geometry in meshes.items():
+            key = self._mesh_key(mesh)
+            for level in range(len(geometry.levels)):
+                for segment, material in model.nodes[mesh].painted(level):
                     member = _Member(mesh, level, segment, material)
                     groups.setdefault((key, _segment_key(segment, material)), []).append(member)
-        own: dict[int, list[list[_Member]]] = {index: [] for index, node in enumerate(model.nodes) if node.geometry}
+        own: dict[int, list[list[_Member]]] = {mesh: [] for mesh in meshes}
         shared: list[list[_Member]] = []
         for members in groups.values():
             (shared if members[0].mesh != members[-1].mesh else own[members[0].mesh]).append(members)
@@ -188,17 +196,14 @@ def _segment_key(segment: Segment, material: Material | None) -> Hashable:
 
 
 def _with_groups(node: Node, groups: list[list[_Member]]) -> Node:
-    """The node with one segment for each group in each level. A level that is left with none takes the one before."""
+    """The node with one segment for each group in each level."""
     assert node.geometry is not None
-    levels: list[Level] = []
+    levels = []
     for number, level in enumerate(node.geometry.levels):
         chosen = {slot: [each.segment for each in group if each.level == number] for slot, group in enumerate(groups)}
         segments = {slot: _joined(own) for slot, own in chosen.items() if own}
         levels.append(Level(tuple(segments.values()), tuple(segments), level.error))
-    filled = [level for level in levels if level.segments][:1]
-    for level in levels:
-        filled.append(level if level.segments else filled[-1])
-    geometry = dataclasses.replace(node.geometry, levels=tuple(filled[1:]))
+    geometry = dataclasses.replace(node.geometry, levels=tuple(levels))
     return dataclasses.replace(node, geometry=geometry, materials=tuple(group[0].material for group in groups))
 
 

@@ -14,10 +14,13 @@ _CACHE = 16
 
 
 def ordered(model: Model) -> Model:
-    """Triangles that are blended keep their order, since that decides how they look."""
+    """Triangles that are blended keep their order, since that decides how they look.
+
+    A mesh with collision data stays as it is, since that refers to its triangles, and often shares its positions.
+    """
     blended: dict[Geometry, set[int]] = {}
     for node in model.nodes:
-        if node.geometry:
+        if node.geometry and not node.geometry.collision:
             slots = (slot for slot, each in enumerate(node.materials) if each and each.alpha_mode == "BLEND")
             blended.setdefault(node.geometry, set()).update(slots)
     return edit.with_geometry(model, {geometry: _geometry(geometry, slots) for geometry, slots in blended.items()})

@@ -1,6 +1,7 @@
 """Vertices in fewer bytes: four weights, and values on grids that a writer can store as small integers."""
 
 import dataclasses
+import itertools
 
 import numpy as np
 
@@ -11,7 +12,8 @@ from regalia.model import Geometry, Model, Segment, edit
 from regalia.model.packing import on_binary_grid, on_integer_grid
 from regalia.optimizing.error import bound_to, stretch_of
 
-INFLUENCES = 4
+#: The weights that a vertex keeps, and how many of its heaviest they are chosen among.
+INFLUENCES, _CANDIDATES = 4, 7
 #: The weights that are left to a vertex are fitted to its path in so many poses, for so many vertices at once.
 _POSES, _CHUNK = 48, 2048
 #: The step of normals and tangents that are to be compressed, which is about a tenth of a degree.
@@ -54,7 +56,7 @@ def _packed(segment: Segment, palettes: Floats | None, step: float | None) -> Se
     joints, weights = segment.joints, segment.weights
     if palettes is not None and joints is not None and weights is not None:
         weights = _whole(_fewer_weights(segment.positions, joints, weights, palettes))
-        order = np.argsort(-weights, 1, kind="stable")
+        order = np.argsort(-weights, 1, kind="stable")[:, :INFLUENCES]
         joints, weights = np.take_along_axis(joints, order, 1), np.take_along_axis(weights, order, 1)
         joints = np.where(weights > 0, joints, 0)
     return dataclasses.replace(segment, attributes=attributes, targets=targets, joints=joints, weights=weights)
@@ -75,26 +77,31 @@ def _whole(weights: Floats) -> Floats:
 
 
 def _fewer_weights(points: Floats, joints: Ints, weights: Floats, palettes: Floats) -> Floats:
-    """Weights for each vertex's first four joints. `palettes` are (poses, joints, 4, 4)."""
-    kept = weights[:, :INFLUENCES] / weights[:, :INFLUENCES].sum(1, keepdims=True)
-    crowded = np.flatnonzero(weights[:, INFLUENCES:].any(1))
+    """The same columns, with no more than four weights in a row. `palettes` are (poses, joints, 4, 4).
+
+    The lightest is not always the one to lose: a spine's joint can stand in for its neighbour, but not for a thigh.
+    """
+    result, crowded = weights.copy(), np.flatnonzero(weights[:, INFLUENCES:].any(1))
+    choices = np.array(list(itertools.combinations(range(min(weights.shape[1], _CANDIDATES)), INFLUENCES)))
     for first in range(0, len(crowded), _CHUNK):
         rows = crowded[first : first + _CHUNK]
         paths = transforms.transform_points(palettes[:, joints[rows]], points[rows, None])
-        # Where each joint alone would take the vertex, from where it should be: (vertices, 4, poses × 3).
-        misses = (paths - (paths * weights[rows, :, None]).sum(2, keepdims=True))[:, :, :INFLUENCES]
-        kept[rows] = _least_squares(misses.transpose(1, 2, 0, 3).reshape(len(rows), INFLUENCES, -1), kept[rows])
-    return np.asarray(kept)
+        # Where each joint alone would take the vertex, from where it should be.
+        misses = paths - (paths * weights[rows, :, None]).sum(2, keepdims=True)
+        gram = np.einsum("pvik,pvjk->vij", misses, misses)[:, choices[:, :, None], choices[:, None]]
+        fits = _least_squares(gram, weights[rows][:, choices])
+        errors = np.einsum("vci,vcij,vcj->vc", fits, gram, fits) + np.trace(gram, 0, 2, 3)[:, :1] * 1e-9 * choices.sum(1)
+        best = np.where((weights[rows][:, choices] > 0).all(2), errors, np.inf).argmin(1)
+        result[rows] = 0
+        result[rows[:, None], choices[best]] = fits[np.arange(len(rows)), best]
+    return result
 
 
-def _least_squares(misses: Floats, guess: Floats) -> Floats:
-    """The weights that sum to 1 and cancel the misses best; or the guess, where none that are positive do better."""
-    gram = misses @ misses.swapaxes(1, 2)
+def _least_squares(gram: Floats, guess: Floats) -> Floats:
+    """The weights w (..., 4) that sum to 1 and make `w @ gram @ w` least. Any that comes out negative is 0."""
     # A slight pull toward the guess decides among joints that the poses do not tell apart.
-    pull = 1e-5 * np.trace(gram, axis1=1, axis2=2)[:, None, None] + 1e-30
+    pull = 1e-5 * np.trace(gram, 0, -2, -1)[..., None, None] + 1e-30
     inverse = np.linalg.inv(gram + pull * np.eye(INFLUENCES))
-    pulled, free = (inverse @ (pull * guess[..., None]))[..., 0], inverse.sum(2)
-    best = (pulled + free * (1 - pulled.sum(1, keepdims=True)) / free.sum(1, keepdims=True)).clip(0)
-    best /= best.sum(1, keepdims=True)
-    before, after = (np.einsum("ij,ijk,ik->i", each, gram, each) for each in (guess, best))
-    return np.where((after < before)[:, None], best, guess)
+    pulled, free = (inverse @ (pull * guess[..., None]))[..., 0], inverse.sum(-1)
+    best = (pulled + free * (1 - pulled.sum(-1, keepdims=True)) / free.sum(-1, keepdims=True)).clip(0)
+    return np.asarray(best / best.sum(-1, keepdims=True))

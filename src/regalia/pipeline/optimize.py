@@ -12,9 +12,10 @@ from regalia.model.validate import checked_model
 from regalia.optimizing.savings import Savings, counts_of
 
 #: Millimetres; and the fraction of its size that a smaller model is allowed instead.
-_TOLERANCE, _OF_SIZE = 1.0, 1e-3
-#: The shares of the tolerance that go to keys and to rounding positions. The rest is for weights, morphs and merging.
-_FOR_KEYS, _FOR_POSITIONS = 0.85, 0.08
+_TOLERANCE, _OF_SIZE = 2.0, 1e-3
+#: The shares of the tolerance that go to merging, to rounding positions for compression, and to morphs and weights.
+#: Keys have the rest.
+_FOR_MERGING, _FOR_POSITIONS, _FOR_MORPHS = 0.02, 0.06, 0.03
 
 
 class Optimized(NamedTuple):
@@ -36,7 +37,7 @@ def check_options(tolerance: float | None, meshopt: bool) -> None:
 def optimize(model: Model, *, tolerance: float | None = None, meshopt: bool = False) -> Optimized:
     """Merge meshes, keep four weights a vertex, remove the keys, tracks and joints that do not show, and pack the rest.
 
-    `tolerance` is how many millimetres a vertex may move: 1, or a thousandth of a smaller model's size. With
+    `tolerance` is how many millimetres a vertex may move: 2, or a thousandth of a smaller model's size. With
     `meshopt`, a glTF file is also compressed, and needs the extension EXT_meshopt_compression.
     """
     from regalia.optimizing import error, keys, merging, ordering, pruning, vertices  # They need compiled code.
@@ -45,11 +46,12 @@ def optimize(model: Model, *, tolerance: float | None = None, meshopt: bool = Fa
     size = body_size(checked_model(model)) or 1.0
     tolerance = min(_TOLERANCE, 1000 * _OF_SIZE * size) if tolerance is None else float(tolerance)
     metres = tolerance / 1000
-    exact = pruning.pruned(*merging.merged(model, 0.02 * min(metres / size, _OF_SIZE)))
+    exact = pruning.pruned(*merging.merged(model, _FOR_MERGING * min(metres / size, _OF_SIZE)))
     lossy = vertices.with_packed_vertices(exact, _FOR_POSITIONS * metres if meshopt else None)
+    for_keys = metres * (1 - _FOR_MERGING - _FOR_MORPHS - _FOR_POSITIONS * meshopt)
     reach = error.Reach(lossy, size)
     lossy = dataclasses.replace(
-        lossy, clips=tuple(keys.reduced(lossy, clip, reach, _FOR_KEYS * metres) for clip in lossy.clips)
+        lossy, clips=tuple(keys.reduced(lossy, clip, reach, for_keys) for clip in lossy.clips)
     )
     result = dataclasses.replace(ordering.ordered(lossy), packing="meshopt" if meshopt else "packed")
     return Optimized(

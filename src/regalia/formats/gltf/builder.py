@@ -5,6 +5,7 @@ from collections.abc import Callable, Hashable
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from regalia.formats.gltf import codes
 from regalia.maths.arrays import Array
@@ -45,6 +46,12 @@ class Builder:
         """The index of an entry with this content."""
         return self.add(table, json.dumps(entry), lambda: entry)
 
+    def numbers(self, values: ArrayLike) -> list[float]:
+        """For JSON. Packed, each has only the digits that a float32 needs."""
+        if self.is_packed:
+            return [float(str(each)) for each in np.asarray(values, np.float32)]
+        return list(np.asarray(values).tolist())
+
     def view(self, data: bytes, target: int | None = None) -> int:
         return self.add("bufferViews", (data, target), lambda: self._append(data) | pruned(target=target))
 
@@ -75,7 +82,7 @@ class Builder:
             if normalized:
                 entry["normalized"] = True
             if bounded:
-                entry["min"], entry["max"] = values.min(0).tolist(), values.max(0).tolist()
+                entry["min"], entry["max"] = self.numbers(values.min(0)), self.numbers(values.max(0))
             if sparse and len(rows := np.flatnonzero(values.any(1)).astype(np.uint32)) < len(values) / 2:
                 rows = rows if len(rows) else np.zeros(1, np.uint32)
                 entry["sparse"] = {

@@ -99,7 +99,7 @@ def _node(builder: Builder, node: Node, children: list[int]) -> dict[str, Any]:
     entry = pruned(name=node.name, children=children, weights=node.weights, extras=node.extras)
     for key in ("translation", "rotation", "scale"):
         if getattr(node, key) != getattr(_REST, key):
-            entry[key] = np.clip(node.rotation, -1, 1).tolist() if key == "rotation" else getattr(node, key)
+            entry[key] = builder.numbers(np.clip(node.rotation, -1, 1) if key == "rotation" else getattr(node, key))
     if node.socket and isinstance(node.extras or {}, dict):
         entry["extras"] = {**(node.extras or {}), codes.SOCKET: node.socket}
     if (geometry := node.geometry) is not None:
