@@ -9,6 +9,7 @@ from regalia.autorig.kinds import Loose
 from regalia.autorig.props import Props
 from regalia.autorig.props.kinds import named_kind
 from regalia.autorig.tuning import with_lozenges, with_travel
+from regalia.autorig.wearing import Wardrobe, covering_skins, may_be_garment
 from regalia.definition import Attachment, ChainAttachment, Definition, RowAttachment, SkinAttachment
 from regalia.errors import RegaliaError, counted, listing
 from regalia.formats.reading import Reader
@@ -62,10 +63,43 @@ class Drafter:
             self.definition = dataclasses.replace(self.definition, clips=(*self.definition.clips, path))
             self.found.append(f"{counted(len(part.clips), 'clip')} in {path}")
         elif part.joints and self._is_worn(part):
-            self._add(SkinAttachment(name=name, model=path))
-            self.found.append(f"a skin in {path}, which is worn")
-        else:
+            skin = SkinAttachment(name=name, model=path)
+            if self._follows_body(skin) or not self._add_garment(name, path, part):
+                self._add(skin)
+                self.found.append(f"a skin in {path}, which is worn")
+        elif not self._add_garment(name, path, part):
             self._props.append((name, path, part))
+
+    def _follows_body(self, skin: SkinAttachment) -> bool:
+        """Whether any of its joints matches one of the base's."""
+        rig = self.assembler.rig(dataclasses.replace(self.definition, attachments=(skin,), clips=()))
+        body = len(self._base.nodes) + (self.definition.scale != 1)
+        skins = [own for mesh in rig.parts[skin.name] if (own := rig.model.nodes[mesh].skin)]
+        return not skins or bool(rig.loose_matches) or any(min(own.joints) < body for own in skins)
+
+    def _add_garment(self, name: str, path: str, part: Model) -> bool:
+        """Wear it with the body's weights, unless it is a prop."""
+        if not may_be_garment(name, part):
+            return False
+        worn = Wardrobe(self.assembler.rig(dataclasses.replace(self.definition, clips=()))).worn(name, path, part)
+        if worn:
+            self._add(worn.attachment, "A garment, with weights from the body. Move it with `position` and `scale`.")
+            self.found.append(f"a garment in {path}, {worn.found}")
+        return worn is not None
+
+    def add_covers(self) -> None:
+        """This comes last, since only then is it known which parts hang loose."""
+        attachments = self.definition.attachments
+        if not any(isinstance(each, SkinAttachment) for each in attachments):
+            return
+        names = covering_skins(self.assembler.rig(self.definition))
+        covers = [each for each in attachments if isinstance(each, SkinAttachment) and each.name in names]
+        changed = {each.name: dataclasses.replace(each, covers=True) for each in covers}
+        self.definition = dataclasses.replace(self.definition, attachments=tuple(changed.get(each.name, each) for each in attachments))
+        if covers:
+            note = "With `covers`, what a skin hides of the body and of earlier skins is cut away."
+            self.notes[covers[0].name] = f"{self.notes[covers[0].name]}\n{note}".strip()
+            self.found.append(f"clothes that cover the body, which is cut away under {listing(changed)}")
 
     def _is_worn(self, part: Model) -> bool:
         names = {node.name.casefold() for node in self._base.nodes}

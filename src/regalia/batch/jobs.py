@@ -125,9 +125,10 @@ def _without_orphans(original: Definition, changed: Definition, reader: Reader) 
     ]
     if all(skin in skins[1] for skin in skins[0]):
         return changed
+    uncut = [[dataclasses.replace(skin, covers=False) for skin in worn] for worn in skins]  # Only names are needed.
     rigs = [
         IncrementalAssembler(reader).rig(dataclasses.replace(version, attachments=worn, clips=(), bind={}))
-        for version, worn in zip((original, changed), skins, strict=True)
+        for version, worn in zip((original, changed), uncut, strict=True)
     ]
     before, after = ({*rig.parts, *(node.name for node in rig.model.nodes)} for rig in rigs)
 

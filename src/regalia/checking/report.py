@@ -16,6 +16,7 @@ from regalia.checking.metrics import Metrics, metrics, with_clipping
 from regalia.checking.penetration import Motion
 from regalia.checking.pops import EndFrames, Pops, pop_finding
 from regalia.checking.probes import Probes
+from regalia.checking.skin import skin_findings
 from regalia.checking.surface import Surface
 from regalia.definition import Thresholds
 from regalia.definition.paths import PathLike, as_path
@@ -90,6 +91,8 @@ def check_bake(
 ) -> Report:
     """Measure the joints and the drawn triangles, as a bake moves them. The arguments are not checked."""
     findings = list(setup_findings(prototype, prototype.rig.mesh_drivers))
+    if any(layer.meshes for layer in prototype.rig.outfit.layers[1:]):
+        findings += skin_findings(prototype.rig, numbers, allowed.skin)
     if not prototype.setup.drivers:
         return Report((), tuple(findings), allowed, [], prototype.model.sources)
     if numbers == [-1] and prototype.rig.mesh_drivers:

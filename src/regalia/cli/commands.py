@@ -96,7 +96,7 @@ def init(model: Path, /, *parts: Path, output: Output, force: bool = False, load
     model
         The character's own file.
     parts
-        Skinned parts to wear, props to hold, and files of clips.
+        Skinned parts and garments to wear, props to hold, and files of clips.
     output
         The .toml or .cdf file to write.
     force

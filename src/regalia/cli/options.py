@@ -163,6 +163,8 @@ class Limits:
     """The fraction by which an attachment's edges grow."""
     max_pop: float | None = None
     """How far it jumps from one clip into the next, as a share of the character's height."""
+    max_skin: float | None = None
+    """The skin that shows through clothes, in cm² on a figure 1.8 m tall."""
 
     def options(self) -> dict[str, float]:
         """The fields of `Thresholds` that were given."""

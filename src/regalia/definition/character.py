@@ -53,6 +53,7 @@ class Thresholds:
     props: float = value(Number(0, 1), "The share of the loose area that may be in props and rigid parts.", 0.05)
     stretch: float = value(Number(0, 1e6), "The fraction by which an attachment's edges may grow.", 1.0)
     pop: float = value(Number(0, 1e6), "How far it may jump from a clip into the next, as a share of the height.", 0.03)
+    skin: float = value(Number(0, 1e6, "cm²"), "The skin that may show through clothes, on a figure 1.8 m tall.", 40.0)
 
 
 @dataclass(frozen=True, kw_only=True)

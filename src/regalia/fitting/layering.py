@@ -115,7 +115,7 @@ class Layering:
         self.surface, self.gap = surface, GAP * surface.size
 
     @cached_property
-    def _is_cladding(self) -> Bools:
+    def is_cladding(self) -> Bools:
         """For each triangle, whether it can lie over skin: it is mostly opaque, keeps still, and is no feature."""
         surface = self.surface
         cannot = surface.is_loose | self.is_feature
@@ -138,7 +138,7 @@ class Layering:
         """The triangles of a layer that can lie over earlier ones."""
         surface = self.surface
         return Garment(
-            surface.positions, surface.welded[self._is_cladding & (surface.layer[surface.welded[:, 0]] == layer)]
+            surface.positions, surface.welded[self.is_cladding & (surface.layer[surface.welded[:, 0]] == layer)]
         )
 
     def distances_from(self, chosen: Bools, points: Floats, reach: float) -> Floats:

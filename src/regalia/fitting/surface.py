@@ -9,6 +9,7 @@ import numpy as np
 from regalia.fitting.opacity import opaque_shares
 from regalia.geometry.inputs import LARGEST
 from regalia.geometry.topology import components, first_equal, numbered, smooth_normals
+from regalia.kernels.clips import morph_offsets
 from regalia.maths import transforms
 from regalia.maths.arrays import Array, Bools, Floats, Ints
 from regalia.model import Material, Model, Segment
@@ -66,7 +67,7 @@ class DressedSurface:
         self.mesh: Ints = np.repeat([span.mesh for span in self.spans], counts).astype(int)
         self._bind()
         #: (vertices, 3), each in its mesh's own space.
-        self.local: Floats = _joined([self._morphed(span) for span in self.spans], 3, np.float32)
+        self.local: Floats = self.morphed()
         every = np.arange(len(self.layer))
         posed = [self.posed(model.rest_world, every, self.local, np.tile(axis, (len(every), 1))) for axis in np.eye(3)]
         self.positions: Floats = posed[0][0]
@@ -94,11 +95,14 @@ class DressedSurface:
         #: The node of each weight.
         self.joints: Ints = self._nodes[self._entries]
 
-    def _morphed(self, span: Span) -> Floats:
-        pairs = zip(span.segment.targets, self.model.nodes[span.mesh].morph_weights, strict=False)
-        return np.asarray(
-            span.segment.positions + sum(weight * each.get("POSITION", 0) for each, weight in pairs if weight)
-        )
+    def morphed(self, pose: Floats | None = None) -> Floats:
+        """The vertices in their meshes' spaces, with the morph weights of a sampled pose, or else the default ones."""
+        offsets, parts = morph_offsets(self.model), []
+        for mesh, segment, *_ in self.spans:
+            weights = self.model.nodes[mesh].morph_weights if pose is None else pose.ravel()[offsets[mesh] :]
+            pairs = zip(segment.targets, weights, strict=False)
+            parts.append(segment.positions + sum(weight * each.get("POSITION", 0) for each, weight in pairs if weight))
+        return _joined(parts, 3, np.float32)
 
     def _wound(self, span: Span) -> Ints:
         triangles = span.segment.triangles.astype(np.int32) + span.vertices.start

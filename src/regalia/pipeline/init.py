@@ -33,7 +33,7 @@ def init(
     clips: PathLike | Iterable[PathLike] = (),
     roots: PathLike | Iterable[PathLike] = (),
 ) -> Draft:
-    """Draft a definition. Skinned `parts` are worn, other models are props, and files of clips are added."""
+    """Draft a definition. `parts` that are skinned or garments are worn, others are props, and files of clips are added."""
     from regalia.formats.definition_toml import commented
 
     drafter = Drafter(Reader(paths(roots)), str(as_path(model)), paths(clips))
@@ -41,6 +41,7 @@ def init(
         drafter.add_part(str(as_path(part)))
     drafter.add_props()
     drafter.add_motion()
+    drafter.add_covers()
     return Draft(
         commented(drafter.definition, _HEADER, drafter.notes),
         tuple(drafter.found),

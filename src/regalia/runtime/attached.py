@@ -1,6 +1,6 @@
 """The meshes that a crowd shows, with the models that were put into its sockets while it ran."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from typing import NamedTuple
 
 import numpy as np
@@ -47,12 +47,15 @@ class PosedMesh(NamedTuple):
         )
 
 
-def _own_meshes(crowd: Crowd, when: int) -> Iterator[PosedMesh]:
+def _own_meshes(crowd: Crowd, when: int, holders: Set[str], names: Set[str]) -> Iterator[PosedMesh]:
+    """Less those that have some holders or names."""
     if not crowd.is_posed:
         crowd.pose()
     results = crowd.states.morph_weights[:, when], crowd.states.matrices[:, when], crowd.states.origin[:, when]
-    for node, owners in crowd.prototype.names.owners.items():
-        yield PosedMesh(crowd.prototype, node, owners, *results)
+    owners, by_mesh = crowd.prototype.names.owners, crowd.prototype.names.by_mesh
+    hidden = {node for node, own in owners.items() if not holders.isdisjoint(own.holders) or by_mesh[node] in names}
+    prototype = crowd.prototype.without(hidden)
+    return (PosedMesh(prototype, node, own, *results) for node, own in owners.items() if node not in hidden)
 
 
 class AttachedModels:
@@ -100,9 +103,7 @@ class AttachedModels:
         model = self._host.prototype.model
         gone = self.hidden | self.by_socket.keys()
         hidden_meshes = {name for name in self.hidden if not self._names.is_holder(name)}
-        for mesh in _own_meshes(self._host, when):
-            if gone.isdisjoint(mesh.owners.holders) and mesh.name not in hidden_meshes:
-                yield mesh
+        yield from _own_meshes(self._host, when, gone, hidden_meshes)
         for socket, attached in self._present():
             node = self._names.socket(socket)
             above = {model.nodes[each].socket for each in model.ancestors(node)} - {""}
@@ -111,8 +112,7 @@ class AttachedModels:
             to_world = self._host.node_to_world([node], when)[:, 0]
             if attached.follows:  # It is at the socket already, but for the socket's scale.
                 to_world = to_world @ np.linalg.inv(transforms.rigid(to_world))
-            for mesh in _own_meshes(attached.crowd, when if attached.follows else CURRENT):
-                if self.hidden.isdisjoint(mesh.owners.holders) and mesh.name not in hidden_meshes:
-                    origins = (to_world @ mesh.origins.reshape(-1, 4, 4)).reshape(-1, 16)
-                    owners = Owners(socket, mesh.owners.holders | above | {socket}, attached.marks)
-                    yield mesh._replace(owners=owners, origins=origins)
+            for mesh in _own_meshes(attached.crowd, when if attached.follows else CURRENT, self.hidden, hidden_meshes):
+                origins = (to_world @ mesh.origins.reshape(-1, 4, 4)).reshape(-1, 16)
+                owners = Owners(socket, mesh.owners.holders | above | {socket}, attached.marks)
+                yield mesh._replace(owners=owners, origins=origins)

@@ -273,7 +273,10 @@ class Instance:
         self._attached.by_socket[socket] = None
 
     def hide(self, name: str, hidden: bool = True) -> None:
-        """Leave an attachment, a socket's model or a mesh out of vertices and queries; or show it again."""
+        """Leave an attachment, a socket's model or a mesh out of vertices and queries; or show it again.
+
+        What a hidden skin covered comes back. Working that out takes as long as it did in `load`, the first time.
+        """
         self._attached.is_holder(name)
         (self._attached.hidden.add if hidden else self._attached.hidden.discard)(name)
 

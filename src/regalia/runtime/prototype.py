@@ -1,9 +1,12 @@
 """What all instances, bakes and pictures of one character share."""
 
-from collections.abc import Sequence
+import dataclasses
+from collections.abc import Collection, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from regalia.assembly.outfit import covered
+from regalia.assembly.stages import run_directly
 from regalia.definition import Definition
 from regalia.errors import RegaliaError
 from regalia.model import Model
@@ -26,6 +29,7 @@ class Prototype:
 
     def __init__(self, rig: Rig) -> None:
         self.rig, self.model, self.setup, self.names = rig, rig.model, rig.setup, Names(rig)
+        self._undressed: dict[frozenset[int], Prototype] = {}
 
     def __reduce__(self) -> tuple[type["Prototype"], tuple[Rig]]:
         return Prototype, (self.rig,)
@@ -47,6 +51,17 @@ class Prototype:
         from regalia.runtime.meshes import Meshes
 
         return Meshes(self.model)
+
+    def without(self, meshes: Collection[int]) -> "Prototype":
+        """The one whose meshes show while some are hidden: a skin that covers takes its cut with it."""
+        outfit = self.rig.outfit
+        gone = frozenset(mesh for layer in outfit.layers if layer.covers for mesh in layer.meshes if mesh in meshes)
+        if not gone or not self.rig.uncut:
+            return self
+        if gone not in self._undressed:
+            whole = dataclasses.replace(self.rig, model=self.rig.uncut, outfit=outfit.without(gone), uncut=None)
+            self._undressed[gone] = Prototype(covered(whole, whole.model, run_directly))
+        return self._undressed[gone]
 
     @property
     def tick(self) -> float:

@@ -189,6 +189,8 @@ class _Writer:
                 scale=item.scale not in (None, 1),
                 joints=getattr(item, "joints", None),
                 mesh=getattr(item, "mesh", None),
+                covers=getattr(item, "covers", False),
+                weights=getattr(item, "weights", "own") != "own",
             )
             values |= {"Binding": self._path(item.model), "Material": self._material(repr(item.name), item.material)}
             values |= {} if isinstance(item, SkinAttachment) else self._socket(item)
