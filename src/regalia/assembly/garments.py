@@ -1,6 +1,7 @@
 """Wearing a garment that takes its weights and its morphs from the body."""
 
 import dataclasses
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -47,7 +48,8 @@ def add_garment(draft: Draft, attachment: SkinAttachment, part: Rig, base_unit: 
     same = first_equal(np.rint(modelled / (_WELD * body.surface.size)).astype(np.int64), numbers)
     triangles = same[np.concatenate([s.triangles + first for s, first in zip(segments, firsts, strict=False)])]
 
-    points = pushed_out(body, modelled, triangles[numbers[triangles[:, 0]] == 0])
+    finest = triangles[numbers[triangles[:, 0]] == 0]
+    points = modelled if _keeps_its_shape(attachment, base_unit) else pushed_out(body, modelled, finest)
     result = transferred(body, points, triangles)
     if result.distance > GAP * body.surface.size:
         warn(
@@ -71,6 +73,16 @@ def add_garment(draft: Draft, attachment: SkinAttachment, part: Rig, base_unit: 
         )
     bare = Rig(part.model, part.definition, parts=part.parts, outfit=part.outfit)
     draft.register_part(attachment, bare, Graft(added, [1.0] * len(added), 1.0), first_node)
+
+
+def _keeps_its_shape(attachment: SkinAttachment, base_unit: float) -> bool:
+    """The body gives way to a garment that covers it and is where it was modelled, so an outfit's parts still meet.
+
+    A `scale` that is a power of ten is only a unit.
+    """
+    decades = math.log10(attachment.scale or 1)
+    is_resized = attachment.scale != base_unit and abs(decades - round(decades)) > 1e-6
+    return attachment.covers and not attachment.is_placed and not is_resized
 
 
 def _placed(

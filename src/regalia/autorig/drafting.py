@@ -95,7 +95,9 @@ class Drafter:
         names = covering_skins(self.assembler.rig(self.definition))
         covers = [each for each in attachments if isinstance(each, SkinAttachment) and each.name in names]
         changed = {each.name: dataclasses.replace(each, covers=True) for each in covers}
-        self.definition = dataclasses.replace(self.definition, attachments=tuple(changed.get(each.name, each) for each in attachments))
+        self.definition = dataclasses.replace(
+            self.definition, attachments=tuple(changed.get(each.name, each) for each in attachments)
+        )
         if covers:
             note = "With `covers`, what a skin hides of the body and of earlier skins is cut away."
             self.notes[covers[0].name] = f"{self.notes[covers[0].name]}\n{note}".strip()

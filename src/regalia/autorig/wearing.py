@@ -143,8 +143,14 @@ class Wardrobe:
         neck = [*humanoid.neck, *([roles["head"]] if "head" in roles else [])][:1]
         upper = self._below(spine[1:2] or spine)
         nodes, bones = {
-            "trunk": (upper & ~self._below(arms + neck + thighs), [*zip(arms, forearms, strict=True), (spine[0], [*spine, *neck][-1])]),
-            "legs": ((self._below(spine[:1] + thighs)) & ~upper & ~self._below(shins), [*zip(thighs, shins, strict=True)]),
+            "trunk": (
+                upper & ~self._below(arms + neck + thighs),
+                [*zip(arms, forearms, strict=True), (spine[0], [*spine, *neck][-1])],
+            ),
+            "legs": (
+                (self._below(spine[:1] + thighs)) & ~upper & ~self._below(shins),
+                [*zip(thighs, shins, strict=True)],
+            ),
             "hips": (self._below(spine[:1]) & ~upper & ~self._below(thighs), []),
             "feet": (self._below(shins), []),
         }[name]
@@ -153,10 +159,17 @@ class Wardrobe:
         if not len(points):
             return None
         # It goes over what is worn already.
-        outward, clothes = layering.outward[at], CollisionTree(surface.positions, layering.triangles_of(~layering.is_skin))
-        lifts = (layering.gap - clothes.raycast(points + outward * layering.gap, -outward, layering.gap).distance).clip(0)
+        outward, clothes = (
+            layering.outward[at],
+            CollisionTree(surface.positions, layering.triangles_of(~layering.is_skin)),
+        )
+        lifts = (layering.gap - clothes.raycast(points + outward * layering.gap, -outward, layering.gap).distance).clip(
+            0
+        )
         ends = self._rig.model.rest_world[np.array(bones, int).reshape(-1, 2), :3, 3]
-        return _Region(name, (points + outward * lifts[:, None]) @ axes, outward @ axes, layering.depths[at], ends @ axes)
+        return _Region(
+            name, (points + outward * lifts[:, None]) @ axes, outward @ axes, layering.depths[at], ends @ axes
+        )
 
     def _heights(self, tree: CollisionTree, region: _Region, fit: _Fit) -> Floats:
         """How far over each point the cloth is: negative where it is sunk, and infinite for none."""
@@ -178,7 +191,10 @@ class Wardrobe:
         """Garments hang from their tops, and boots stand on their soles. The best size is then moved and resized."""
         size, turned = self._surface.size, points @ turn.T
         own, body = ((each.min(0), each.max(0)) for each in (turned, region.points))
-        grip, seat = (np.array([(low + high)[0] / 2, (low if region.name == "feet" else high)[1], (low + high)[2] / 2]) for low, high in (own, body))
+        grip, seat = (
+            np.array([(low + high)[0] / 2, (low if region.name == "feet" else high)[1], (low + high)[2] / 2])
+            for low, high in (own, body)
+        )
 
         def judged(state: Floats) -> _Fit:
             """The state is the logarithm of its height, and how far up and forward it is, in sizes of the figure."""

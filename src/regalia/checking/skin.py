@@ -21,7 +21,9 @@ _HEIGHT = 1.8
 _WORTH_NAMING = 0.25
 
 _COVER = "Give it `covers = true`, which cuts away the skin under it."
-_REFIT = 'It is too tight, or it bends otherwise than the body does. Give it `weights = "transfer"`, or allow more `skin`.'
+_REFIT = (
+    'It is too tight, or it bends otherwise than the body does. Give it `weights = "transfer"`, or allow more `skin`.'
+)
 
 
 class _Moment(NamedTuple):
@@ -41,7 +43,9 @@ def skin_findings(rig: Rig, numbers: list[int], allowed: float) -> Iterator[Find
     worst: dict[int, tuple[Patch, float, _Moment]] = {}
     for moment in _moments(rig.model, numbers, showing.surface.importance(showing.is_clothed)):
         world = rig.model.rest_world if moment.pose is None else to_world(rig.model, moment.pose[None])[0]
-        patches = showing.patches(world, showing.surface.local if moment.pose is None else showing.surface.morphed(moment.pose))
+        patches = showing.patches(
+            world, showing.surface.local if moment.pose is None else showing.surface.morphed(moment.pose)
+        )
         total, largest = sum(patch.area for patch in patches), max((patch.area for patch in patches), default=0)
         for patch in patches if total > most else ():
             least = worst[patch.layer][0].area if patch.layer in worst else 0

@@ -186,7 +186,9 @@ def show_savings(savings: dict[str, Any]) -> None:
 
 def show_webp(model: "Model", output: Path) -> None:
     """Not every engine reads the extension that glTF needs for these."""
-    images = {each.image for node in model.nodes for material in node.materials if material for each in material.textures()}
+    images = {
+        each.image for node in model.nodes for material in node.materials if material for each in material.textures()
+    }
     if output.suffix.lower() in (".glb", ".gltf") and any(image.mime_type == "image/webp" for image in images):
         say("Its WebP images are kept, and need EXT_texture_webp. For an engine without that, add --png.")
 

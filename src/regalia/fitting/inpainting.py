@@ -9,6 +9,7 @@ from regalia.simd.jit import kernel
 _SETTLED, _MOST_SWEEPS = 1e-5, 4000
 #: Over-relaxation. This suits a gap that is some tens of vertices across.
 _OVERSHOOT = 1.85
+_BLURS = 3
 
 
 def inpainted(values: Floats, is_known: Bools, starts: Ints, ends: Ints, strengths: Floats) -> Floats:
@@ -25,6 +26,16 @@ def inpainted(values: Floats, is_known: Bools, starts: Ints, ends: Ints, strengt
     result, unknown = np.array(values, float, order="C"), np.flatnonzero(~is_known & (totals > 0))
     _relax(result, unknown, firsts, ends[order].astype(np.int64), shares, np.zeros(values.shape[1]))
     return result
+
+
+def softened(values: Floats, starts: Ints, ends: Ints, lengths: Floats) -> Floats:
+    """Values (vertices, k), blurred a little along edges. Next to nothing crosses one whose length is far over 1."""
+    starts, ends, lengths = np.concatenate([starts, ends]), np.concatenate([ends, starts]), np.tile(lengths, 2)
+    shares = 0.5 / np.maximum(lengths, 1) ** 2 / np.bincount(starts)[starts]
+    columns = values.T.copy()
+    for _ in range(_BLURS):
+        columns += [np.bincount(starts, shares * (each[ends] - each[starts]), len(each)) for each in columns]
+    return columns.T
 
 
 @kernel

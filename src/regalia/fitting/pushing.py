@@ -7,10 +7,10 @@ from regalia.maths import transforms
 from regalia.maths.arrays import Floats, Ints
 
 #: The garment ends this far off the skin, as a fraction of the figure's size.
-_CLEARANCE = 0.0015
+_CLEARANCE = 0.001
 #: The width of the field in each round, in the same measure. Wide ones keep folds and buckles in shape, and narrow
 #: ones part what wide ones cannot, such as two fingers.
-_WIDTHS = np.geomspace(0.015, 0.003, 10)
+_WIDTHS = np.geomspace(0.008, 0.003, 10)
 #: A field has no more sources than this, and is evaluated for so many points at once.
 _MOST_SOURCES, _CHUNK = 600, 4096
 

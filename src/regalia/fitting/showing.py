@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regalia.fitting.layering import Garment, Layering
+from regalia.fitting.layering import Garment, Layering, Samples
 from regalia.fitting.sight import Sight
 from regalia.fitting.surface import DressedSurface, turned
 from regalia.geometry.tree import CollisionTree
@@ -16,6 +16,8 @@ from regalia.rig.outfit import Outfit
 
 #: Skin is seen if more than this share of so many rays leave the figure.
 _SEEN, _RAYS = 0.2, 12
+#: Skin is near a hem within this fraction of the figure's size from skin that is bare.
+_HEM = 0.02
 
 
 class Patch(NamedTuple):
@@ -50,21 +52,33 @@ class Showing:
         layering = _CutLayering(surface, Layering(DressedSurface(uncut, outfit))) if uncut else Layering(surface)
         self._layering = layering
         is_worn = (surface.layer > 0) & ~layering.is_skin
-        self._clothes = Garment(surface.positions, surface.welded[layering.is_cladding & is_worn[surface.welded].all(1)])
+        self._clothes = Garment(
+            surface.positions, surface.welded[layering.is_cladding & is_worn[surface.welded].all(1)]
+        )
         samples = layering.samples(layering.is_skin & ~layering.is_feature)
         # Each triangle's area is shared by its corners and the samples within it.
         inner = np.bincount(samples.triangle[samples.triangle >= 0], minlength=len(surface.welded))
         shares = surface.areas / (3 + inner)
         of_vertices = np.bincount(surface.welded.ravel(), shares.repeat(3), len(surface.layer))
-        areas = np.where(samples.triangle < 0, of_vertices[samples.corners[:, 0]], np.append(shares, 0)[samples.triangle])
+        areas = np.where(
+            samples.triangle < 0, of_vertices[samples.corners[:, 0]], np.append(shares, 0)[samples.triangle]
+        )
         homes = samples.of(surface.positions)
-        is_near = self._clothes.tree.closest(homes, 2 * layering.gap).triangle >= 0
-        self._samples, self._areas, self._homes = samples.chosen(is_near), areas[is_near], homes[is_near]
+        chosen = self._well_covered(samples, homes)
+        self._samples, self._areas, self._homes = samples.chosen(chosen), areas[chosen], homes[chosen]
         self._outward = turned(surface.from_rest, layering.outward)
+
+    def _well_covered(self, samples: Samples, homes: Floats) -> Bools:
+        """The samples that show in the bind pose, or are clothed and far from a hem. Hems dig in as a body bends."""
+        layering = self._layering
+        normals = transforms.unit(samples.of(layering.outward), (0, 1, 0))
+        heights = self._clothes.over(homes, normals, samples.of(layering.depths), layering.gap).distance
+        bare = CollisionTree(homes, np.flatnonzero(np.isinf(heights))[:, None].repeat(3, 1))
+        return np.asarray((heights < 0) | (bare.closest(homes, _HEM * self.surface.size).triangle < 0))
 
     @property
     def is_clothed(self) -> Bools:
-        """For each vertex, whether it is skin with clothes near it."""
+        """For each vertex, whether it is skin that is looked at."""
         return np.bincount(self._samples.corners.ravel(), minlength=len(self.surface.layer)) > 0
 
     @cached_property
@@ -78,7 +92,9 @@ class Showing:
         clothes.pose(positions[clothes.vertices])
         normals = samples.of(outward)
         depths = samples.of(self._layering.depths) * transforms.length(normals)
-        hits = clothes.over(samples.of(positions), transforms.unit(normals, (0, 1, 0)), depths, self._layering.gap, self._homes)
+        hits = clothes.over(
+            samples.of(positions), transforms.unit(normals, (0, 1, 0)), depths, self._layering.gap, self._homes
+        )
         outside: Ints = np.flatnonzero(hits.distance < 0)
         if len(outside):
             self._sight.pose(positions[self._sight.vertices], outward[self._sight.vertices])
@@ -86,6 +102,8 @@ class Showing:
         layers = surface.layer[clothes.vertices[clothes.triangles[hits.triangle[outside], 0]]]
         joints, areas = surface.joints[samples.corners[outside, 0], 0], self._areas[outside]
         return [
-            Patch(layer, float(areas[layers == layer].sum()), int(np.bincount(joints, areas * (layers == layer)).argmax()))
+            Patch(
+                layer, float(areas[layers == layer].sum()), int(np.bincount(joints, areas * (layers == layer)).argmax())
+            )
             for layer in np.unique(layers).tolist()
         ]

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regalia.fitting.inpainting import inpainted
+from regalia.fitting.inpainting import inpainted, softened
 from regalia.fitting.layering import GAP, Layering
 from regalia.fitting.surface import Morph, area_vectors, turned
 from regalia.geometry.topology import components, smooth_normals
@@ -19,12 +19,14 @@ from regalia.maths.arrays import Bools, Floats, Ints
 from regalia.model.meshes import tidy_influences
 
 #: Surfaces match within this fraction of the figure's size, where their normals differ by less than this cosine.
-_NEAR, _PARALLEL = 0.025, np.cos(np.radians(35))
+_NEAR, _PARALLEL = 0.03, np.cos(np.radians(55))
 #: A lining is no further than this fraction of the size from its cloth. Its ties to that are so many times as strong
 #: as an edge of their length.
 _THICKEST, _TIE = 0.02, 4.0
 #: No link counts as shorter than this fraction of the size. A very stiff one would only slow the fill.
 _SHORTEST = 0.002
+#: Cloth creases less sharply than skin, so its weights are blurred over about this fraction of the size.
+_SOFTNESS = 0.02
 #: The weights that a vertex keeps, and the least of them.
 _INFLUENCES, _LEAST_WEIGHT = 4, 1e-3
 #: A morph that moves the garment by less than this fraction of the size is not followed.
@@ -88,6 +90,7 @@ def transferred(body: Layering, points: Floats, triangles: Ints) -> Transferred:
     given = np.hstack([weights, *(moves / surface.size for _, moves in morphs)])
     filled = _filled(given, is_known, links, points, triangles, nearest.distance, surface.size)
     weights, *moves = np.split(filled, len(nodes) + 3 * np.arange(len(morphs)), 1)
+    weights = softened(weights, starts, ends, lengths / (_SOFTNESS * surface.size))
     followed = [(morph, own * surface.size) for (morph, _), own in zip(morphs, moves, strict=True)]
     return Transferred(*_heaviest(nodes, weights), followed, float(nearest.distance.min()))
 

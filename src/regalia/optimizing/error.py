@@ -68,7 +68,9 @@ class Reach:
     def _enclose(self, boxes: Floats, mesh: int, segment: Segment) -> None:
         nodes, binds = bound_to(self._model, mesh)
         joints, weights = influences(segment, self._model.nodes[mesh].skin is not None)
-        morphed = np.zeros(len(joints)) + sum(transforms.length(t["POSITION"]) for t in segment.targets if "POSITION" in t)
+        morphed = np.zeros(len(joints)) + sum(
+            transforms.length(t["POSITION"]) for t in segment.targets if "POSITION" in t
+        )
         vertices, joints = np.nonzero(weights)[0], joints[weights > 0]
         points = transforms.transform_points(binds[joints], segment.positions[vertices])
         margins = (morphed[vertices] * stretch_of(binds)[joints])[:, None]
@@ -137,7 +139,9 @@ def largest_error(model: Model, other: Model) -> float:
 
 
 def _for_kernel(segment: Segment, is_skinned: bool) -> tuple[Array, Array, Array]:
-    points, joints, weights = (np.array(each, order="C") for each in (segment.positions, *influences(segment, is_skinned)))
+    points, joints, weights = (
+        np.array(each, order="C") for each in (segment.positions, *influences(segment, is_skinned))
+    )
     return points.astype(np.float32), joints.astype(np.uint16), weights.astype(np.float32)
 
 
@@ -156,7 +160,9 @@ def _largest_gap(
     for pose in range(len(palettes)):
         for vertex in range(len(points)):
             before = _skinned(palettes[pose], load_vec(points[vertex]), joints[vertex], weights[vertex])
-            after = _skinned(other_palettes[pose], load_vec(other_points[vertex]), other_joints[vertex], other_weights[vertex])
+            after = _skinned(
+                other_palettes[pose], load_vec(other_points[vertex]), other_joints[vertex], other_weights[vertex]
+            )
             largest = max(largest, dot(after - before, after - before))
     return float(np.sqrt(largest))
 

@@ -52,7 +52,9 @@ def _to_children(model: Model, clip: Clip, curves: list["_Curve"]) -> dict[int, 
     return matrices
 
 
-def _within(model: Model, curves: list["_Curve"], allowed: Floats, to_children: Mapping[int, Floats]) -> Iterator[Track]:
+def _within(
+    model: Model, curves: list["_Curve"], allowed: Floats, to_children: Mapping[int, Floats]
+) -> Iterator[Track]:
     """`allowed` are the metres that each node's tracks take their shares of."""
     thinnings: dict[bytes, Thinning] = {}
     #: By node: where each of its keys is, from where it should be.

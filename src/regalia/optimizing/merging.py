@@ -103,7 +103,9 @@ class _Merger:
     def merged(self) -> tuple[Model, set[int]]:
         model, groups = self._model, dict[Hashable, list[_Member]]()
         # Collision data refers to the drawn triangles by their numbers.
-        meshes = {n: each.geometry for n, each in enumerate(model.nodes) if each.geometry and not each.geometry.collision}
+        meshes = {
+            n: each.geometry for n, each in enumerate(model.nodes) if each.geometry and not each.geometry.collision
+        }
         for mesh, geometry in meshes.items():
             key = self._mesh_key(mesh)
             for level in range(len(geometry.levels)):

@@ -20,14 +20,19 @@ def holders(model: Model) -> set[int]:
     return {
         index
         for index, node in enumerate(model.nodes)
-        if node.socket or node.light or node.camera or (is_bare and index in model.joints)
+        if node.socket
+        or node.light
+        or node.camera
+        or (is_bare and index in model.joints)
         or (not node.geometry and is_slot_name(node.name))
     }
 
 
 def markers(model: Model) -> set[int]:
     """The empty nodes at the ends of branches, other than joints. Someone put them there to mark a place."""
-    return {index for index, node in enumerate(model.nodes) if not (node.geometry or model.children[index])} - model.joints
+    return {
+        index for index, node in enumerate(model.nodes) if not (node.geometry or model.children[index])
+    } - model.joints
 
 
 def pruned(model: Model, emptied: Collection[int]) -> Model:

@@ -23,7 +23,7 @@ def weighted_joints(node: Node) -> Ints:
 
 
 class _Palette:
-    """The joints of a skin that is being put together. 
+    """The joints of a skin that is being put together.
 
     Two inverse binds agree if they place a mesh alike to within `slack`, as a fraction of its size.
     """
@@ -130,7 +130,11 @@ def _rebind(nodes: list[Node], palette: _Palette) -> None:
     assert first is not None
     shared = Skin(tuple(joints), np.array([binds[joint] for joint in joints]), first.name, first.extras)
     for mesh, (matrix, entries) in palette.meshes.items():
-        moved = nodes[mesh] if np.array_equal(matrix, np.eye(4)) else with_segments(nodes[mesh], Segment.transformed, matrix)
+        moved = (
+            nodes[mesh]
+            if np.array_equal(matrix, np.eye(4))
+            else with_segments(nodes[mesh], Segment.transformed, matrix)
+        )
         rebound = with_segments(moved, renumbered, np.searchsorted(joints, positions)[entries])
         nodes[mesh] = dataclasses.replace(rebound, skin=shared)
 
@@ -140,4 +144,6 @@ def renumbered(segment: Segment, numbers: Ints) -> Segment:
     joints, weights = segment.joints, segment.weights
     if joints is None or weights is None:
         joints, weights = np.zeros((len(segment.positions), 1), int), np.ones((len(segment.positions), 1), np.float32)
-    return dataclasses.replace(segment, joints=np.where(weights > 0, numbers[joints], 0).astype(np.uint16), weights=weights)
+    return dataclasses.replace(
+        segment, joints=np.where(weights > 0, numbers[joints], 0).astype(np.uint16), weights=weights
+    )

@@ -90,7 +90,9 @@ def _fewer_weights(points: Floats, joints: Ints, weights: Floats, palettes: Floa
         misses = paths - (paths * weights[rows, :, None]).sum(2, keepdims=True)
         gram = np.einsum("pvik,pvjk->vij", misses, misses)[:, choices[:, :, None], choices[:, None]]
         fits = _least_squares(gram, weights[rows][:, choices])
-        errors = np.einsum("vci,vcij,vcj->vc", fits, gram, fits) + np.trace(gram, 0, 2, 3)[:, :1] * 1e-9 * choices.sum(1)
+        errors = np.einsum("vci,vcij,vcj->vc", fits, gram, fits) + np.trace(gram, 0, 2, 3)[:, :1] * 1e-9 * choices.sum(
+            1
+        )
         best = np.where((weights[rows][:, choices] > 0).all(2), errors, np.inf).argmin(1)
         result[rows] = 0
         result[rows[:, None], choices[best]] = fits[np.arange(len(rows)), best]

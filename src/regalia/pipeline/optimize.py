@@ -50,9 +50,7 @@ def optimize(model: Model, *, tolerance: float | None = None, meshopt: bool = Fa
     lossy = vertices.with_packed_vertices(exact, _FOR_POSITIONS * metres if meshopt else None)
     for_keys = metres * (1 - _FOR_MERGING - _FOR_MORPHS - _FOR_POSITIONS * meshopt)
     reach = error.Reach(lossy, size)
-    lossy = dataclasses.replace(
-        lossy, clips=tuple(keys.reduced(lossy, clip, reach, for_keys) for clip in lossy.clips)
-    )
+    lossy = dataclasses.replace(lossy, clips=tuple(keys.reduced(lossy, clip, reach, for_keys) for clip in lossy.clips))
     result = dataclasses.replace(ordering.ordered(lossy), packing="meshopt" if meshopt else "packed")
     return Optimized(
         result, Savings(counts_of(model), counts_of(result), tolerance, 1000 * error.largest_error(exact, lossy))

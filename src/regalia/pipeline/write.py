@@ -14,7 +14,9 @@ from regalia.formats.reading import Reader
 from regalia.model import Model
 
 
-def write(content: Model | Definition, path: PathLike, *, roots: PathLike | Iterable[PathLike] = (), png: bool = False) -> None:
+def write(
+    content: Model | Definition, path: PathLike, *, roots: PathLike | Iterable[PathLike] = (), png: bool = False
+) -> None:
     """Write a model as `.glb` or `.gltf`, or a definition as `.toml` or `.cdf`.
 
     The file is written beside its target and then renamed, so a failure leaves an earlier one whole.
