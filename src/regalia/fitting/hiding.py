@@ -8,7 +8,7 @@ from regalia.maths.arrays import Bools, Ints
 
 #: Rays from each sample in each pose: everywhere, and then along the edge of what was seen, where the only view may
 #: be down a narrow cuff. That edge is looked at again so many times, as it moves inward.
-_RAYS, _RAYS_AT_EDGE, _ROUNDS = 2, 10, 3
+_RAYS, _RAYS_AT_EDGE, _ROUNDS = 1, 10, 3
 #: A patch of skin that is alone under the clothes is a scrap if it is smaller than a square of this fraction of the size.
 _SCRAP = 0.03
 
@@ -22,6 +22,7 @@ def hidden_triangles(tucking: Tucking) -> Bools:
         at_edge = views.near_kept() & ~looked
         views.look(at_edge, _RAYS_AT_EDGE)
         looked |= at_edge
+    views.widen_clothes()
     views.close_rims()
     return ~views.kept() | views.scraps()
 
@@ -35,6 +36,8 @@ class _Views:
         self.is_needed: Bools = ~self._may_go[self._samples.corners].all(1)
         #: What shows only because it is outside its garment is not needed, since cutting it shows that garment.
         self._shows_through = np.zeros(len(self.is_needed), bool)
+        #: Clothes brush each other in motion. Only those that are outside a later garment at rest are out of place.
+        self._may_show_through = tucking.layering.is_skin[self._samples.corners[:, 0]] | (tucking.heights < 0)
 
     def look(self, among: Bools, rays: int) -> None:
         tucking, sight = self._tucking, self._tucking.sight
@@ -46,6 +49,7 @@ class _Views:
                 is_outside[~is_outside] = sight.has_cloth_beneath(
                     self._samples.chosen(seen[~is_outside]), tucking.layering.gap
                 )
+                is_outside &= self._may_show_through[seen]
                 self._shows_through[seen[is_outside]] = self.is_needed[seen[~is_outside]] = True
 
     def kept(self) -> Bools:
@@ -59,6 +63,12 @@ class _Views:
         """The samples within a ring of triangles of what is kept."""
         ring = self._corners(self.kept())[self._surface.welded].any(1)
         return np.asarray(self._corners(ring)[self._samples.corners].any(1))
+
+    def widen_clothes(self) -> None:
+        """Rays miss some glimpses into folds and linings, so clothes keep a further ring of triangles."""
+        first = self._samples.corners[:, 0]
+        is_next = self._corners(self.kept())[first] & (self._samples.triangle < 0)
+        self.is_needed |= is_next & ~self._tucking.layering.is_skin[first]
 
     def close_rims(self) -> None:
         """The rim of a cut must be out of sight, or one would look into the body there. So it moves on until it is."""

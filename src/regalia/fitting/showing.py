@@ -83,7 +83,7 @@ class Showing:
 
     @cached_property
     def _sight(self) -> Sight:
-        return Sight(self.surface, np.ones(len(self.surface.layer), bool))
+        return Sight(self.surface, np.ones(len(self.surface.layer), bool), self._layering.is_skin)
 
     def patches(self, world: Floats, local: Floats) -> list[Patch]:
         """In a pose that is a matrix for each node, with the vertices at `local` in their meshes' spaces."""

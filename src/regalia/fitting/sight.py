@@ -15,10 +15,13 @@ _RAYS_BENEATH, _ENOUGH_BENEATH = 16, 4
 
 
 class Sight:
-    """`blocks` says which vertices' opaque triangles stop a ray. The same calls give the same answers."""
+    """`blocks` says which vertices' opaque triangles stop a ray. The same calls give the same answers.
 
-    def __init__(self, surface: DressedSurface, blocks: Bools) -> None:
-        self._surface = surface
+    Skin is seen from outside. Clothes are seen from any side, since they have linings and folds.
+    """
+
+    def __init__(self, surface: DressedSurface, blocks: Bools, is_skin: Bools) -> None:
+        self._surface, self._is_skin = surface, is_skin
         #: Those that are their own `same`, which `pose` needs.
         self.vertices: Ints = np.flatnonzero(surface.same == np.arange(len(surface.same)))
         self._rows = np.searchsorted(self.vertices, surface.same)
@@ -37,9 +40,11 @@ class Sight:
         own = samples._replace(corners=self._rows[samples.corners])
         points, normals = own.of(self._positions), transforms.unit(side * own.of(self._outward)).astype(np.float32)
         directions = self._random.standard_normal((len(points), rays, 3), np.float32) + np.float32(1e-12)
-        directions *= np.copysign(np.float32(1), directions @ normals[..., None])
-        origins = points + normals * np.float32(_LIFT * self._surface.size)
-        return points, self._tree.raycast(origins[:, None], directions, reach).triangle
+        sides = np.copysign(np.float32(1), directions @ normals[..., None])
+        is_one_sided = (self._is_skin[samples.corners[:, 0]] | (side < 0))[:, None, None]
+        directions *= np.where(is_one_sided, sides, np.float32(1))
+        lifts = np.where(is_one_sided, normals[:, None], directions) * np.float32(_LIFT * self._surface.size)
+        return points, self._tree.raycast(points[:, None] + lifts, directions, reach).triangle
 
     def openness(self, samples: Samples, rays: int) -> Floats:
         """For each sample, the share of so many rays that leave the figure."""

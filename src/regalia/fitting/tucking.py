@@ -14,7 +14,7 @@ from regalia.maths import transforms
 from regalia.maths.arrays import Bools, Floats, Ints
 
 #: How many poses of the clips are tried.
-_POSES = 24
+_POSES = 64
 #: What is tucked ends this far under the cloth, as a fraction of the figure's size. Skin goes twice as deep, so that
 #: it stays under an earlier garment that is tucked too.
 _MARGIN = 0.001
@@ -71,7 +71,7 @@ class Tucking:
         """Past what is sure to hide things: the skin, and the garments that cover."""
         surface = self.surface
         covers = np.array([layer.covers for layer in surface.outfit.layers])[surface.layer]
-        return Sight(surface, (covers | self.layering.is_skin) & ~surface.is_loose)
+        return Sight(surface, (covers | self.layering.is_skin) & ~surface.is_loose, self.layering.is_skin)
 
     @cached_property
     def is_enclosed(self) -> Bools:
