@@ -24,6 +24,8 @@ from regalia.rig import Rig
 
 #: Vertices are joined on a grid of this fraction of the figure's size.
 _WELD = 1e-5
+#: A garment nearly fits if little of it would be pushed out by more than this fraction of the size.
+_SNUG = 0.015
 
 
 def add_garment(draft: Draft, attachment: SkinAttachment, part: Rig, base_unit: float, location: Location) -> None:
@@ -49,7 +51,11 @@ def add_garment(draft: Draft, attachment: SkinAttachment, part: Rig, base_unit: 
     triangles = same[np.concatenate([s.triangles + first for s, first in zip(segments, firsts, strict=False)])]
 
     finest = triangles[numbers[triangles[:, 0]] == 0]
-    points = modelled if _keeps_its_shape(attachment, base_unit) else pushed_out(body, modelled, finest)
+    points = pushed_out(body, modelled, finest)
+    is_near_fit = np.quantile(transforms.length(points - modelled), 0.95) < _SNUG * body.surface.size
+    # The body gives way to a garment that covers it and was made for one like it, so that an outfit's parts still meet.
+    if attachment.covers and is_near_fit and _is_as_modelled(attachment, base_unit):
+        points = modelled
     result = transferred(body, points, triangles)
     if result.distance > GAP * body.surface.size:
         warn(
@@ -75,14 +81,11 @@ def add_garment(draft: Draft, attachment: SkinAttachment, part: Rig, base_unit: 
     draft.register_part(attachment, bare, Graft(added, [1.0] * len(added), 1.0), first_node)
 
 
-def _keeps_its_shape(attachment: SkinAttachment, base_unit: float) -> bool:
-    """The body gives way to a garment that covers it and is where it was modelled, so an outfit's parts still meet.
-
-    A `scale` that is a power of ten is only a unit.
-    """
+def _is_as_modelled(attachment: SkinAttachment, base_unit: float) -> bool:
+    """A `scale` that is a power of ten is only a unit."""
     decades = math.log10(attachment.scale or 1)
     is_resized = attachment.scale != base_unit and abs(decades - round(decades)) > 1e-6
-    return attachment.covers and not attachment.is_placed and not is_resized
+    return not attachment.is_placed and not is_resized
 
 
 def _placed(

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from regalia.autorig.kinds import kind_of
 from regalia.autorig.props.body import Body
 from regalia.autorig.props.kinds import named_kind
 from regalia.autorig.props.shape import area_vectors, corners_of
@@ -140,7 +141,7 @@ class Wardrobe:
         arms, thighs, shins, forearms = (
             [roles[side + role] for side in SIDES] for role in ("UpperArm", "UpperLeg", "LowerLeg", "LowerArm")
         )
-        neck = [*humanoid.neck, *([roles["head"]] if "head" in roles else [])][:1]
+        neck = [*humanoid.neck, *([roles["head"]] if "head" in roles else [])]
         upper = self._below(spine[1:2] or spine)
         nodes, bones = {
             "trunk": (
@@ -227,12 +228,15 @@ def may_be_garment(name: str, part: Model) -> bool:
 
 
 def covering_skins(rig: Rig) -> list[str]:
-    """The skins that lie over the body or over an earlier skin. Loose cloth and see-through materials do not."""
+    """The skins that lie over the body or over an earlier skin. Loose cloth and see-through materials do not.
+
+    Nor does hair, since ears are meant to show through it.
+    """
     layering = Layering(DressedSurface(rig.model, rig.outfit))
     surface = layering.surface
     samples = layering.samples(~surface.is_loose & ~layering.is_feature)
     return [
         layer.name
         for number, layer in enumerate(rig.outfit.layers)
-        if number and np.isfinite(layering.heights(samples, number, layering.garment(number))).any()
+        if number and kind_of(layer.name) not in ("hair", "bun") and np.isfinite(layering.heights(samples, number, layering.garment(number))).any()
     ]

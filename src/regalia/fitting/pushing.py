@@ -3,6 +3,7 @@
 import numpy as np
 
 from regalia.fitting.layering import Garment, Layering
+from regalia.fitting.sight import Sight
 from regalia.maths import transforms
 from regalia.maths.arrays import Floats, Ints
 
@@ -11,6 +12,11 @@ _CLEARANCE = 0.001
 #: The width of the field in each round, in the same measure. Wide ones keep folds and buckles in shape, and narrow
 #: ones part what wide ones cannot, such as two fingers.
 _WIDTHS = np.geomspace(0.008, 0.003, 10)
+#: A push that is deeper than its field is wide would crumple the cloth, so a field is widened to so many times that.
+#: It is also no less than this share of the one before.
+_GENTLY, _NARROWING = 1.2, 0.9
+#: Only skin pushes that is seen from more than this share of all directions, by so many rays.
+_OPEN, _RAYS = 0.2, 12
 #: A field has no more sources than this, and is evaluated for so many points at once.
 _MOST_SOURCES, _CHUNK = 600, 4096
 
@@ -22,8 +28,13 @@ def pushed_out(body: Layering, points: Floats, triangles: Ints) -> Floats:
     """
     surface, garment = body.surface, Garment(points, triangles)
     samples, clearance = body.samples(body.is_skin & ~body.is_feature), _CLEARANCE * surface.size
+    # A body of overlapping blocks has skin within itself, which faces every way.
+    sight = Sight(surface, body.is_skin, body.is_skin)
+    sight.pose(surface.positions[sight.vertices], body.outward[sight.vertices])
+    samples = samples.chosen(sight.openness(samples, _RAYS) > _OPEN)
     skin, outward = samples.of(surface.positions), transforms.unit(samples.of(body.outward), (0, 1, 0))
     depths = samples.of(body.depths)
+    spread = 0.0
     for width in _WIDTHS * surface.size:
         garment.pose(points[garment.vertices])
         hits = garment.over(skin, outward, depths, clearance)
@@ -37,7 +48,8 @@ def pushed_out(body: Layering, points: Floats, triangles: Ints) -> Floats:
         np.add.at(pushes, corners, votes[..., None] * (outward[is_out] * needs[:, None])[:, None])
         sources = np.flatnonzero(totals > 0)
         sources = sources[:: -(-len(sources) // _MOST_SOURCES)]
-        points = points + _field(points, points[sources], pushes[sources] / totals[sources, None], width)
+        spread = max(width, _GENTLY * float(np.quantile(needs, 0.75)), _NARROWING * spread)
+        points = points + _field(points, points[sources], pushes[sources] / totals[sources, None], spread)
     return points
 
 

@@ -12,12 +12,15 @@ from regalia.geometry.tree import CollisionTree
 from regalia.maths import transforms
 from regalia.maths.arrays import Bools, Floats, Ints
 from regalia.model import Model
+from regalia.model.units import size_of
 from regalia.rig.outfit import Outfit
 
 #: Skin is seen if more than this share of so many rays leave the figure.
 _SEEN, _RAYS = 0.2, 12
 #: Skin is near a hem within this fraction of the figure's size from skin that is bare.
 _HEM = 0.02
+#: A part is a whole body if it spans this fraction of the size.
+_WHOLE = 0.7
 
 
 class Patch(NamedTuple):
@@ -44,6 +47,17 @@ class _CutLayering(Layering):
         self.outward, self.depths = whole.outward[nearest], whole.depths[nearest]
 
 
+def _body(layering: Layering) -> Bools:
+    """The base's skin; or on a bare skeleton, that of the first part that is a whole body.
+
+    Heads, hands and legs that come as parts overlap on purpose, and none of them is the others' clothing.
+    """
+    surface = layering.surface
+    skins = [layering.is_skin & (surface.layer == number) for number in range(len(surface.outfit.layers))]
+    wholes = (skin for skin in skins if size_of([surface.positions[skin]]) > _WHOLE * surface.size)
+    return skins[0] if skins[0].any() else next(wholes, skins[0])
+
+
 class Showing:
     """`uncut` is the model before its skins covered anything, if any does."""
 
@@ -55,7 +69,7 @@ class Showing:
         self._clothes = Garment(
             surface.positions, surface.welded[layering.is_cladding & is_worn[surface.welded].all(1)]
         )
-        samples = layering.samples(layering.is_skin & ~layering.is_feature)
+        samples = layering.samples(_body(layering) & ~layering.is_feature)
         # Each triangle's area is shared by its corners and the samples within it.
         inner = np.bincount(samples.triangle[samples.triangle >= 0], minlength=len(surface.welded))
         shares = surface.areas / (3 + inner)
@@ -69,12 +83,12 @@ class Showing:
         self._outward = turned(surface.from_rest, layering.outward)
 
     def _well_covered(self, samples: Samples, homes: Floats) -> Bools:
-        """The samples that show in the bind pose, or are clothed and far from a hem. Hems dig in as a body bends."""
+        """The samples that are clothed and far from a hem. Hems dig in as a body bends, and straps and hair take root."""
         layering = self._layering
         normals = transforms.unit(samples.of(layering.outward), (0, 1, 0))
         heights = self._clothes.over(homes, normals, samples.of(layering.depths), layering.gap).distance
         bare = CollisionTree(homes, np.flatnonzero(np.isinf(heights))[:, None].repeat(3, 1))
-        return np.asarray((heights < 0) | (bare.closest(homes, _HEM * self.surface.size).triangle < 0))
+        return np.asarray(bare.closest(homes, _HEM * self.surface.size).triangle < 0)
 
     @property
     def is_clothed(self) -> Bools:
