@@ -13,3 +13,15 @@ selection = regalia.Selection(material=["*"], joint=["*"], box=regalia.Box(low=(
 cloth = regalia.ClothAttachment(name="cape", mesh=["flag"], select=selection, double_sided=True, weight={"*": 0.5})
 flag = regalia.SkinAttachment(name="flag", model=Path(__file__).parent / "flag.toml", joints={"prop": "head"})
 regalia.load(regalia.Definition(base=BODY, attachments=[flag, cloth], joins=True, follows={"Walk": ["W*"]}))
+bib = regalia.SkinAttachment(
+    name="bib",
+    model=Path(__file__).parent / "bib.toml",
+    covers=True,
+    weights="transfer",
+    position=(0, 1.1, 0.1),
+    rotation=(5, 0, 0),
+)
+dressed = regalia.load(regalia.Definition(base=BODY, attachments=[bib], thresholds=regalia.Thresholds(skin=50)))
+optimized = regalia.optimize(dressed.model, tolerance=1, meshopt=False)
+regalia.write(optimized.model, "small.glb", png=True)
+saved = optimized.savings.before.bytes - optimized.savings.after.bytes

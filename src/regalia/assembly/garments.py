@@ -85,7 +85,7 @@ def _is_as_modelled(attachment: SkinAttachment, base_unit: float) -> bool:
     """A `scale` that is a power of ten is only a unit."""
     decades = math.log10(attachment.scale or 1)
     is_resized = attachment.scale != base_unit and abs(decades - round(decades)) > 1e-6
-    return not attachment.is_placed and not is_resized
+    return not (any(attachment.position) or any(attachment.rotation[:3]) or is_resized)
 
 
 def _placed(

@@ -28,7 +28,7 @@ def outfit_of(draft: Draft, drivers: Sequence[Driver]) -> Outfit:
     return Outfit(
         tuple(layers),
         frozenset(driver.node for driver in drivers if driver.node < len(nodes) and driver.node not in held),
-        frozenset(segment for cloth in draft.cloths for own in cloth.segments for segment in own),
+        tuple(segment for cloth in draft.cloths for own in cloth.segments for segment in own),
         draft.roles,
     )
 

@@ -1,5 +1,6 @@
 """Telling a garment with no rig from a prop, and finding where on the body it goes. `docs/outfits.md` has the rules."""
 
+import dataclasses
 import itertools
 from functools import cached_property
 from typing import NamedTuple
@@ -29,10 +30,15 @@ _WORDS = {
     "hips": "skirt kilt belt",
     "feet": "boots shoes",
 }
+_BY_SHAPE = ("trunk", "legs")
 #: The ways in which it may have been modelled, likeliest first, as degrees: with +Y or +Z up, and facing any side.
 _TURNS = [(pitch, yaw, 0) for pitch in (0, -90) for yaw in (0, 180, 90, -90)]
 #: Any but the first must fit better by this much.
 _DOUBT = 0.04
+#: What it costs a fit for each side of a limb to pass through the cloth.
+_BLOCKED = 0.05
+#: A limb needs this fraction of the size above and below its bone.
+_LIMB = 0.015
 #: The heights that are tried first, as fractions of the figure's size.
 _HEIGHTS = np.geomspace(0.03, 0.9, 30)
 #: Cloth fits best this fraction of the size off the body.
@@ -56,7 +62,7 @@ class _Region(NamedTuple):
     outward: Floats
     #: How far under each point cloth is looked for.
     depths: Floats
-    #: (bones, 2, 3): those that lead out of a garment there.
+    #: (bones, 2, 3): lines along the limbs that lead out of a garment there.
     bones: Floats
 
 
@@ -83,37 +89,42 @@ class Wardrobe:
     def worn(self, name: str, path: str, part: Model) -> Worn | None:
         """None for a prop."""
         corners = corners_of(part, [index for index, node in enumerate(part.nodes) if node.geometry])
-        kind, own = named_kind(name, part), vocabulary(name).union(*(vocabulary(node.name) for node in part.nodes))
-        named = [region for each in (vocabulary(name), own) for region in _WORDS if each & set(_WORDS[region].split())]
         if not may_be_garment(name, part) or not area_vectors(corners).any() or not len(self._layering.skin.triangles):
             return None
-        attachment, base_unit = {"name": name, "model": path, "weights": "transfer"}, self._rig.definition.scale
+        garment, kind = SkinAttachment(name=name, model=path, weights="transfer"), named_kind(name, part)
+        is_hat, base_unit = kind in ("hat", "helmet"), self._rig.definition.scale
         for unit in dict.fromkeys((base_unit, 1.0, 0.01)):
-            if self._is_in_place(corners * unit, is_hat=kind in ("hat", "helmet")):
-                scale = None if unit == base_unit else unit
-                return Worn(SkinAttachment(**attachment, scale=scale), "which lies on the body as it is")  # type: ignore[arg-type]
-        if not self._humanoid or not (named or not kind) or kind in ("hat", "helmet"):
+            if self._is_in_place(corners * unit, is_hat=is_hat, is_likely=unit in (base_unit, 1)):
+                scaled = dataclasses.replace(garment, scale=None if unit == base_unit else unit)
+                return Worn(scaled, "which lies on the body as it is")
+        names = [name, *(node.name for node in part.nodes)]
+        named = [region for each in names for region, own in _WORDS.items() if vocabulary(each) & set(own.split())]
+        if not self._humanoid or is_hat or (kind and not named):
             return None
-        tree = CollisionTree(corners.reshape(-1, 3), np.arange(3 * len(corners)).reshape(-1, 3))
-        axes = Body(self._rig.model, self._humanoid, ()).axes(self._humanoid.spine[-1])
-        for each in named[:1] or ("trunk", "legs"):
-            if not (region := self._region(each, self._humanoid, axes)):
-                continue
-            fit = self._best_fit(tree, corners.reshape(-1, 3), region)
+        return self._placed(garment, corners, self._humanoid, named[0] if named else "")
+
+    def _placed(self, garment: SkinAttachment, corners: Floats, humanoid: Humanoid, named: str) -> Worn | None:
+        """`named` is the part of the body that its name gives, if any."""
+        points = corners.reshape(-1, 3)
+        tree = CollisionTree(points, np.arange(len(points)).reshape(-1, 3))
+        axes = Body(self._rig.model, humanoid, ()).axes(humanoid.spine[-1])
+        for region in filter(None, (self._region(each, humanoid, axes) for each in ([named] if named else _BY_SHAPE))):
+            fit = self._best_fit(tree, points, region)
             if self._is_garment(tree, region, fit, is_named=bool(named)):
-                placed = SkinAttachment(
-                    **attachment,  # type: ignore[arg-type]
+                placed = dataclasses.replace(
+                    garment,
                     scale=float(f"{fit.scale:.4g}"),
                     position=tuple(((axes @ fit.offset).round(4) + 0.0).tolist()),
                     rotation=tuple((transforms.to_euler((axes @ fit.turn).round(5) + 0.0).round(1) + 0.0).tolist()),
                 )
-                return Worn(placed, f"by its {'name' if named else 'shape'}, which is sized to fit the {each}")
+                return Worn(placed, f"by its {'name' if named else 'shape'}, which is sized to fit the {region.name}")
         return None
 
-    def _is_in_place(self, corners: Floats, *, is_hat: bool) -> bool:
+    def _is_in_place(self, corners: Floats, *, is_hat: bool, is_likely: bool) -> bool:
         """Whether it was modelled on this body, or on one like it.
 
-        A prop is modelled round its origin, which is between the feet. So what is there must follow the skin closely.
+        A prop is modelled round its origin, which is between the feet. So what is there must follow the skin closely,
+        and so must what is near the body only in a unit that is not likely.
         """
         layering, skin = self._layering, self._layering.skin
         points, at = surface_samples(corners.reshape(-1, 3), np.arange(3 * len(corners)).reshape(-1, 3), _SAMPLES)
@@ -124,7 +135,7 @@ class Wardrobe:
             if (on_head[beneath] > 0.5).mean() > 0.9:
                 return False
         low, high = points.min(0), points.max(0)
-        if (np.abs(low + high) / 2 > (high - low) / 2 + layering.gap).any():
+        if is_likely and (np.abs(low + high) / 2 > (high - low) / 2 + layering.gap).any():
             return bool((hits.distance < 1.5 * layering.gap).mean() > 0.6)
         facing = transforms.dot(transforms.unit(area_vectors(corners))[at // 3], layering.outward[beneath])
         wraps = np.linalg.svd(layering.outward[beneath], compute_uv=False)
@@ -155,8 +166,9 @@ class Wardrobe:
             "hips": (self._below(spine[:1]) & ~upper & ~self._below(thighs), []),
             "feet": (self._below(shins), []),
         }[name]
-        triangles = layering.triangles_of(layering.is_skin & (surface.weight_on(nodes) > 0.5))
-        points, at = surface_samples(surface.positions, triangles, _SAMPLES)
+        is_within, skin = surface.weight_on(nodes) > 0.5, layering.triangles_of(layering.is_skin)
+        points, at = surface_samples(surface.positions, skin[is_within[skin].any(1)], _SAMPLES)
+        points, at = points[is_within[at]], at[is_within[at]]
         if not len(points):
             return None
         # It goes over what is worn already.
@@ -167,10 +179,9 @@ class Wardrobe:
         lifts = (layering.gap - clothes.raycast(points + outward * layering.gap, -outward, layering.gap).distance).clip(
             0
         )
-        ends = self._rig.model.rest_world[np.array(bones, int).reshape(-1, 2), :3, 3]
-        return _Region(
-            name, (points + outward * lifts[:, None]) @ axes, outward @ axes, layering.depths[at], ends @ axes
-        )
+        ends = self._rig.model.rest_world[np.array(bones, int).reshape(-1, 2), :3, 3] @ axes
+        ends = np.concatenate([ends + np.array([0, side * _LIMB * surface.size, 0]) for side in (-1, 1)])
+        return _Region(name, (points + outward * lifts[:, None]) @ axes, outward @ axes, layering.depths[at], ends)
 
     def _heights(self, tree: CollisionTree, region: _Region, fit: _Fit) -> Floats:
         """How far over each point the cloth is: negative where it is sunk, and infinite for none."""
@@ -182,7 +193,8 @@ class Wardrobe:
         """Bare skin costs 1, and cloth the more the looser it is. What is sunk costs double, since it is pushed out."""
         fit = _Fit(0, turn, scale, offset)
         off = (self._heights(tree, region, fit) - _EASE * self._surface.size) / self._layering.gap
-        return fit._replace(cost=float(np.maximum(0.7 * off, -1.4 * off).clip(0, 1).mean()))
+        cost = float(np.maximum(0.7 * off, -1.4 * off).clip(0, 1).mean())
+        return fit._replace(cost=cost + _BLOCKED * _blocked_bones(tree, region, fit))
 
     def _best_fit(self, tree: CollisionTree, points: Floats, region: _Region) -> _Fit:
         fits = [self._fit(tree, points, region, transforms.to_matrix(transforms.from_euler(turn))) for turn in _TURNS]
@@ -216,10 +228,16 @@ class Wardrobe:
         if is_named:
             return bool(is_covered.mean() > _COVER_NAMED * (0.5 if region.name in ("hips", "feet") else 1))
         level = is_covered[region.outward[:, 1] * (1 if region.name == "trunk" else -1) > 0.7]
-        starts, ends = ((region.bones - fit.offset) @ fit.turn / fit.scale).swapaxes(0, 1)
-        lengths = transforms.length(ends - starts)
-        is_blocked = tree.raycast(starts[lengths > 0], (ends - starts)[lengths > 0], lengths[lengths > 0]).triangle >= 0
-        return bool(is_covered.mean() > _COVER_UNNAMED and level.sum() > 0.4 * len(level) and not is_blocked.any())
+        is_open = not _blocked_bones(tree, region, fit)
+        return bool(is_covered.mean() > _COVER_UNNAMED and level.sum() > 0.4 * len(level) and is_open)
+
+
+def _blocked_bones(tree: CollisionTree, region: _Region, fit: _Fit) -> int:
+    """How many of the region's bones run into the cloth, and not out through a hole."""
+    starts, ends = ((region.bones - fit.offset) @ fit.turn / fit.scale).swapaxes(0, 1)
+    lengths = transforms.length(ends - starts)
+    hits = tree.raycast(starts[lengths > 0], (ends - starts)[lengths > 0], lengths[lengths > 0])
+    return int((hits.triangle >= 0).sum())
 
 
 def may_be_garment(name: str, part: Model) -> bool:
@@ -238,5 +256,7 @@ def covering_skins(rig: Rig) -> list[str]:
     return [
         layer.name
         for number, layer in enumerate(rig.outfit.layers)
-        if number and kind_of(layer.name) not in ("hair", "bun") and np.isfinite(layering.heights(samples, number, layering.garment(number))).any()
+        if number
+        and kind_of(layer.name) not in ("hair", "bun")
+        and np.isfinite(layering.heights(samples, number, layering.garment(number))).any()
     ]

@@ -22,7 +22,8 @@ _WORTH_NAMING = 0.25
 
 _COVER = "Give it `covers = true`, which cuts away the skin under it."
 _REFIT = (
-    'It is too tight, or it bends otherwise than the body does. Give it `weights = "transfer"`, or allow more `skin`.'
+    'It lies too deep in the body to cover it, or bends otherwise. Fit it with `weights = "transfer"`, `position` and '
+    "`scale`, or allow more `skin` in the `check` table."
 )
 
 

@@ -123,12 +123,8 @@ class SkinAttachment(Holder):
         "loose",
     )
 
-    @property
-    def is_placed(self) -> bool:
-        return any(self.position) or any(self.rotation[:3])
-
     def _check(self, location: Location) -> None:
-        if self.is_placed and self.weights != "transfer":
+        if (any(self.position) or any(self.rotation[:3])) and self.weights != "transfer":
             raise (location / ("position" if any(self.position) else "rotation")).error(
                 'a skin with its own weights goes where its joints are. To place it, set `weights = "transfer"`.'
             )

@@ -35,7 +35,8 @@ def cover(model: Model, outfit: Outfit) -> Cuts:
     levels = {mesh: list(geometry.levels) for mesh, geometry in meshes.items()}
     cloth: dict[Segment, Segment] = {}
     for number in range(max(map(len, levels.values())) if outfit.has_covers else 0):
-        tucking = _refined(Tucking(Layering(DressedSurface(model, outfit, number))), number)
+        tucking = Tucking(Layering(DressedSurface(model, outfit, number)))
+        tucking = tucking if number else _refined(tucking)  # Coarse levels are meant to be coarse.
         if not tucking.is_covered.any():
             continue
         tucking.tuck()
@@ -65,7 +66,7 @@ def _with_segments(level: Level, segments: list[Segment | None]) -> Level:
     return Level(tuple(segment for segment, _ in left), tuple(slot for _, slot in left), level.error)
 
 
-def _refined(tucking: Tucking, level: int) -> Tucking:
+def _refined(tucking: Tucking) -> Tucking:
     """With finer triangles where large ones are partly bare and partly outside a garment, so that a tuck can end there."""
     surface, samples = tucking.surface, tucking.samples
     is_large = np.bincount(samples.triangle[samples.triangle >= 0], minlength=len(surface.welded)) > 0
@@ -78,7 +79,7 @@ def _refined(tucking: Tucking, level: int) -> Tucking:
         for span in surface.spans:
             if span.mesh in surface.outfit.layers[layer].meshes and span.segment not in surface.outfit.cloth:
                 changed[span.mesh, span.segment] = _subdivided(surface, span, hems)
-    return Tucking(Layering(DressedSurface(surface.with_segments(changed), surface.outfit, level)))
+    return Tucking(Layering(DressedSurface(surface.with_segments(changed), surface.outfit)))
 
 
 def _subdivided(surface: DressedSurface, span: Span, hems: CollisionTree) -> Segment:

@@ -6,9 +6,11 @@ from regalia.fitting.tucking import Tucking
 from regalia.geometry.topology import components
 from regalia.maths.arrays import Bools, Ints
 
-#: Rays from each sample in each pose: everywhere, and then along the edge of what was seen, where the only view may
-#: be down a narrow cuff. That edge is looked at again so many times, as it moves inward.
-_RAYS, _RAYS_AT_EDGE, _ROUNDS = 1, 10, 3
+#: Rays from each sample over all poses: everywhere, and then along the edge of what was seen, where the only view may
+#: be down a narrow cuff. That edge is looked at again up to so many times, as it moves inward.
+_RAYS, _RAYS_AT_EDGE, _ROUNDS = 64, 512, 12
+#: One ray that gets out keeps skin. Clothes need more than this share of them, or a slit would keep all of a shirt.
+_SLIT = 0.005
 #: A patch of skin that is alone under the clothes is a scrap if it is smaller than a square of this fraction of the size.
 _SCRAP = 0.03
 
@@ -19,7 +21,9 @@ def hidden_triangles(tucking: Tucking) -> Bools:
     views.look(~views.is_needed, _RAYS)
     looked = np.zeros(len(views.is_needed), bool)
     for _ in range(_ROUNDS):
-        at_edge = views.near_kept() & ~looked
+        at_edge = views.near_kept() & ~looked & ~views.is_needed
+        if not at_edge.any():
+            break
         views.look(at_edge, _RAYS_AT_EDGE)
         looked |= at_edge
     views.widen_clothes()
@@ -41,10 +45,15 @@ class _Views:
 
     def look(self, among: Bools, rays: int) -> None:
         tucking, sight = self._tucking, self._tucking.sight
+        is_skin = tucking.layering.is_skin[self._samples.corners[:, 0]]
+        wanted = np.where(is_skin, 1, 2 + int(_SLIT * rays))
+        rays = -(-rays // sum(trial.morph < 0 for trial in tucking.trials))
         for number, trial in enumerate(tucking.trials):
             if len(chosen := np.flatnonzero(among & ~self.is_needed & tucking.changed_by(trial))):
                 sight.pose(*tucking.posed(trial, sight.vertices, tucked=True))
-                seen = chosen[sight.openness(self._samples.chosen(chosen), rays) > 0]
+                glimpses = sight.glimpses(self._samples.chosen(chosen), rays)
+                wanted[chosen] -= glimpses
+                seen = chosen[(glimpses > 0) & (wanted[chosen] <= 0)]
                 is_outside = tucking.is_still_outside(number, seen)
                 is_outside[~is_outside] = sight.has_cloth_beneath(
                     self._samples.chosen(seen[~is_outside]), tucking.layering.gap

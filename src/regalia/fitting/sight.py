@@ -10,6 +10,8 @@ from regalia.maths.arrays import Bools, Floats, Ints
 
 #: Rays start this fraction of the figure's size off the surface.
 _LIFT = 1e-4
+#: A grazing ray loses this share of its rise.
+_FLATTENING = 0.9
 #: Rays into the body from a point, to find cloth there; and how many of them must.
 _RAYS_BENEATH, _ENOUGH_BENEATH = 16, 4
 
@@ -35,13 +37,19 @@ class Sight:
         self._positions, self._outward = positions, outward
         self._tree.refit(positions)
 
-    def _cast(self, samples: Samples, rays: int, side: int, reach: float) -> tuple[Floats, Ints]:
-        """The samples' points, and what rays (samples, rays) meet in every direction on their outer or inner side."""
+    def _cast(self, samples: Samples, rays: int, side: int, reach: float, grazing: float = 0) -> tuple[Floats, Ints]:
+        """The samples' points, and what rays (samples, rays) meet in every direction on their outer or inner side.
+
+        Of the rays from skin, a share `grazing` is bent toward the surface.
+        """
         own = samples._replace(corners=self._rows[samples.corners])
         points, normals = own.of(self._positions), transforms.unit(side * own.of(self._outward)).astype(np.float32)
         directions = self._random.standard_normal((len(points), rays, 3), np.float32) + np.float32(1e-12)
+        rises = (directions @ normals[..., None]) * (self._random.random((len(points), rays, 1)) < grazing)
+        is_skin = self._is_skin[samples.corners[:, 0], None, None]
+        directions -= _FLATTENING * rises * normals[:, None] * is_skin
         sides = np.copysign(np.float32(1), directions @ normals[..., None])
-        is_one_sided = (self._is_skin[samples.corners[:, 0]] | (side < 0))[:, None, None]
+        is_one_sided = is_skin | (side < 0)
         directions *= np.where(is_one_sided, sides, np.float32(1))
         lifts = np.where(is_one_sided, normals[:, None], directions) * np.float32(_LIFT * self._surface.size)
         return points, self._tree.raycast(points[:, None] + lifts, directions, reach).triangle
@@ -49,6 +57,10 @@ class Sight:
     def openness(self, samples: Samples, rays: int) -> Floats:
         """For each sample, the share of so many rays that leave the figure."""
         return np.asarray((self._cast(samples, rays, 1, np.inf)[1] < 0).mean(1))
+
+    def glimpses(self, samples: Samples, rays: int) -> Ints:
+        """How many of so many rays leave the figure. Half of them graze the skin, as a view down a sleeve does."""
+        return np.asarray((self._cast(samples, rays, 1, np.inf, 0.5)[1] < 0).sum(1))
 
     def has_cloth_beneath(self, samples: Samples, reach: float) -> Bools:
         """Whether samples stand on the outside of a later garment, as a heel beside that of a boot does.

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from regalia.errors import RegaliaError, warn
 from regalia.formats.files import Files, locate, read_bytes
 from regalia.model import Image, Model, edit
+from regalia.model.materials import with_images
 
 if TYPE_CHECKING:
     import PIL.Image
@@ -58,7 +59,7 @@ def with_plain_images(model: Model) -> Model:
             warn(f"the texture {image.name!r} stays KTX2, which Regalia cannot decode. Give the model a PNG for it.")
         return _as_png(PIL.Image.open(io.BytesIO(image.data)), image.name) if image.mime_type == WEBP else image
 
-    return edit.with_materials(model, lambda material: material.with_images(plain))
+    return edit.with_materials(model, lambda material: with_images(material, plain))
 
 
 def load_image(files: Files, path: Path | None, name: str = "") -> Image | None:

@@ -96,15 +96,16 @@ class Material:
                 pending += item.values()
         return found
 
-    def with_images(self, change: Callable[[Image], Image]) -> "Material":
-        """The material with each texture's image changed, in extensions too."""
 
-        def changed(item: Any) -> Any:
-            if isinstance(item, Texture):
-                return dataclasses.replace(item, image=change(item.image))
-            return {key: changed(each) for key, each in item.items()} if isinstance(item, Mapping) else item
+def with_images(material: Material, change: Callable[[Image], Image]) -> Material:
+    """The material with each texture's image changed, in extensions too."""
 
-        return Material(**changed(vars(self)))
+    def changed(item: Any) -> Any:
+        if isinstance(item, Texture):
+            return dataclasses.replace(item, image=change(item.image))
+        return {key: changed(each) for key, each in item.items()} if isinstance(item, Mapping) else item
+
+    return Material(**changed(vars(material)))
 
 
 def linear_color(code: str) -> tuple[float, ...]:

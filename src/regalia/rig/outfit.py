@@ -27,7 +27,7 @@ class Outfit:
     #: The nodes that a simulation moves directly.
     simulated: frozenset[int] = frozenset()
     #: The segments of cloths. A `Cloth` has values for each of their vertices, so those must all stay.
-    cloth: frozenset[Segment] = field(default=frozenset(), repr=False)
+    cloth: tuple[Segment, ...] = field(default=(), repr=False)
     #: The nodes of the definition's `roles`.
     roles: Mapping[str, int] = field(default_factory=dict)
 
