@@ -96,7 +96,9 @@ def vest():
     """It has holes for the neck, the arms and the waist."""
     rows = [(1.56, 0.075, 0.07), (1.53, 0.18, 0.11), (1.42, 0.19, 0.115), (1.3, 0.185, 0.115), (1.1, 0.175, 0.12)]
     halves = [lofts.rings(*rows[1:3], turn=turn) for turn in ((-67.5, 67.5), (112.5, 247.5))]
-    return lofts.figure(*(lofts.Loft(grid, "hips") for grid in (lofts.rings(*rows[:2]), *halves, lofts.rings(*rows[2:]))))
+    return lofts.figure(
+        *(lofts.Loft(grid, "hips") for grid in (lofts.rings(*rows[:2]), *halves, lofts.rings(*rows[2:])))
+    )
 
 
 def test_init_wears_a_garment_that_is_in_place_and_one_at_a_size_of_its_own_but_holds_a_barrel():

@@ -3,14 +3,17 @@
 import numpy as np
 
 from regalia.fitting.tucking import Tucking
-from regalia.geometry.topology import components
+from regalia.geometry.topology import components, is_whole, opposite_sides
+from regalia.geometry.tree import CollisionTree
 from regalia.maths.arrays import Bools, Ints
 
 #: Rays from each sample over all poses: everywhere, and then along the edge of what was seen, where the only view may
 #: be down a narrow cuff. That edge is looked at again up to so many times, as it moves inward.
-_RAYS, _RAYS_AT_EDGE, _ROUNDS = 64, 512, 12
+_RAYS, _RAYS_AT_EDGE, _ROUNDS = 64, 1024, 12
 #: One ray that gets out keeps skin. Clothes need more than this share of them, or a slit would keep all of a shirt.
 _SLIT = 0.005
+#: A sample is at an opening within this fraction of the size. A piece smaller than a square of this one is a trimming.
+_OPENING, _GARMENT = 0.02, 0.1
 #: A patch of skin that is alone under the clothes is a scrap if it is smaller than a square of this fraction of the size.
 _SCRAP = 0.03
 
@@ -42,6 +45,20 @@ class _Views:
         self._shows_through = np.zeros(len(self.is_needed), bool)
         #: Clothes brush each other in motion. Only those that are outside a later garment at rest are out of place.
         self._may_show_through = tucking.layering.is_skin[self._samples.corners[:, 0]] | (tucking.heights < 0)
+        self._may_show_through &= ~self._is_at_opening()
+
+    def _is_at_opening(self) -> Bools:
+        """The samples near an open edge of a garment that covers. Cutting those could lay that opening bare."""
+        surface = self._surface
+        covers = np.array([layer.covers for layer in surface.outfit.layers])[surface.layer]
+        triangles = surface.welded[covers[surface.welded[:, 0]] & is_whole(surface.welded)]
+        sides = np.flatnonzero(opposite_sides(triangles) < 0)
+        starts, ends = triangles.ravel()[sides], np.roll(triangles, -1, 1).ravel()[sides]
+        is_large = (
+            np.bincount(surface.pieces, surface.vertex_areas)[surface.pieces[starts]] > (_GARMENT * surface.size) ** 2
+        )
+        edges = CollisionTree(surface.positions, np.column_stack([starts, ends, ends])[is_large])
+        return np.asarray(edges.closest(self._samples.of(surface.positions), _OPENING * surface.size).triangle >= 0)
 
     def look(self, among: Bools, rays: int) -> None:
         tucking, sight = self._tucking, self._tucking.sight

@@ -10,6 +10,8 @@ from regalia.maths.arrays import Bools, Floats, Ints
 
 #: Rays start this fraction of the figure's size off the surface.
 _LIFT = 1e-4
+#: So many rays are held at once.
+_MOST_RAYS = 250_000
 #: A grazing ray loses this share of its rise.
 _FLATTENING = 0.9
 #: Rays into the body from a point, to find cloth there; and how many of them must.
@@ -60,7 +62,10 @@ class Sight:
 
     def glimpses(self, samples: Samples, rays: int) -> Ints:
         """How many of so many rays leave the figure. Half of them graze the skin, as a view down a sleeve does."""
-        return np.asarray((self._cast(samples, rays, 1, np.inf, 0.5)[1] < 0).sum(1))
+        chunks = np.array_split(np.arange(len(samples.triangle)), 1 + len(samples.triangle) * rays // _MOST_RAYS)
+        return np.concatenate(
+            [(self._cast(samples.chosen(each), rays, 1, np.inf, 0.5)[1] < 0).sum(1) for each in chunks]
+        )
 
     def has_cloth_beneath(self, samples: Samples, reach: float) -> Bools:
         """Whether samples stand on the outside of a later garment, as a heel beside that of a boot does.
