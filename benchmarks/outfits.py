@@ -81,7 +81,7 @@ def written(model: regalia.Model, path: Path) -> Gltf:
 
 
 def covers(folder: Path) -> None:
-    """A hole is a pixel at which the cut takes a surface away and leaves the inside of another, over 1 cm further on."""
+    """A hole is a pixel at which the cut takes a surface away and leaves the inside of another, over 1 cm behind."""
     definition = regalia.init(BODY, *PARTS, MOVES).definition
     with mock.patch.object(covering, "hidden_triangles", lambda tucking: np.zeros(len(tucking.surface.welded), bool)):
         whole = written(regalia.load(definition).model, folder / "tucked.glb")
@@ -155,9 +155,8 @@ def sizes(folder: Path, name: str, model: regalia.Model) -> None:
     ]
     error = max(farthest(*(file.vertices(*frame) for file in files)) for frame in frames)
     print(f"{name}: {savings}\n  the judge finds {1000 * error:.2f} mm in {len(frames)} frames")
-    print(
-        f"  --meshopt {regalia.optimize(model, meshopt=True).savings.after.bytes:,}; gltfpack {size():,}; -cc {size('-cc'):,}"
-    )
+    compressed = regalia.optimize(model, meshopt=True).savings.after.bytes
+    print(f"  --meshopt {compressed:,}; gltfpack {size():,}; -cc {size('-cc'):,}")
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 import dataclasses
 
 import numpy as np
+import outfits
 import pytest
 
 import regalia
@@ -11,7 +12,6 @@ from regalia.model import Geometry, Level, Model, Node
 
 import judges
 import lofts
-import outfits
 import tubes
 from humans import human, saved, with_clip
 from reference import Gltf

@@ -88,7 +88,7 @@ def corners(file, name, clip=None, time=0.0):
 
 
 def seen(file, names, clip=None, time=0.0, view=(0, 0), count=40):
-    """For a grid of parallel rays, by brute force: the mesh that each meets or "", and whether from behind; and where."""
+    """For a grid of parallel rays, by brute force: the mesh that each meets or "", whether from behind, and where."""
     axes = transforms.to_matrix(transforms.from_euler([view[1], view[0], 0]))
     meshes = [corners(file, name, clip, time) for name in names]
     owners, flat = np.repeat(names, list(map(len, meshes))), np.concatenate(meshes) @ axes

@@ -50,7 +50,7 @@ def _build(
     *,
     is_whole: bool = False,
 ) -> Rig:
-    """Only the whole character is cut, so that the skins of a base or a part are judged with all its clips and parts."""
+    """Only the whole character is cut, so that the skins of a base or a part are judged with all clips and parts."""
     location, attachments = Location(definition.source), located(definition)
     inputs = narrowed(definition, ModelInputs)
     skins = [(each, at) for each, at in attachments if isinstance(each, SkinAttachment)]

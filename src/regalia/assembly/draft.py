@@ -103,8 +103,8 @@ class Draft:
         self.inherit(part, graft, f"{attachment.name}/")
         if isinstance(attachment, SkinAttachment):
             self.worn[attachment.name] = attachment.covers
-            for inner in part.outfit.layers[1:]:
-                self.worn[f"{attachment.name}/{inner.name}"] = inner.covers or attachment.covers
+            for layer in part.outfit.layers[1:]:
+                self.worn[f"{attachment.name}/{layer.name}"] = layer.covers or attachment.covers
 
     def inherit(self, part: Rig, graft: Graft, prefix: str) -> None:
         """Carry over a part's simulations and cloth, with a prefix to their names. Its ground stays behind."""

@@ -96,7 +96,9 @@ def _placed(
     A rig that mostly matches the body's first brings its garment to the body's pose and proportions.
     """
     meshes = [index for index, node in enumerate(part.nodes) if node.geometry]
-    palettes = [transforms.compose(scale=[attachment.scale or base_unit] * 3) @ part.palette(mesh) for mesh in meshes]
+    palettes: list[Floats] = [
+        transforms.compose(scale=[attachment.scale or base_unit] * 3) @ part.palette(mesh) for mesh in meshes
+    ]
     if part.joints:
         with muted():
             graft, matching = Skins(trial := draft.tree.copy(), base_unit).add(attachment, part, location)

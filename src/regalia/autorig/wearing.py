@@ -24,7 +24,7 @@ from regalia.rig import Rig
 
 #: The parts of the body that a garment can be placed on, and the words that name such garments.
 _WORDS = {
-    "trunk": "armor armour cuirass breastplate chestplate vest shirt tshirt blouse top tunic jacket coat sweater hoodie "
+    "trunk": "armor armour cuirass breastplate chestplate vest shirt tshirt blouse tunic jacket coat sweater hoodie "
     "dress gown robe",
     "legs": "trousers pants jeans leggings shorts",
     "hips": "skirt kilt belt",
@@ -97,7 +97,8 @@ class Wardrobe:
             if self._is_in_place(corners * unit, is_hat=is_hat, is_likely=unit in (base_unit, 1)):
                 scaled = dataclasses.replace(garment, scale=None if unit == base_unit else unit)
                 return Worn(scaled, "which lies on the body as it is")
-        names = [name, *(node.name for node in part.nodes)]
+        meshes = [node.name for node in part.nodes if node.geometry]
+        names = [name, *meshes] if len(meshes) == 1 else [name]  # One of several meshes may be a pack's belt.
         named = [region for each in names for region, own in _WORDS.items() if vocabulary(each) & set(own.split())]
         if not self._humanoid or is_hat or (kind and not named):
             return None

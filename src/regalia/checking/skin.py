@@ -72,4 +72,5 @@ def _moments(model: Model, numbers: list[int], importance: Floats) -> Iterator[_
     changes = np.abs(poses.reshape(len(poses), -1)[:, offsets[0] : offsets[-1]] - defaults)
     swollen = np.unique(changes.argmax(0)[changes.max(0) > 1e-3])[:_POSES]
     for frame in sorted({*most_varied(model, poses, importance, _POSES).tolist(), *swollen.tolist()}):
-        yield _Moment(*labels[frame], poses[frame])
+        name, time = labels[frame]
+        yield _Moment(name, time, poses[frame])

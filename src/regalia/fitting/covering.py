@@ -67,7 +67,7 @@ def _with_segments(level: Level, segments: list[Segment | None]) -> Level:
 
 
 def _refined(tucking: Tucking) -> Tucking:
-    """With finer triangles where large ones are partly bare and partly outside a garment, so that a tuck can end there."""
+    """With finer triangles where large ones are part bare and part outside a garment, so that a tuck can end there."""
     surface, samples = tucking.surface, tucking.samples
     is_large = np.bincount(samples.triangle[samples.triangle >= 0], minlength=len(surface.welded)) > 0
     at_hem = is_large & tucking.triangles_with(np.isinf(tucking.heights)) & tucking.triangles_with(tucking.heights < 0)

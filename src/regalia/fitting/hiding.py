@@ -14,7 +14,7 @@ _RAYS, _RAYS_AT_EDGE, _ROUNDS = 64, 1024, 12
 _SLIT = 0.005
 #: A sample is at an opening within this fraction of the size. A piece smaller than a square of this one is a trimming.
 _OPENING, _GARMENT = 0.02, 0.1
-#: A patch of skin that is alone under the clothes is a scrap if it is smaller than a square of this fraction of the size.
+#: A patch of skin that is alone under the clothes is a scrap if it fits a square of this fraction of the size.
 _SCRAP = 0.03
 
 
@@ -40,7 +40,7 @@ class _Views:
     def __init__(self, tucking: Tucking) -> None:
         self._tucking, self._surface, self._samples = tucking, tucking.surface, tucking.samples
         self._may_go = tucking.is_covered | tucking.is_enclosed
-        self.is_needed: Bools = ~self._may_go[self._samples.corners].all(1)
+        self.is_needed: Bools = np.asarray(~self._may_go[self._samples.corners].all(1))
         #: What shows only because it is outside its garment is not needed, since cutting it shows that garment.
         self._shows_through = np.zeros(len(self.is_needed), bool)
         #: Clothes brush each other in motion. Only those that are outside a later garment at rest are out of place.
@@ -87,7 +87,7 @@ class _Views:
 
     def near_kept(self) -> Bools:
         """The samples within a ring of triangles of what is kept."""
-        ring = self._corners(self.kept())[self._surface.welded].any(1)
+        ring = np.asarray(self._corners(self.kept())[self._surface.welded].any(1))
         return np.asarray(self._corners(ring)[self._samples.corners].any(1))
 
     def widen_clothes(self) -> None:
@@ -103,7 +103,7 @@ class _Views:
             self.is_needed |= on_rim
 
     def scraps(self) -> Bools:
-        """The triangles of small patches that touch no bare skin and show through, as a knuckle does through a glove."""
+        """The triangles of small patches that touch no bare skin and show through, as a knuckle through a glove."""
         surface, kept = self._surface, self.kept()
         corners = surface.welded[kept]
         patches = components(len(self._may_go), corners[:, :2].ravel(), corners[:, 1:].ravel())[surface.welded[:, 0]]
@@ -112,7 +112,7 @@ class _Views:
             return patches[kept & triangles]
 
         is_small = np.bincount(patches, surface.areas * kept)[patches] < (_SCRAP * surface.size) ** 2
-        is_joined = np.isin(patches, has(~self._may_go[surface.welded].all(1)))
+        is_joined = np.isin(patches, has(np.asarray(~self._may_go[surface.welded].all(1))))
         return np.asarray(
             is_small & ~is_joined & np.isin(patches, has(self._tucking.triangles_with(self._shows_through)))
         )

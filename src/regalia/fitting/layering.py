@@ -24,8 +24,8 @@ GAP = 0.03
 DEEPEST, _DEEPEST_IN_CLOTH = 0.04, 0.015
 #: Samples are about this far apart, and a triangle has no more than so many.
 SPACING, _MOST_SAMPLES = 0.015, 400
-#: A ray that meets cloth at less than this sine has found a rim, which lies over nothing. Under the skin it must meet it
-#: more squarely, since what closes a collar or a hood runs right through the neck.
+#: A ray that meets cloth at less than this sine has found a rim, which lies over nothing. Under the skin it must meet
+#: it more squarely, since what closes a collar or a hood runs right through the neck.
 _SQUARELY, _SQUARELY_SUNK = 0.3, 0.55
 #: A ray goes on past this many surfaces that do not count.
 _PASSES = 4
@@ -66,7 +66,7 @@ def first_hits(
         rays, hits = rays[met], Hits(hits.triangle[met], hits.distance[met] + gone[met], hits.shares[met])
         good = counts(rays, hits)
         for whole, own in zip(found, hits, strict=True):
-            whole[rays[good]] = own[good]  # type: ignore[index]
+            whole[rays[good]] = own[good]
         rays, gone = rays[~good], hits.distance[~good] + 1e-3 * reach[rays[~good]]
         if not len(rays):
             break

@@ -18,7 +18,7 @@ def opaque_shares(segment: Segment, material: Material | None) -> Floats:
     Many files call a material blended or masked although most of it is solid, so its texture is looked at. A share
     is that of the box round the triangle's texels, so it is 1 only if all of them are opaque.
     """
-    return np.min([_shares(segment, each) for each in (material, *segment.variants.values())], 0)
+    return np.asarray(np.min([_shares(segment, each) for each in (material, *segment.variants.values())], 0))
 
 
 def _shares(segment: Segment, material: Material | None) -> Floats:

@@ -58,7 +58,7 @@ def most_varied(model: Model, poses: Floats, importance: Floats, count: int) -> 
 
 
 def trial_poses(model: Model, importance: Floats, count: int) -> Floats:
-    """Matrices (poses, nodes, 4, 4): the bind pose, and the most varied of the clips; or made-up ones, with no clips."""
+    """Matrices (poses, nodes, 4, 4): the bind pose, then the most varied of the clips or, with none, made-up ones."""
     if model.clips:
         sampled = clip_poses(model, model.clips, [frame_times(clip) for clip in model.clips])
         poses = np.concatenate([each[:, : len(model.nodes), : SCALE + 3] for each in sampled])

@@ -55,7 +55,7 @@ def _body(layering: Layering) -> Bools:
     surface = layering.surface
     skins = [layering.is_skin & (surface.layer == number) for number in range(len(surface.outfit.layers))]
     wholes = (skin for skin in skins if size_of([surface.positions[skin]]) > _WHOLE * surface.size)
-    return skins[0] if skins[0].any() else next(wholes, skins[0])
+    return np.asarray(skins[0] if skins[0].any() else next(wholes, skins[0]))
 
 
 class Showing:
@@ -83,7 +83,7 @@ class Showing:
         self._outward = turned(surface.from_rest, layering.outward)
 
     def _well_covered(self, samples: Samples, homes: Floats) -> Bools:
-        """The samples that are clothed and far from a hem. Hems dig in as a body bends, and straps and hair take root."""
+        """The samples that are clothed and far from a hem. Hems dig in as a body bends, and straps take root."""
         layering = self._layering
         normals = transforms.unit(samples.of(layering.outward), (0, 1, 0))
         heights = self._clothes.over(homes, normals, samples.of(layering.depths), layering.gap).distance

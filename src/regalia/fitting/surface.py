@@ -107,7 +107,7 @@ class DressedSurface:
     def _wound(self, span: Span) -> Ints:
         triangles = span.segment.triangles.astype(np.int32) + span.vertices.start
         is_mirror = len(triangles) and np.linalg.det(self.to_rest[triangles[0, 0]].astype(float)) < 0
-        return triangles[:, ::-1] if is_mirror else triangles
+        return np.asarray(triangles[:, ::-1] if is_mirror else triangles)
 
     def posed(self, world: Floats, vertices: Ints, points: Floats, vectors: Floats) -> tuple[Floats, Floats]:
         """A point and a vector at some vertices, in a pose that is a matrix for each node. Both are float32.
@@ -207,7 +207,7 @@ class DressedSurface:
         for mesh in dict.fromkeys(span.mesh for span in self.spans):
             geometry = self.model.nodes[mesh].geometry
             for number, name in enumerate(geometry.target_names if geometry else ()):
-                key = name, number if not name or geometry and geometry.target_names.index(name) != number else -1
+                key = name, number if not name or (geometry and geometry.target_names.index(name) != number) else -1
                 found.setdefault(key, Morph(name, {})).targets[mesh] = number
         return list(found.values())
 

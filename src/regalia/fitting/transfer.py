@@ -73,10 +73,9 @@ def transferred(body: Layering, points: Floats, triangles: Ints) -> Transferred:
     jumps = transforms.length(feet[starts] - feet[ends]) > 2 * lengths + 0.2 * _NEAR * surface.size
     is_known[starts[jumps]] = is_known[ends[jumps]] = False
 
-    edges = _Links(starts, ends, 1 / lengths.clip(_SHORTEST * surface.size))
-    links = _Links(
-        *map(np.concatenate, zip(edges, _lining_ties(points, normals, triangles, surface.size), strict=True))
-    )
+    strengths = 1 / lengths.clip(_SHORTEST * surface.size)
+    ties = _lining_ties(points, normals, triangles, surface.size)
+    links = _Links(np.append(starts, ties.starts), np.append(ends, ties.ends), np.append(strengths, ties.strengths))
 
     nodes, columns = np.unique(surface.joints[corners], return_inverse=True)
     weights = np.zeros((len(points), len(nodes)))
@@ -89,10 +88,10 @@ def transferred(body: Layering, points: Floats, triangles: Ints) -> Transferred:
 
     given = np.hstack([weights, *(moves / surface.size for _, moves in morphs)])
     filled = _filled(given, is_known, links, points, triangles, nearest.distance, surface.size)
-    weights, *moves = np.split(filled, len(nodes) + 3 * np.arange(len(morphs)), 1)
-    weights = softened(weights, starts, ends, lengths / (_SOFTNESS * surface.size))
+    blended, *moves = np.split(filled, len(nodes) + 3 * np.arange(len(morphs)), 1)
+    soft = softened(blended, starts, ends, lengths / (_SOFTNESS * surface.size))
     followed = [(morph, own * surface.size) for (morph, _), own in zip(morphs, moves, strict=True)]
-    return Transferred(*_heaviest(nodes, weights), followed, float(nearest.distance.min()))
+    return Transferred(*_heaviest(nodes, soft), followed, float(nearest.distance.min()))
 
 
 def _lining_ties(points: Floats, normals: Floats, triangles: Ints, size: float) -> _Links:
@@ -109,7 +108,7 @@ def _lining_ties(points: Floats, normals: Floats, triangles: Ints, size: float) 
 def _filled(
     values: Floats, is_known: Bools, links: _Links, points: Floats, triangles: Ints, distances: Floats, size: float
 ) -> Floats:
-    """A piece that matches nowhere follows the cloth that it lies on. With none, it is known where it is nearest the skin."""
+    """A piece that matches nowhere follows the cloth that it lies on, or with none, the skin where that is nearest."""
     pieces = components(len(points), links.starts, links.ends)
     strays = np.flatnonzero(~np.isin(pieces, pieces[is_known]))
     cloth = triangles[np.isin(pieces[triangles[:, 0]], pieces[is_known])]

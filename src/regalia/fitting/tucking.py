@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regalia.fitting.layering import Garment, Layering, Samples
+from regalia.fitting.layering import Layering, Samples
 from regalia.fitting.poses import trial_poses
 from regalia.fitting.sight import Sight
 from regalia.fitting.surface import Morph, turned
@@ -115,9 +115,9 @@ class Tucking:
 
     def triangles_with(self, chosen: Bools) -> Bools:
         """The triangles that have one of some samples, within them or as a corner."""
-        triangles = self._vertices_with(chosen)[self.surface.welded].any(1)
+        triangles = np.asarray(self._vertices_with(chosen)[self.surface.welded].any(1))
         triangles[self.samples.triangle[chosen & (self.samples.triangle >= 0)]] = True
-        return np.asarray(triangles)
+        return triangles
 
     def posed(self, trial: Trial, vertices: Ints, *, tucked: bool) -> tuple[Floats, Floats]:
         """The positions of some vertices, and where a metre outward in the bind pose leads from each."""
@@ -129,14 +129,15 @@ class Tucking:
     def changed_by(self, trial: Trial) -> Bools:
         """The samples that may be seen in a trial although they are not in the bind pose."""
         if trial.morph >= 0:
-            moves = self._swelling(self.surface.morphs[trial.morph]).any(1)
+            moves = np.asarray(self._swelling(self.surface.morphs[trial.morph]).any(1))
             if not any(moves[garment.vertices].any() for garment in self._garments.values()):
                 return np.asarray(moves[self.samples.corners].any(1))
         return np.ones(len(self.heights), bool)
 
     def is_still_outside(self, number: int, samples: Ints) -> Bools:
         """Whether some samples are outside their garments in a trial although they are tucked."""
-        return self._outside[number, samples] > self.samples.chosen(samples).of(self._depths_in(self.trials[number]))
+        depths = self.samples.chosen(samples).of(self._depths_in(self.trials[number]))
+        return np.asarray(self._outside[number, samples] > depths)
 
     def tuck(self) -> None:
         """Work out the depths, from the outside in: a garment is tucked before what must stay under it is."""

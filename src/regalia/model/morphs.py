@@ -20,7 +20,7 @@ class MorphSource(NamedTuple):
 def with_following_tracks(
     clip: Clip, nodes: Sequence[Node], sources: Mapping[int, Sequence[MorphSource | None]]
 ) -> Clip:
-    """The clip with a track for each node whose targets follow some that it keys. One with no source keeps its weight."""
+    """The clip with a track for each node whose targets follow some that it keys. One with no source stays put."""
     keyed = {track.node: track for track in clip.tracks if track.path == "weights"}
     added = [
         _following(node, nodes[node].morph_weights, own, keyed)

@@ -14,7 +14,7 @@ Packing: TypeAlias = Literal["plain", "packed", "meshopt"]
 def as_integers(values: Floats, dtype: type[np.integer]) -> Array:
     """glTF's normalized integers, whose largest stands for 1."""
     most = np.iinfo(dtype).max
-    return np.rint(np.clip(values, -1 if np.iinfo(dtype).min else 0, 1).astype(float) * most).astype(dtype)
+    return np.asarray(np.rint(np.clip(values, -1 if np.iinfo(dtype).min else 0, 1).astype(float) * most), dtype)
 
 
 def on_integer_grid(values: Floats, dtype: type[np.integer]) -> Floats:

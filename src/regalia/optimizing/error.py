@@ -103,7 +103,7 @@ class Reach:
         return float(self._levers[track.path][track.node])
 
     def bounds(self, clip: Clip, other: Clip) -> Floats:
-        """For each node, the most that a vertex at or below it differs between two versions of a clip, with any morph."""
+        """For each node, the most that a vertex at or below it differs in two versions of a clip, with any morph."""
         squares = np.zeros(len(self._model.nodes) + 1)
         for before, after in _world_poses(self._model, clip, other):
             gaps = (after - before)[:, self._nodes, :3] @ self._corners
@@ -126,11 +126,12 @@ def largest_error(model: Model, other: Model) -> float:
     meshes = []
     for mesh, (node, changed) in enumerate(zip(model.nodes, other.nodes, strict=True)):
         for versions in zip(*(each.geometry.segments for each in (node, changed) if each.geometry), strict=True):
-            meshes.append((*bound_to(model, mesh), *(_for_kernel(each, node.skin is not None) for each in versions)))
+            before, after = (_for_kernel(each, node.skin is not None) for each in versions)
+            meshes.append((bound_to(model, mesh), before, after))
     still, error = Clip("", ()), 0.0
     for clips in zip((still, *model.clips), (still, *other.clips), strict=True):
         for worlds in _world_poses(model, *clips):
-            for nodes, binds, before, after in meshes:
+            for (nodes, binds), before, after in meshes:
                 palettes = np.stack([world[:, nodes] @ binds for world in worlds])[..., :3, :]
                 palettes[..., 3] -= palettes[:1, :, :1, :, 3]  # float32 is precise only near the origin.
                 first, second = np.ascontiguousarray(palettes, np.float32)

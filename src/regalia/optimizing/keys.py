@@ -40,7 +40,7 @@ def reduced(model: Model, clip: Clip, reach: Reach, tolerance: float) -> Clip:
 def _to_children(model: Model, clip: Clip, curves: list["_Curve"]) -> dict[int, Floats]:
     """For each node that slides, as its parent does at the same times: (keys, 3, 3), into that parent's own space."""
     sliding = {each.track.node: each.track.times for each in curves if each.slides}
-    poses, matrices = dict[bytes, Floats](), {}
+    poses, matrices = dict[bytes, Floats](), dict[int, Floats]()
     for node, times in sliding.items():
         if np.array_equal(times, sliding.get(parent := model.nodes[node].parent, ())):
             if times.tobytes() not in poses:
@@ -117,7 +117,7 @@ class _Curve:
         return Track(self.track.node, self.track.path, self.track.times[:1], value[None].astype(np.float32))
 
     def within(self, keys: Floats, metres: float, thinnings: dict[bytes, Thinning]) -> Track | None:
-        """A track that is near some keys at its own times; None if the rest value is. `thinnings` are by those times."""
+        """A track that is near some keys at its own times; None if the rest value is. `thinnings` are by times."""
         track, allowed = self.track, metres / self._lever
         from_rest, middle, from_middle = self._spread if keys is self.keys else self._spread_of(keys)
         if from_rest <= allowed:

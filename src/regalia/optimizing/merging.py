@@ -194,7 +194,8 @@ def _segment_key(segment: Segment, material: Material | None) -> Hashable:
     """Missing colours and texture coordinates can be filled in, and tangents are of no use without a normal map."""
     optional = ("COLOR_", "TEXCOORD_", *(() if material and material.normal_texture else ("TANGENT",)))
     needed = {(name, each.shape[1]) for name, each in segment.attributes.items() if not name.startswith(optional)}
-    return material, segment.kind, frozenset(needed), frozenset(segment.variants.items()), content_of(segment.extras)
+    layout = segment.kind, segment.joints is None, frozenset(needed)
+    return material, layout, frozenset(segment.variants.items()), content_of(segment.extras)
 
 
 def _with_groups(node: Node, groups: list[list[_Member]]) -> Node:

@@ -33,7 +33,7 @@ def init(
     clips: PathLike | Iterable[PathLike] = (),
     roots: PathLike | Iterable[PathLike] = (),
 ) -> Draft:
-    """Draft a definition. `parts` that are skinned or garments are worn, others are props, and files of clips are added."""
+    """Draft a definition. Skins and garments among `parts` are worn, files of clips are added, and the rest held."""
     from regalia.formats.definition_toml import commented
 
     drafter = Drafter(Reader(paths(roots)), str(as_path(model)), paths(clips))

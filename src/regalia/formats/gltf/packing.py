@@ -89,4 +89,5 @@ def _with_exponent(values: Array) -> Array | None:
         return None
     bits = int(np.bitwise_or.reduce(whole.astype(np.int32), None))
     unused = max((bits & -bits).bit_length() - 1, 0)
-    return ((whole.astype(np.int64) >> unused) & 0xFFFFFF | (exponent + unused & 0xFF) << 24).astype("<u4")
+    mantissas = (whole.astype(np.int64) >> unused) & 0xFFFFFF
+    return np.asarray(mantissas | ((exponent + unused) & 0xFF) << 24, "<u4")
