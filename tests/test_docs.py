@@ -56,7 +56,7 @@ def follow(page):
 
 
 @pytest.mark.parametrize(
-    "name", ["definition", "motion", "commands", "library", "geometry", "cuboids", "editor", "batch"]
+    "name", ["definition", "motion", "commands", "library", "geometry", "cuboids", "editor", "batch", "shipping"]
 )
 def test_a_page_works_in_the_folder_of_the_demo(name):
     shutil.copytree(rigs.EXAMPLE, ".", dirs_exist_ok=True)
