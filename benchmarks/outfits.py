@@ -25,7 +25,7 @@ from regalia.model import Geometry, Level, Node
 
 SHARED = HERE.parents[1] / "shared"
 sys.path.insert(0, str(SHARED / "tools"))
-from glb import Gltf, farthest  # noqa: E402
+from glb import Gltf  # noqa: E402
 
 GLTF = SHARED / "corpus/gltf"
 BODY, MOVES = GLTF / "quaternius/body/Superhero_Female_FullBody.gltf", GLTF / "mesh2motion/human-base-animations.glb"
@@ -142,6 +142,22 @@ def transfer(folder: Path) -> None:
         )
 
 
+@numba.njit
+def farthest(points: np.ndarray, others: np.ndarray) -> float:
+    """The furthest that one of some points is from all of the others, if that is under 5 cm."""
+    others, largest = others[np.argsort(others[:, 1])], 0.0
+    firsts, ends = (
+        np.searchsorted(others[:, 1], points[:, 1] - 0.05),
+        np.searchsorted(others[:, 1], points[:, 1] + 0.05),
+    )
+    for number, (x, y, z) in enumerate(points):
+        least = 0.05**2
+        for n in range(firsts[number], ends[number]):
+            least = min(least, (others[n, 0] - x) ** 2 + (others[n, 1] - y) ** 2 + (others[n, 2] - z) ** 2)
+        largest = max(largest, least)
+    return float(np.sqrt(largest))
+
+
 def sizes(folder: Path, name: str, model: regalia.Model) -> None:
     def size(*flags: str) -> int:
         command: list[Any] = ["npx", "--yes", "gltfpack", "-i", plain, "-o", folder / "gltfpack.glb", *flags]
@@ -150,10 +166,9 @@ def sizes(folder: Path, name: str, model: regalia.Model) -> None:
 
     plain, (small, savings) = folder / f"{name}_plain.glb", regalia.optimize(model)
     files, random = [written(model, plain), written(small, folder / f"{name}_optimized.glb")], np.random.default_rng(0)
-    frames = [(clip, random.uniform(0, files[0].duration(clip))) for clip in files[0].clips][
-        :: 1 + len(files[0].vertices()) // 8000 * 3
-    ]
-    error = max(farthest(*(file.vertices(*frame) for file in files)) for frame in frames)
+    frames = [(clip, random.uniform(0, files[0].duration(clip))) for clip in files[0].clips]
+    pairs = ([file.vertices(*frame) for file in files] for frame in frames)
+    error = max(max(farthest(a, b), farthest(b, a)) for a, b in pairs)
     print(f"{name}: {savings}\n  the judge finds {1000 * error:.2f} mm in {len(frames)} frames")
     compressed = regalia.optimize(model, meshopt=True).savings.after.bytes
     print(f"  --meshopt {compressed:,}; gltfpack {size():,}; -cc {size('-cc'):,}")
