@@ -20,7 +20,7 @@ _POSES = 64
 _MARGIN = 0.001
 #: Motion may deepen a tuck by this fraction of the size, and by this share of the distance from skin that is on show.
 #: More would waste a neck that a hood brushes, or a thigh that passes through a hem.
-_MOST_FOR_MOTION, _SLOPE = 0.02, 0.4
+_MOST_FOR_MOTION, _SLOPE = 0.04, 0.4
 #: Bare skin is on show if it is seen from more than this share of all directions, by so many rays.
 _ON_SHOW, _RAYS = 0.3, 24
 
