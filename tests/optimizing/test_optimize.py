@@ -33,7 +33,7 @@ def both(model, **options):
 
 def apart(a, b):
     """The farthest that a point of either set is from the other set."""
-    squares = (a**2).sum(1)[:, None] + (b**2).sum(1) - 2 * a @ b.T
+    squares = np.c_[a, (a**2).sum(1), np.ones(len(a))] @ np.c_[-2 * b, np.ones(len(b)), (b**2).sum(1)].T
     return np.sqrt(max(squares.min(0).max(), squares.min(1).max(), 0))
 
 

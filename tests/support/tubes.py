@@ -94,12 +94,16 @@ def seen(file, names, clip=None, time=0.0, view=(0, 0), count=40):
     owners, flat = np.repeat(names, list(map(len, meshes))), np.concatenate(meshes) @ axes
     low, high = flat.min((0, 1)), flat.max((0, 1))
     rays = low[:2] + (high - low)[:2] * (np.indices((count, count)).reshape(2, -1).T + 0.437) / count
-    offsets = flat[:, :, :2] - rays[:, None, None]
-    ahead, behind = np.roll(offsets, -1, 2), np.roll(offsets, 1, 2)
+    boxes = (flat[:, :, :2].min(1) <= rays[:, None]) & (rays[:, None] <= flat[:, :, :2].max(1))
+    ray, triangle = np.nonzero(boxes.all(2))
+    offsets = flat[triangle, :, :2] - rays[ray, None]
+    ahead, behind = np.roll(offsets, -1, 1), np.roll(offsets, 1, 1)
     areas = ahead[..., 0] * behind[..., 1] - ahead[..., 1] * behind[..., 0]
-    totals = areas.sum(2)
-    is_met = (np.abs(totals) > 1e-12) & (areas * totals[..., None] >= 0).all(2)
-    depths = np.where(is_met, (areas * flat[..., 2]).sum(2) / np.where(is_met, totals, 1), -np.inf)
-    first, hit = depths.argmax(1), is_met.any(1)
+    totals = areas.sum(1)
+    met = (np.abs(totals) > 1e-12) & (areas * totals[:, None] >= 0).all(1)
+    depths, is_back = np.full(boxes.shape[:2], -np.inf), np.zeros(len(flat), bool)
+    depths[ray[met], triangle[met]] = (areas * flat[triangle, :, 2]).sum(1)[met] / totals[met]
+    is_back[triangle] = totals < 0
+    first, hit = depths.argmax(1), np.isfinite(depths).any(1)
     points = np.c_[rays, np.where(hit, depths.max(1), 0)] @ axes.T
-    return np.where(hit, owners[first], ""), hit & (totals[np.arange(len(rays)), first] < 0), points
+    return np.where(hit, owners[first], ""), hit & is_back[first], points
