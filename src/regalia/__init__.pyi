@@ -29,6 +29,7 @@ from .pipeline.check import check
 from .pipeline.export import export
 from .pipeline.init import init
 from .pipeline.load import load
+from .pipeline.optimize import optimize
 from .pipeline.read import read, read_definition
 from .pipeline.render import render
 from .pipeline.write import write
@@ -66,6 +67,7 @@ __all__ = [
     "export",
     "init",
     "load",
+    "optimize",
     "read",
     "read_definition",
     "render",
