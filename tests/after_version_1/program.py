@@ -15,5 +15,17 @@ flag = regalia.SkinAttachment(name="flag", model=Path(__file__).parent / "flag.t
 regalia.load(regalia.Definition(base=BODY, attachments=[flag, cloth], joins=True, follows={"Walk": ["W*"]}))
 free = regalia.load(regalia.Definition(base=BODY, attachments=[tail], plant_feet=False))
 regalia.export(free, "game", target="three", name="body", clips="Walk", fps=30, loop=None, settle=1, progress=None)
+bib = regalia.SkinAttachment(
+    name="bib",
+    model=Path(__file__).parent / "bib.toml",
+    covers=True,
+    weights="transfer",
+    position=(0, 1.1, 0.1),
+    rotation=(5, 0, 0),
+)
+dressed = regalia.load(regalia.Definition(base=BODY, attachments=[bib], thresholds=regalia.Thresholds(skin=50)))
+optimized = regalia.optimize(dressed.model, tolerance=1, meshopt=False)
+regalia.write(optimized.model, "small.glb", png=True)
+saved = optimized.savings.before.bytes - optimized.savings.after.bytes
 signed = regalia.load(regalia.Definition(base=BODY, licence=regalia.Licence(title="Body", worn_by="everyone")))
 regalia.export(signed, "project", target="godot")

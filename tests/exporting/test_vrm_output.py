@@ -106,6 +106,18 @@ def test_what_a_hidden_mesh_or_another_format_loses_is_reported(capsys):
     assert not Path("b.gltf").exists()
 
 
+def test_a_parts_morphs_follow_the_expressions_by_name():
+    document = avatars.written(rigs.define(avatars.new(), rigs.skin(avatars.old())))
+    binds = document["extensions"]["VRMC_vrm"]["expressions"]["preset"]["happy"]["morphTargetBinds"]
+    meshes = [index for index, node in enumerate(document["nodes"]) if "mesh" in node]
+    assert [(bind["node"], bind["index"]) for bind in binds] == [(meshes[0], 1), (meshes[1], 1)]
+
+
+def test_an_avatar_is_not_optimized():
+    with pytest.raises(RegaliaError, match="cannot be optimized as a VRM"):
+        regalia.write(dataclasses.replace(regalia.read(avatars.new()), packing="packed"), "out.vrm")
+
+
 def test_a_broken_expression_costs_only_itself():
     document = json.loads(Path(avatars.new()).read_text())
     document["extensions"]["VRMC_vrm"]["expressions"]["preset"]["sad"] = {"morphTargetBinds": [{"node": 999}]}

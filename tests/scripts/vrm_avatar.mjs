@@ -39,7 +39,9 @@ function face(vrm) {
   vrm.expressionManager?.update();
   return meshesOf(vrm).flatMap((mesh) => {
     const { color, map } = [mesh.material].flat()[0];
-    return [mesh.morphTargetInfluences, plain(color), plain(map?.offset), plain(map?.repeat)].flatMap((each) => each ?? []);
+    return [mesh.morphTargetInfluences, plain(color), plain(map?.offset), plain(map?.repeat)].flatMap(
+      (each) => each ?? [],
+    );
   });
 }
 

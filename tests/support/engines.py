@@ -1,7 +1,8 @@
-"""The same manoeuvre in Regalia, in three-vrm and in Godot. Each gives matrices (frames, nodes, 4, 4), node to world."""
+"""The same runs in Regalia, three-vrm and Godot. Each gives matrices (runs, frames, nodes, 4, 4), node to world."""
 
 import json
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -56,7 +57,7 @@ def in_godot(folder, name, *, runs=(), moments=(), watched=(), fps=60):
     for arguments in (["--import"], ["--script", "godot_scene.gd", "--fixed-fps", str(fps), "--quit-after", "100000"]):
         done = subprocess.run([GODOT, "--headless", "--path", project, *arguments], capture_output=True, timeout=900)
         said = (done.stdout + done.stderr).decode(errors="replace")
-        assert not (done.returncode or "ERROR" in said or "WARNING" in said), said[-3000:]
+        assert (done.returncode, re.findall("ERROR|WARNING", said)) == (0, []), said[-3000:]
     result = json.loads((project / "result.json").read_text())
     for key, shape in (("runs", (len(runs), len(TIMES))), ("poses", (len(moments),))):
         columns = np.reshape(result[key], (*shape, len(watched), 4, 3)).swapaxes(-1, -2)

@@ -46,6 +46,7 @@ def _write(model: "Model", output: Path, character: "Character", strict: bool = 
         [counted(len(model.joints), "joint"), counted(meshes, "mesh"), counted(len(model.clips), "clip")]
     )
     say(f"Wrote {shown(output)}: {contents}.")
+    reports.show_webp(model, output)
 
 
 def _write_definition(definition: "Definition", output: Path, loading: Loading) -> None:
@@ -99,7 +100,7 @@ def init(model: Path, /, *parts: Path, output: Output, force: bool = False, load
     model
         The character's own file.
     parts
-        Skinned parts to wear, props to hold, and files of clips.
+        Skinned parts and garments to wear, props to hold, and files of clips.
     output
         The .toml or .cdf file to write.
     force
@@ -132,25 +133,26 @@ def bake(
     finishing: Finishing | None = None,
     loading: Loading | None = None,
 ) -> None:
-    """Assemble a character, simulate its clips, and write one glTF file.
+    """Assemble a character, simulate its clips, and write one glTF or FBX file.
 
     Parameters
     ----------
     source
         A definition, or any readable model.
     output
-        The .glb, .gltf or .vrm file to write.
+        The .glb, .gltf, .fbx or .vrm file to write.
     """
     from regalia.pipeline.convert import finished
     from regalia.pipeline.formats import check_format
     from regalia.runtime.character import rig_of
 
     playing, loading = playing or Playing(), loading or Loading()
+    options = (finishing or Finishing()).options()
     character = loading.load(source)
     check_format(rig_of(character), output)
     with progress_bar("Baking") as progress:
         baked = regalia.bake(character, **playing.options(), progress=progress)
-    baked = finished(baked, **(finishing or Finishing()).options())
+    baked = finished(baked, **options, report=reports.show_savings)
     _write(baked, output, character, loading.strict)
 
 
@@ -164,14 +166,14 @@ def convert(
     finishing: Finishing | None = None,
     loading: Loading | None = None,
 ) -> None:
-    """Write a model or a definition as glTF, assembled but not simulated; or a definition as TOML or CDF.
+    """Write a model or a definition as glTF or FBX, assembled but not simulated; or a definition as TOML or CDF.
 
     Parameters
     ----------
     source
         A definition, or any readable model.
     output
-        The .glb, .gltf, .vrm, .toml or .cdf file to write; or a .png, for a template of the model's UVs.
+        The .glb, .gltf, .fbx, .vrm, .toml or .cdf file to write; or a .png, for a template of the model's UVs.
     scale
         Multiplies the size of the whole model, such as 0.01 for one in centimetres.
     """
@@ -183,7 +185,8 @@ def convert(
     definitions = writers("definition")
     if output.suffix.lower() in (".png", *definitions) and (scale != 1 or finishing not in (None, Finishing())):
         raise RegaliaError(
-            "--scale, --lods, --lod-nodes and --tangents are for glTF output. In a definition, set `scale`."
+            "--scale, --lods, --lod-nodes and --tangents are for glTF output, or FBX, as are --png and --optimize. "
+            "In a definition, set `scale`."
         )
     if output.suffix.lower() == ".png":
         from regalia.rendering.template import write_template
@@ -192,8 +195,9 @@ def convert(
         say(f"Wrote {shown(output)}, a template to paint on.")
         return
     if output.suffix.lower() not in definitions:
+        options = (finishing or Finishing()).options()
         character = loading.load(source)
-        model = finished(scaled(character.model, scale), **(finishing or Finishing()).options())
+        model = finished(scaled(character.model, scale), **options, report=reports.show_savings)
         _write(model, output, character, loading.strict)
         return
     loading.refuse_all_but("converting a definition")

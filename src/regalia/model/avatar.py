@@ -58,6 +58,8 @@ class Avatar:
     #: For mesh nodes, which of the wearer and the others see them, in VRM 1.0's words.
     visibility: Mapping[int, str] = field(default_factory=dict)
     constraints: tuple[Constraint, ...] = ()
+    #: The nodes of the file's own meshes. A mesh that is added follows the expressions by the names of its targets.
+    meshes: frozenset[int] = frozenset()
     thumbnail: Image | None = None
     #: The licence terms that the file had as lists, such as its authors, by the text that they were joined into.
     listed: Mapping[str, Sequence[str]] = field(default_factory=dict)
@@ -85,5 +87,6 @@ class Avatar:
             self,
             expressions=tuple(map(moved, self.expressions)),
             visibility={numbers[node]: seen for node, seen in self.visibility.items() if numbers[node] >= 0},
+            meshes=frozenset(numbers[node] for node in self.meshes) - {-1},
             constraints=tuple(each for each in constraints if min(each.node, each.source) >= 0),
         )

@@ -17,6 +17,7 @@ from regalia.model.clips import Clip
 from regalia.model.controls import Control, Drive
 from regalia.model.materials import Material
 from regalia.model.meshes import Geometry, Segment
+from regalia.model.packing import Packing
 from regalia.model.spring_bones import SpringBone
 
 
@@ -128,6 +129,8 @@ class Model:
     settings: frozenset[str] = field(default=frozenset(), repr=False)
     #: Every file that it was made from. Writing refuses to replace one of them.
     sources: tuple[Path, ...] = field(default=(), repr=False)
+    #: How a glTF file is to store it, which `optimize` sets.
+    packing: Packing = field(default="plain", repr=False)
 
     @cached_property
     def parents(self) -> Ints:

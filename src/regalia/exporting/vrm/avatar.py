@@ -6,13 +6,14 @@ from collections.abc import Mapping
 import numpy as np
 
 from regalia.definition import Definition
-from regalia.errors import warn
+from regalia.errors import RegaliaError, warn
 from regalia.exporting.springs.engines import VRM
 from regalia.exporting.springs.fitting import matched, with_spring_bones
 from regalia.exporting.unscaling import unscaled
 from regalia.exporting.vrm import bones
 from regalia.exporting.vrm.reparenting import reparented
 from regalia.exporting.vrm.t_pose import in_t_pose
+from regalia.formats.images import WEBP, with_plain_images
 from regalia.maths import transforms
 from regalia.model import Model
 from regalia.model.avatar import Avatar
@@ -34,7 +35,14 @@ def as_avatar(model: Model, rig: Rig | None) -> Model:
 
     With no rig, it keeps the spring bones that it was read with.
     """
+    if model.packing != "plain":
+        raise RegaliaError(
+            f"{model.name!r} cannot be optimized as a VRM, which refers to the meshes and joints that this merges and "
+            "removes. Leave out --optimize."
+        )
     humanoid = humanoid_in(model, rig)
+    if _has_webp(model):  # VRM programs read only PNG and JPEG.
+        model = with_plain_images(model)
     if (unit := likely_unit(size := body_size(model))) != 1:
         warn(f"{model.name!r} is {size:.3g} m across, and a VRM is in metres. Set `scale = {unit:g}`, or use --scale.")
     if rig:
@@ -50,6 +58,11 @@ def as_avatar(model: Model, rig: Rig | None) -> Model:
         model = unscaled(_standing(model, humanoid))
         model = dataclasses.replace(model, avatar=Avatar(gaze=_gaze(model)))
     return _credited(model, rig.definition) if rig else model
+
+
+def _has_webp(model: Model) -> bool:
+    materials = {material for node in model.nodes for material in node.materials if material}
+    return any(texture.image.mime_type == WEBP for material in materials for texture in material.textures())
 
 
 def _standing(model: Model, humanoid: Humanoid) -> Model:

@@ -112,6 +112,6 @@ def _beside_limbs(model: Model, roles: Mapping[str, int]) -> dict[int, int]:
 
 def _is_along(point: Floats, bone: Floats, width: float, margin: float) -> bool:
     """Whether a point is within `width` of a bone that starts at the origin, less `margin` at each end."""
-    fraction = np.clip(point @ bone / max(bone @ bone, 1e-30), 0, 1)
+    fraction = np.clip(point @ bone / max(float(bone @ bone), 1e-30), 0, 1)
     is_near = transforms.length(point - bone * fraction) < width * transforms.length(bone)
     return bool(is_near and margin <= fraction <= 1 - margin)

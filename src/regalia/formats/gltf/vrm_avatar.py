@@ -48,6 +48,7 @@ def read_avatar(
         fields["visibility"] = {node: seen for node, seen in marks.items() if node >= 0}
     with unless_broken(document, "thumbnail"):
         fields["thumbnail"] = reader.thumbnail(top.child("meta"), is_old)
+    fields["meshes"] = frozenset(index for index, node in enumerate(model.nodes) if node.geometry)
     return Avatar(constraints=tuple(reader.constraints()), listed=listed_terms(top.child("meta")), **fields)
 
 

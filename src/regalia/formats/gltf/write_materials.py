@@ -64,9 +64,9 @@ def _reference(builder: Builder, texture: Texture) -> dict[str, Any]:
     image = texture.image
     source = add_image(builder, image)
     entry: dict[str, Any] = {"source": source}
-    if image.mime_type == "image/ktx2":
-        entry = {"extensions": {codes.BASISU: entry}}
-        builder.required.add(codes.BASISU)
+    if extension := codes.NEEDED_BY_IMAGE.get(image.mime_type):
+        entry = {"extensions": {extension: entry}}
+        builder.required.add(extension)
     if texture.sampler:
         entry["sampler"] = builder.add_equal("samplers", dict(texture.sampler))
     reference = pruned(index=builder.add_equal("textures", entry), texCoord=texture.uv_set or None)

@@ -49,7 +49,7 @@ def _extensions(builder: Builder, model: Model, nodes: list[dict[str, Any]], met
         humanoid={"humanBones": {node.role: {"node": index} for index, node in enumerate(model.nodes) if node.role}},
         firstPerson=pruned(meshAnnotations=marks),
         lookAt=dict(avatar.gaze),
-        expressions=_Expressions(builder, model).table(avatar.expressions),
+        expressions=_Expressions(builder, model, avatar).table(avatar.expressions),
     )
     return pruned(**{NEW: core, SPRINGS: _springs(builder, model)})
 
@@ -57,8 +57,8 @@ def _extensions(builder: Builder, model: Model, nodes: list[dict[str, Any]], met
 class _Expressions:
     """Finds what expressions refer to in a model that has been dressed, cut and recoloured since it was read."""
 
-    def __init__(self, builder: Builder, model: Model) -> None:
-        self._builder, self._model = builder, model
+    def __init__(self, builder: Builder, model: Model, avatar: Avatar) -> None:
+        self._builder, self._model, self._own_meshes = builder, model, avatar.meshes
         self._materials = list(dict.fromkeys(each for node in model.nodes for _, each in node.painted() if each))
 
     def table(self, expressions: Sequence[Expression]) -> dict[str, Any]:
@@ -84,15 +84,15 @@ class _Expressions:
         )
 
     def _targets(self, bind: MorphBind) -> list[tuple[int, int]]:
-        """The bind's own node and target; or, where that has moved, all targets of its name."""
-        own = self._model.nodes[bind.node].geometry if bind.node >= 0 else None
-        if own and own.target_names[bind.target : bind.target + 1] == [bind.name]:
-            return [(bind.node, bind.target)]
-        return [
-            (index, node.geometry.target_names.index(bind.name))
-            for index, node in enumerate(self._model.nodes)
-            if bind.name and node.geometry and bind.name in node.geometry.target_names
-        ]
+        """The bind's own node and target, and the targets of its name in meshes that have been added."""
+        found = []
+        for index, node in enumerate(self._model.nodes):
+            names = node.geometry.target_names if node.geometry else []
+            if index == bind.node and names[bind.target : bind.target + 1] == [bind.name]:
+                found.append((index, bind.target))
+            elif bind.name and bind.name in names and (index == bind.node or index not in self._own_meshes):
+                found.append((index, names.index(bind.name)))
+        return found
 
     def _materials_of(self, bind: MaterialBind) -> list[Material]:
         if bind.material in self._materials:
