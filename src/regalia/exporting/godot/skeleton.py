@@ -1,8 +1,8 @@
 """Making sure of what Godot's importer will build, so that a scene can refer to its skeleton and its bones."""
 
 import dataclasses
-import itertools
 import re
+from collections import Counter
 from collections.abc import Collection, Iterable
 from typing import Any, NamedTuple
 
@@ -73,11 +73,14 @@ def node_name(name: str) -> str:
 
 def distinct(names: Iterable[str], taken: Collection[str] = ()) -> list[str]:
     """The names, with a number after each that Godot could not tell from an earlier one."""
-    seen, result = set(taken), []
+    seen, counts, result = set(taken), Counter[str](), []
     for name in names:
-        choices = itertools.chain([name], (f"{name}_{number}" for number in itertools.count(2)))
-        result.append(next(choice for choice in choices if node_name(choice) not in seen))
-        seen.add(node_name(result[-1]))
+        choice = name
+        while node_name(choice) in seen:
+            counts[name] += 1
+            choice = f"{name}_{counts[name] + 1}"
+        seen.add(node_name(choice))
+        result.append(choice)
     return result
 
 

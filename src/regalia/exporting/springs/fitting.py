@@ -42,9 +42,11 @@ def with_spring_bones(model: Model, rig: Rig, engine: Engine, held: Collection[i
 
 
 def matched(source: Model, model: Model) -> list[int]:
-    """For each node of a source, its namesake in a model that was made from it, or -1."""
-    by_name = {model.unique_name(node): node for node in range(len(model.nodes))}
-    return [by_name.get(source.unique_name(node), -1) for node in range(len(source.nodes))]
+    """For each node of a source, its namesake in a model that was made from it, or -1. Namesakes go in order."""
+    unmatched: dict[str, list[int]] = {}
+    for index in reversed(range(len(model.nodes))):
+        unmatched.setdefault(model.nodes[index].name, []).append(index)
+    return [(unmatched.get(node.name) or [-1]).pop() for node in source.nodes]
 
 
 def _estimates(rig: Rig, pendula: list[Driver], engine: Engine) -> tuple[list[SpringBone], dict[Driver, SpringBone]]:
@@ -67,8 +69,9 @@ def _estimates(rig: Rig, pendula: list[Driver], engine: Engine) -> tuple[list[Sp
             rough[driver] = bone
         elif (original := originals.get(driver.node)) and driver.attachment in inherited:
             original = dataclasses.replace(original, colliders=original.colliders + colliders(driver, first_added))
-            pull = {"gravity": bone.gravity, "gravity_direction": bone.gravity_direction} if any(wind) else {}
-            exact.append(dataclasses.replace(original, **pull))  # type: ignore[arg-type]
+            if any(wind):
+                original = dataclasses.replace(original, gravity=bone.gravity, gravity_direction=bone.gravity_direction)
+            exact.append(original)
         else:
             root = [-1, *model.ancestors(driver.node)][-1]
             exact.append(dataclasses.replace(bone, centre=-1 if driver.air else root))
@@ -79,11 +82,11 @@ def _tuned(rig: Rig, rough: dict[Driver, SpringBone], engine: Engine) -> dict[Dr
     from regalia.exporting.springs.search import tuned  # Only this needs compiled code.
 
     bones, error, stiff_error = tuned(rig, list(rough.values()), engine)
-    lost = losses.simplified(rig, list(rough), engine)
+    lost = "; ".join(losses.simplified(rig, list(rough), engine))
     warn(
         f"{rig.model.name!r}: the tips of {counted(len(bones), 'spring bone')} in {engine.name} are "
         f"{1000 * error:,.0f} mm from Regalia's live motion on average, where stiff ones would be "
-        f"{1000 * stiff_error:,.0f} mm.{' Lost: ' * bool(lost)}{'; '.join(lost)}{'.' * bool(lost)}"
+        f"{1000 * stiff_error:,.0f} mm." + (f" Lost: {lost}." if lost else "")
     )
     return {driver: bones[driver.node] for driver in rough}
 
