@@ -101,7 +101,9 @@ def _placed(
     ]
     if part.joints:
         with muted():
-            graft, matching = Skins(trial := draft.tree.copy(), base_unit).add(attachment, part, location)
+            graft, matching = Skins(trial := draft.tree.copy(), base_unit, draft.roles, ()).add(
+                attachment, part, location
+            )
         if 2 * len(part.joints & matching.pairs.keys()) > min(len(part.joints), len(trial.base.joints)):
             model = trial.model()
             palettes = [model.palette(graft.mesh_node(mesh)) for mesh in meshes]

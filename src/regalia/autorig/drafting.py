@@ -4,6 +4,8 @@ import dataclasses
 import glob
 from pathlib import Path
 
+from regalia.assembly.skins import Skins
+from regalia.assembly.tree import Tree
 from regalia.autorig.clip_files import is_file_of_clips
 from regalia.autorig.detect import detect_loose
 from regalia.autorig.kinds import Loose
@@ -11,11 +13,12 @@ from regalia.autorig.props import Props
 from regalia.autorig.props.kinds import named_kind
 from regalia.autorig.tuning import with_lozenges, with_travel
 from regalia.autorig.wearing import Wardrobe, covering_skins, may_be_garment
-from regalia.definition import Attachment, ChainAttachment, Definition, RowAttachment, SkinAttachment
-from regalia.errors import RegaliaError, counted, listing
+from regalia.definition import Attachment, ChainAttachment, Definition, Location, RowAttachment, SkinAttachment
+from regalia.errors import RegaliaError, counted, listing, muted
 from regalia.formats.reading import Reader
 from regalia.incremental import IncrementalAssembler
 from regalia.model import Model
+from regalia.model.influences import weighted_joints
 from regalia.model.keyed import baked_clips, baked_joints
 from regalia.model.mesh_names import mesh_reference
 from regalia.model.units import body_size, likely_unit, rest_meshes, size_of
@@ -65,18 +68,18 @@ class Drafter:
             self.found.append(f"{counted(len(part.clips), 'clip')} in {path}")
         elif part.joints and self._is_worn(part):
             skin = SkinAttachment(name=name, model=path)
-            if self._follows_body(skin) or not self._add_garment(name, path, part):
+            if self._follows_body(skin, part) or not self._add_garment(name, path, part):
                 self._add(skin)
                 self.found.append(f"a skin in {path}, which is worn")
         elif not self._add_garment(name, path, part):
             self._props.append((name, path, part))
 
-    def _follows_body(self, skin: SkinAttachment) -> bool:
-        """Whether any of its joints matches one of the base's."""
-        rig = self.assembler.rig(dataclasses.replace(self.definition, attachments=(skin,), clips=()))
-        body = len(self._base.nodes) + (self.definition.scale != 1)
-        skins = [own for mesh in rig.parts[skin.name] if (own := rig.model.nodes[mesh].skin)]
-        return not skins or bool(rig.loose_matches) or any(min(own.joints) < body for own in skins)
+    def _follows_body(self, skin: SkinAttachment, part: Model) -> bool:
+        """Whether any joint that moves it matches one of the base's, or hangs from one that does."""
+        with muted():
+            _, matching = Skins(Tree(self._base), 1.0, {}, ()).add(skin, part, Location.named(skin.model))
+        moving = weighted_joints(part)
+        return not moving or any(joint in matching.pairs or matching.matched_above(joint) >= 0 for joint in moving)
 
     def _add_garment(self, name: str, path: str, part: Model) -> bool:
         """Wear it with the body's weights, unless it is a prop."""

@@ -136,6 +136,16 @@ def pixel_of(texture):
     return PIL.Image.open(io.BytesIO(texture.image.data)).getpixel((0, 0))
 
 
+def test_a_webp_texture_is_written_as_png():
+    data = io.BytesIO()
+    PIL.Image.new("RGB", (1, 1), (10, 200, 30)).save(data, "WEBP", lossless=True)
+    paint = Material("paint", color_texture=Texture(Image(data.getvalue(), "image/webp")))
+    mesh = Node("mesh", geometry=solid(attributes={"TEXCOORD_0": POINTS[:, :2]}), materials=(paint,))
+    regalia.write(Model((mesh,)), "a.fbx")
+    (back,) = [material.color_texture for node in regalia.read("a.fbx").nodes for material in node.materials]
+    assert (back.image.mime_type, pixel_of(back)[:3]) == ("image/png", (10, 200, 30))
+
+
 def test_materials_textures_and_the_attributes_of_vertices_come_back():
     moved = {"offset": [0.25, 0.5], "rotation": 0.5, "scale": [2, 3]}
     cloth = Material(

@@ -26,6 +26,7 @@ from regalia.formats.fbx.write_clips import ClipWriter, rotation_orders
 from regalia.formats.fbx.write_materials import MaterialWriter
 from regalia.formats.fbx.write_meshes import MeshWriter, merged
 from regalia.formats.fbx.write_skins import Bound, SkinWriter
+from regalia.formats.images import with_plain_images
 from regalia.maths import transforms
 from regalia.maths.arrays import Ints
 from regalia.model import Model, Node, Segment
@@ -34,7 +35,7 @@ from regalia.rig import Rig
 
 def encode_fbx(model: Model, rig: Rig | None = None) -> bytes:
     """The bytes of an `.fbx` file. FBX has no way to store a simulation, so the rig is not used."""
-    builder, layout = Builder(), Layout(model)
+    builder, layout = Builder(), Layout(with_plain_images(model))
     scene = _Scene(builder, layout)
     clips = ClipWriter(builder, layout, scene.orders, scene.ids, scene.channels)
     takes = [clips.add(clip) for clip in layout.model.clips if clip.tracks]

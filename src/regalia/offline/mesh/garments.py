@@ -48,6 +48,8 @@ _LAYERED = 0.1
 _RISE = 0.4
 #: One sample in this many meets its own garment, whose folds are as large as a cell.
 _SELF_SAMPLES = 3
+#: An arc that turns by 15° within a cell stands off its chord by this fraction of the cell.
+_BULGE = 0.033
 #: A strand that hangs from within this fraction of a garment's height from its top lies over it.
 _COLLAR = 0.25
 
@@ -166,7 +168,10 @@ def _meets(links: Links, body: Body) -> Bools:
 
 
 def _layer_gaps(links: Links, samples: Array, garments: Array) -> Floats:
-    """(samples, garments): a sample stays off a sheet by the thickness of what is drawn on that, and its own gap."""
+    """(samples, garments): a sample stays off a sheet by the thickness of what is drawn on that, and its own gap.
+
+    Another garment's sheet also gets room for the way that its skin bulges between its particles.
+    """
     on_sheet = np.einsum("ij,ijk->ik", samples["factors"], links.rest[samples["particles"]])
     is_free = np.abs(samples["factors"].sum(1) - 1) < 1e-6
     offsets = transforms.length(samples["rest"] - on_sheet)
@@ -175,6 +180,7 @@ def _layer_gaps(links: Links, samples: Array, garments: Array) -> Floats:
         for i in range(len(garments))
     ]
     gaps = garments["gap"][samples["garment"], None] + np.array(thickness)
+    gaps += _BULGE * garments["cell"] * (samples["garment"][:, None] != np.arange(len(garments)))
     skipped = np.flatnonzero(np.arange(len(samples)) % _SELF_SAMPLES)
     gaps[skipped, samples["garment"][skipped]] = np.nan
     return np.asarray(gaps)
