@@ -456,7 +456,10 @@ export class LiveCharacter {
         quaternion.toArray(baked, at);
       }
       if (weight === 1) {
-        for (let part = 0; part < 4; part++) written[at + part] = f32[live + 3 + part];
+        written[at] = f32[live + 3];
+        written[at + 1] = f32[live + 4];
+        written[at + 2] = f32[live + 5];
+        written[at + 3] = f32[live + 6];
       } else {
         blendRotations(written, at, baked, f32, live + 3, weight);
       }
