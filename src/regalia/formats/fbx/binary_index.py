@@ -30,7 +30,7 @@ class Index:
     """
 
     def __init__(self, source: Source, data: bytes, start: int, header: struct.Struct) -> None:
-        self.source, self.data, self._header_size = source, data, header.size
+        self.source, self.data, self.header_size = source, data, header.size
         #: The size of each of a header's first three fields.
         self._word = struct.Struct(header.format[:2])
         levels = [np.array([[0], [start], [0], [start], [len(data)]])]
@@ -41,7 +41,8 @@ class Index:
             levels.append(level)
             child_counts.append(counts)
         #: A record's header, its values, how many those are, its children, and its end.
-        self.offsets, self.value_starts, self.value_counts, self.value_ends, ends = np.hstack(levels)
+        self.records = np.hstack(levels).T
+        self.offsets, self.value_starts, self.value_counts, self.value_ends, ends = self.records.T
         self.name_starts = self.offsets + header.size
         #: Record i's children are those from entry i up to entry i + 1.
         self.first_children = np.cumsum(np.concatenate([[1], *child_counts]))
@@ -50,6 +51,8 @@ class Index:
             raise source.damaged(last, "the file is cut off or damaged: there is no room for a record")
         #: Of the array that a record starts with, or -1.
         self.lengths = self._checked_lengths()
+        #: The values of short records, by their bytes and their number.
+        self.decoded: dict[tuple[bytes, int], list[Any]] = {}
 
     def read(self, kind: str | np.dtype[Any], offsets: Ints) -> Array:
         """A value at each offset, which need not be aligned. One past the end gives the last that the file holds."""
@@ -66,7 +69,7 @@ class Index:
         offsets = self._chained(starts, limits)
         parents = np.searchsorted(starts, offsets, "right") - 1
         ends, counts, sizes = (self._field(offsets, position) for position in range(3))
-        values = offsets + self._header_size + self.read("u1", offsets + self._header_size - 1)
+        values = offsets + self.header_size + self.read("u1", offsets + self.header_size - 1)
         is_outside = (values + sizes > ends) | (ends > limits[parents])
         self._refuse(offsets, is_outside, "the file is cut off or damaged: a record ends outside what holds it")
         self._refuse(offsets, counts > sizes, "a record has no room for as many values as it says it has")
@@ -74,7 +77,7 @@ class Index:
 
     def _chained(self, starts: Ints, limits: Ints) -> Ints:
         """The records of some lists, in order. Each gives the offset of the next, and a blank one ends its list."""
-        found, size = [], self._header_size
+        found, size = [], self.header_size
         while True:
             has_room = starts + size <= limits
             starts, limits = starts[has_room], limits[has_room]

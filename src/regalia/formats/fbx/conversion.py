@@ -5,6 +5,7 @@ length rather than left as a scale. So is a scale at the top of a skeleton, whic
 """
 
 from collections.abc import Collection, Iterable
+from functools import cached_property
 
 import numpy as np
 
@@ -78,7 +79,14 @@ class Conversion:
 
     def to_node(self, node: int) -> Floats:
         """4x4, from a node's space in the file to its space in the model."""
-        return np.diag([*(self._units[node] * self._mirror), 1])
+        matrix: Floats = self._to_nodes[node]
+        return matrix
+
+    @cached_property
+    def _to_nodes(self) -> Floats:
+        matrices = np.tile(np.eye(4), (len(self._units), 1, 1))
+        matrices[:, range(3), range(3)] = np.outer(self._units, self._mirror)
+        return matrices
 
     def _scales(self, nodes: Ints, pose: Pose) -> Floats:
         scales = pose.scale / np.where(self._is_compensated[nodes, None], 1, pose.undone)

@@ -77,6 +77,14 @@ class Object(Properties):
         return [each for each, slot in self.inputs(kind) if not slot and subkind in (None, each.subkind)]
 
 
+def numbers_of(objects: Sequence[Object], name: str, default: Sequence[float]) -> Floats:
+    """One property of some objects of one kind, as rows. Most leave most properties to their template."""
+    lacking = next((each for each in objects if name not in each.own), None)
+    shared = lacking.numbers(name, default) if lacking else default
+    rows = [each.numbers(name, default) if name in each.own else shared for each in objects]
+    return np.array(rows, float).reshape(-1, len(default))
+
+
 class Links:
     """Connections, as seen from one of their ends."""
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from regalia.errors import MAX_PLACED
 from regalia.formats.fbx import codes, rotations
-from regalia.formats.fbx.document import Document, Object
+from regalia.formats.fbx.document import Document, Object, numbers_of
 from regalia.maths import transforms
 from regalia.maths.arrays import Floats, Ints
 
@@ -44,18 +44,10 @@ class Hierarchy:
         self.numbers = {each: number for number, each in enumerate(self.objects)}
         self.parents = np.array(parents, np.int64)
         #: By property, (nodes, 3).
-        self.defaults = {
-            name: np.array([each.numbers(name, default) for each in self.objects], float).reshape(-1, 3)
-            for name, default in PLACING.items()
-        }
+        self.defaults = {name: numbers_of(self.objects, name, default) for name, default in PLACING.items()}
         #: Without this, a node's order of rotation and its pre- and post-rotation do not count.
-        self._is_oriented = np.array(
-            [
-                each.number("RotationActive", 0) and not each.number("RotationSpaceForLimitOnly", 0)
-                for each in self.objects
-            ],
-            bool,
-        )
+        self._is_oriented = numbers_of(self.objects, "RotationActive", (0,))[:, 0] != 0
+        self._is_oriented &= numbers_of(self.objects, "RotationSpaceForLimitOnly", (0,))[:, 0] == 0
         self.orders = self._choices("RotationOrder", len(rotations.ORDERS), 0) * self._is_oriented
         self.inheritance = np.where(
             self.parents < 0, codes.AS_A_MATRIX, self._choices("InheritType", 3, codes.AS_A_MATRIX)

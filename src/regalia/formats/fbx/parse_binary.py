@@ -1,12 +1,12 @@
 """Binary FBX to `Record`s. Each is decoded only when it is asked for, and most are only ever read as a `Table`."""
 
 import struct
-import zlib
 from collections.abc import Callable
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
+import deflate
 import numpy as np
 
 from regalia.formats.binary import Cursor, text_of
@@ -20,6 +20,8 @@ _SCALARS = {ord(code): struct.Struct(f"<{layout}") for code, layout in codes.SCA
 _ARRAYS = {ord(code): np.dtype(kind) for code, kind in codes.ARRAYS.items()}
 _STRING, _BYTES, _LONG = b"SRL"
 _SIZE = struct.Struct("<I")
+#: Most of a node's properties are those of every other node, byte for byte. None of them is longer than this.
+_LONGEST_REPEATED = 128
 
 
 def parse_binary(path: Path, data: bytes) -> Record:
@@ -131,18 +133,26 @@ class _Table(Table):
 
 def _decoded(index: Index, first: int, stop: int) -> list[Record]:
     """Some records of the index."""
-    columns = index.offsets, index.name_starts, index.value_starts, index.value_ends, index.value_counts
-    data, rows = index.data, zip(range(first, stop), *[column[first:stop].tolist() for column in columns], strict=True)
+    data, header = index.data, index.header_size
     return [
-        _Record(index, number, offset, _text(data[name:start]), _values(index, start, end, count))
-        for number, offset, name, start, end, count in rows
+        _Record(index, number, offset, _text(data[offset + header : start]), _values(index, start, end, count))
+        for number, (offset, start, count, end, _) in enumerate(index.records[first:stop].tolist(), first)
     ]
 
 
 def _values(index: Index, start: int, end: int, count: int) -> list[Any]:
+    if count and index.data[start] in _ARRAYS:
+        return [Packed(_SIZE.unpack_from(index.data, start + 1)[0], partial(_array, index, start))]
+    if end - start > _LONGEST_REPEATED:
+        return _scalars(index, start, end, count)
+    key = index.data[start:end], count
+    if (values := index.decoded.get(key)) is None:
+        values = index.decoded[key] = _scalars(index, start, end, count)
+    return values
+
+
+def _scalars(index: Index, start: int, end: int, count: int) -> list[Any]:
     data, offset = index.data, start
-    if count and data[start] in _ARRAYS:
-        return [Packed(_SIZE.unpack_from(data, start + 1)[0], partial(_array, index, start))]
     values: list[Any] = []
     try:
         for _ in range(count):
@@ -175,14 +185,13 @@ def _array(index: Index, offset: int) -> Array:
     return np.frombuffer(index.data, kind, length, start)
 
 
-def _inflated(index: Index, start: int, end: int, size: int) -> bytes:
-    """It stops just past the size that was promised, however much more the stream holds."""
-    stream = zlib.decompressobj()
+def _inflated(index: Index, start: int, end: int, size: int) -> bytearray:
+    """libdeflate is twice as fast as zlib here. It stops at the size that was promised, whatever the stream holds."""
     try:
-        unpacked = stream.decompress(index.data[start:end], size + 1)
-    except zlib.error:
-        unpacked = b""
-    if len(unpacked) != size or not stream.eof:
+        unpacked: bytearray = deflate.zlib_decompress(memoryview(index.data)[start:end], size)
+    except deflate.DeflateError:
+        unpacked = bytearray()
+    if len(unpacked) != size:
         raise index.source.damaged(start, f"a compressed array does not unpack to its {size:,} bytes")
     return unpacked
 

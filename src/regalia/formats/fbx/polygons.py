@@ -35,17 +35,18 @@ class Polygons:
         if self._sizes.max(initial=0) > _MOST_CORNERS:
             raise document.over_limit(listed, "65,535 corners in a polygon")
         self._starts = ends - self._sizes
+        self._corners = np.arange(len(written))
         #: Each corner's polygon.
         self.owners = np.repeat(np.arange(len(ends)), self._sizes)
         #: The corner that follows each in its polygon.
-        self._following = np.arange(1, len(written) + 1)
+        self._following = self._corners + 1
         self._following[ends - 1] = self._starts
 
     def mapping(self, element: Record) -> Ints | None:
         """For each corner, its entry in a layer element. None if the element is mapped in no way that suits corners."""
         match element.child("MappingInformationType").text():
             case "ByPolygonVertex":
-                return np.arange(len(self.points))
+                return self._corners
             case "ByVertice" | "ByVertex" | "ByControlPoint":
                 return self.points
             case "ByPolygon":
@@ -60,7 +61,9 @@ class Polygons:
         if entries is None or not len(rows):
             return None
         if element.child("ReferenceInformationType").text() != "Direct" and (index := element.find(index_name)):
-            entries = np.append(index.integers(), len(rows)).take(entries, mode="clip")
+            listed = index.integers()
+            is_in_order = entries is self._corners and len(listed) == len(entries)
+            entries = listed if is_in_order else np.append(listed, len(rows)).take(entries, mode="clip")
         repaired = self._document.report.repaired
         repaired[f"corners beyond the end of {name}"] += int(np.count_nonzero(entries >= len(rows)))
         table = np.zeros((len(rows) + 1, width), np.float32)
@@ -76,16 +79,19 @@ class Polygons:
         self._document.report.left_out["polygons of under three corners"] += int(np.count_nonzero(self._sizes < 3))
         owners, steps = expanded(np.maximum(self._sizes - 2, 0))
         first = self._starts[owners]
-        fans = np.stack([first, first + steps + 1, first + steps + 2], 1)
+        columns = first, first + steps + 1, first + steps + 2
+        fans = np.stack(columns, 1)
         if self._sizes.max(initial=0) <= 3:
             return fans
         # A fan covers its polygon unless one of its triangles faces backward. These arrays have a row for each axis.
         by_axis = np.ascontiguousarray(self.positions.T)
-        apexes, seconds, thirds = (by_axis.take(self.points.take(column), 1) for column in fans.T)
-        facings = np.cross(seconds - apexes, thirds - apexes, axis=0)
+        apexes, seconds, thirds = (by_axis.take(self.points.take(column), 1) for column in columns)
+        seconds -= apexes
+        thirds -= apexes
+        facings = [seconds[axis - 2] * thirds[axis - 1] - seconds[axis - 1] * thirds[axis - 2] for axis in range(3)]
         normals = np.stack([np.bincount(owners, row, len(self._sizes)) for row in facings])
         is_folded = np.zeros(len(self._sizes), bool)
-        is_folded[owners[(facings * normals.take(owners, 1)).sum(0) < 0]] = True
+        is_folded[owners[sum(row * whole.take(owners) for row, whole in zip(facings, normals, strict=True)) < 0]] = True
         # A quadrilateral has only one other diagonal.
         quads = np.flatnonzero((is_folded & (self._sizes == 4))[owners])
         fans[quads] = first[quads, None] + (fans[quads] - first[quads, None] + 1) % 4
@@ -109,7 +115,7 @@ class Polygons:
     def smooth_normals(self, triangles: Ints) -> Floats:
         """For each corner of a mesh that has none. Its smoothing, if it has that, says which edges are sharp."""
         element = self._mesh.child("LayerElementSmoothing")
-        smoothing, corners = element.child("Smoothing").integers(), np.arange(len(self.points))
+        smoothing, corners = element.child("Smoothing").integers(), self._corners
         if not len(smoothing):
             return smooth_normals(self.positions[self.points], triangles, self.points)
         # A side runs from a corner to the next. Two polygons meet where one's side is the other's, reversed.

@@ -1,7 +1,6 @@
 """An FBX mesh to a `Geometry`: corners that are alike become one vertex, and each material gets a segment."""
 
 import dataclasses
-from collections.abc import Sequence
 
 import numpy as np
 
@@ -11,14 +10,13 @@ from regalia.formats.fbx.document import Document, Object
 from regalia.formats.fbx.morphs import Channel, read_channels, target_weights
 from regalia.formats.fbx.polygons import Polygons
 from regalia.formats.fbx.records import Record
+from regalia.formats.fbx.welding import welded
 from regalia.maths import transforms
 from regalia.maths.arrays import Floats, Ints
 from regalia.model import Geometry, Level, Segment
 
 #: glTF's readers here take no more sets of texture coordinates or of colours.
 _MOST_SETS = 16
-#: An odd number whose bits look random: 2³² over the golden ratio.
-_MIXER = np.uint32(0x9E3779B1)
 
 
 class Mesh:
@@ -35,9 +33,9 @@ class Mesh:
         self.uv_sets: list[str] = []
         self.channels: list[Channel] = read_channels(document, source, self.point_count) if len(corners) else []
         by_corner = self._corner_attributes(corners) if len(corners) else {}
-        firsts, vertices = _welded(polygons.points, list(by_corner.values()))
-        self._attributes = {name: values[firsts] for name, values in by_corner.items()}
-        self._triangles, self._slots = vertices[corners], self._material_slots(corners[:, 0])
+        firsts, vertices = welded(polygons.points, list(by_corner.values()))
+        self._attributes = {name: values.take(firsts, 0) for name, values in by_corner.items()}
+        self._triangles, self._slots = vertices.take(corners), self._material_slots(corners[:, 0])
         #: Each vertex's point.
         self.points = polygons.points[firsts]
 
@@ -90,10 +88,13 @@ class Mesh:
         is_mirror = bool(np.linalg.det(linear) < 0)
         for_normals = np.linalg.pinv(linear / max(np.abs(linear).max(), 1e-30))
         normals = self._attributes["NORMAL"] @ for_normals
+        lengths = transforms.length(normals)
+        normals /= np.maximum(lengths, 1e-20)[:, None]
+        normals[lengths <= 1e-20] = 0, 1, 0
         attributes = {
             "POSITION": (self._polygons.positions @ linear.T + placement[:3, 3]).take(self.points, 0),
             **self._attributes,
-            "NORMAL": transforms.unit(normals, (0, 1, 0)),
+            "NORMAL": normals,
         }
         self.source.record.check_range("its points, once placed,", attributes["POSITION"])
         for key, values in attributes.items():
@@ -107,7 +108,7 @@ class Mesh:
             np.ascontiguousarray(self._triangles[:, ::-1] if is_mirror else self._triangles, np.uint32),
             influences[0].take(self.points, 0) if influences else None,
             influences[1].take(self.points, 0) if influences else None,
-            self._targets({"POSITION": linear.T, "NORMAL": for_normals}, transforms.length(normals)),
+            self._targets({"POSITION": linear.T, "NORMAL": for_normals}, lengths),
         )
         chosen = self._slots.clip(0, slots)
         used = np.flatnonzero(np.bincount(chosen)).tolist()
@@ -136,24 +137,3 @@ class Mesh:
                 target["NORMAL"] /= np.maximum(normal_lengths, 1e-6)[:, None].astype(np.float32)
             targets.append(target)
         return tuple(targets)
-
-
-def _welded(points: Ints, attributes: Sequence[Floats]) -> tuple[Ints, Ints]:
-    """One corner for each vertex, and each corner's vertex. Vertices come in the order of their points.
-
-    Sorting by point and a hash puts equal corners side by side, several times as fast as sorting whole rows. Corners
-    that only share a hash are still told apart, so at worst a vertex is stored twice.
-    """
-    columns = [column for values in attributes for column in (values + np.float32(0)).view(np.uint32).T]
-    hashes = np.zeros(len(points), np.uint32)
-    for column in columns:
-        hashes = (hashes ^ column) * _MIXER
-        hashes ^= hashes >> 15
-    order = np.argsort(points << 32 | hashes)
-    is_new = np.diff(points[order], prepend=-1) != 0
-    for column in columns:
-        ordered = column[order]
-        is_new[1:] |= ordered[1:] != ordered[:-1]
-    vertices = np.empty(len(points), np.int64)
-    vertices[order] = np.cumsum(is_new) - 1
-    return order[is_new], vertices

@@ -38,13 +38,13 @@ def clusters_of(skin: Object) -> list[tuple[Object, Object]]:
 
 def read_binding(document: Document, hierarchy: Hierarchy, mesh: Mesh, name: str) -> Binding | None:
     """The skin of a mesh, if it has one with any weight."""
-    skins = [skin for skin in mesh.source.sources("Deformer", "Skin") if clusters_of(skin)]
+    skins = [(skin, found) for skin in mesh.source.sources("Deformer", "Skin") if (found := clusters_of(skin))]
     if not skins:
         return None
     document.report.left_out["skins beyond the first of a mesh"] += len(skins) - 1
-    clusters = clusters_of(skins[0])
+    skin, clusters = skins[0]
     if len(clusters) >= MAX_JOINTS:
-        raise document.over_limit(skins[0].record, "65,535 joints")
+        raise document.over_limit(skin.record, "65,535 joints")
     firsts: dict[Object, Object] = {}
     for cluster, joint in clusters:
         firsts.setdefault(joint, cluster)
@@ -60,7 +60,7 @@ def read_binding(document: Document, hierarchy: Hierarchy, mesh: Mesh, name: str
     table[0][is_loose, 0], table[1][is_loose, 0] = len(firsts), 1
     loose = len(np.unique(mesh.points[is_loose[mesh.points]]))
     document.report.repaired["points with no weight, which follow their mesh's node"] += loose
-    _warn_of_dual_quaternions(document, skins[0], name)
+    _warn_of_dual_quaternions(document, skin, name)
     to_joints = _bind_matrices(document, list(firsts.values()))
     heaviest = int(np.bincount(joints).argmax())
     to_world = list(firsts.values())[heaviest].record.child("TransformLink").matrix() @ to_joints[heaviest]
@@ -97,8 +97,10 @@ def _bind_matrices(document: Document, clusters: Sequence[Object]) -> Floats:
 
 def _by_point(document: Document, mesh: Mesh, points: Ints, joints: Ints, weights: Floats) -> tuple[Ints, Floats]:
     """Each point's joints, once each and heaviest first, and their weights, which sum to 1 or else are all zero."""
-    pairs, repeats = np.unique(points << 16 | joints, return_inverse=True)
-    weights = np.bincount(repeats, weights, len(pairs)).astype(float, copy=False)
+    pairs = points << 16 | joints
+    order = np.argsort(pairs, kind="stable")  # Which is quick, since each joint's points usually rise.
+    is_new = np.diff(pairs[order], prepend=-1) != 0
+    pairs, weights = pairs[order[is_new]], np.bincount(np.cumsum(is_new) - 1, weights[order]).astype(float, copy=False)
     pairs, weights = pairs[weights > 1e-12], weights[weights > 1e-12]
     points = pairs >> 16
     counts = np.bincount(points, minlength=mesh.point_count)

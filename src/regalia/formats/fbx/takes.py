@@ -132,7 +132,8 @@ class _Sampler:
 
         start, end = self._span(curves)
         owners, needed = curves.sample_times(start, end)
-        times = np.unique(np.concatenate([needed, [start, end]]))
+        times = np.sort(np.concatenate([needed, [start, end]]), kind="stable")  # Which is quick on rising runs.
+        times = times[np.diff(times, prepend=-np.inf) > 0]
         document.reserve(self._stack.record, len(times) * (len(columns) * 40 + len(self._curves)))
         is_needed = self._needs(nodes, columns, owners, np.searchsorted(times, needed), len(times))
 
