@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from regalia.compile.frames import link_frames
 from regalia.kernels.compiled_rig import BLOCK, FINE_TICKS, PAIR
 from regalia.kernels.rows import UNLINKED
 from regalia.kernels.scratch import BLOCK_SCRATCH
@@ -41,6 +42,7 @@ def compile_blocks(
     for name, holds in _flags(model.parents.tolist(), setup, values).items():
         blocks[name] = np.array(holds)[members] @ _BITS
     _fill_rest(blocks, model, setup)
+    link_frames(blocks)
     pairs = _fill_pairs(blocks, setup, members)
     fine_blocks[:] = blocks
     _fill(blocks, members, _timing(setup, seconds))
@@ -78,6 +80,7 @@ def _fill_rest(blocks: Array, model: Model, setup: Setup) -> None:
     moved = {track.node for clip in model.clips for track in clip.tracks} | {face.node for face in setup.faces}
     rest = model.rest[blocks["node"]]
     blocks["rest"] = transforms.compose(rest[..., :3], rest[..., 3:7])[..., :3, :].transpose(0, 3, 2, 1)
+    blocks["rest_rotation"], blocks["rest_rotation_w"] = rest[..., 3:6].swapaxes(1, 2), rest[..., 6]
     blocks["rest_scale"] = rest[..., 7:].swapaxes(1, 2)
     blocks["is_animated"] = np.isin(blocks["node"], list(moved)) @ _BITS | blocks["shares_node"]
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from regalia.compile.blocks import compile_blocks
+from regalia.compile.frames import mark_needed
 from regalia.compile.stages import compile_stages
 from regalia.kernels.clips import clip_sections, morph_offsets
 from regalia.kernels.compiled_rig import CONSTANTS, FACE, FACE_TERM, LOZENGE, PENDULA, CompiledRig
@@ -21,6 +22,7 @@ def compile_rig(rig: Rig) -> CompiledRig:
     parents = np.where(model.parents < 0, len(model.nodes), model.parents)
     stages, order, members, lanes, seconds = compile_stages(rig, to_hips)
     blocks, pairs = compile_blocks(model, setup, parents, members, lanes, seconds)
+    mark_needed(setup, parents, stages, order, blocks)
     faces, face_terms = _faces(setup, morphs)
     first_simulated = np.argmax(np.append(stages["kind"] >= PENDULA, True))
     return CompiledRig.of(

@@ -45,7 +45,7 @@ def compile_stages(rig: Rig, trunk: Sequence[int]) -> Stages:
     for placed, units in zip(items, waves, strict=True):
         for kind, own in placed.items():
             if own:
-                stages.append((kind, len(order), len(order) + len(own), 1, 0, False))
+                stages.append((kind, len(order), len(order) + len(own), 0, 1, 0, False))
                 order += own
         for (kind, substeps), group in _groups(setup.drivers, units, rate):
             own, first = [member for unit in group for member in unit], len(members)
@@ -53,7 +53,7 @@ def compile_stages(rig: Rig, trunk: Sequence[int]) -> Stages:
             for start in range(0, len(own), WIDTH):
                 members.append((own[start : start + WIDTH] + [own[start]] * WIDTH)[:WIDTH])
             passes = [row_of[unit].relax for unit in group if unit in row_of]
-            stages.append((kind, first, len(members), substeps, max(passes, default=0), bool(passes)))
+            stages.append((kind, first, len(members), 0, substeps, max(passes, default=0), bool(passes)))
     table = np.array(members, int).reshape(-1, WIDTH)
     return Stages(np.array(stages, STAGE), np.array(order, np.int32), table, lanes, seconds)
 

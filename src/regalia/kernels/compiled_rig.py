@@ -18,6 +18,9 @@ NODES, FACES, LOZENGES, PENDULA, SPRINGS, PROJECTIONS = range(6)
 #: cannot serve there: they move a link's pivot in a straight line, while the link above swings it round the lozenge.
 FINE_TICKS = 8
 
+#: The one of `Scratch.frames` that hands nothing on. A block that has it for its parents' gathers their matrices.
+SPARE_FRAME = 0
+
 # The types of fields. One value for each lane:
 LANES = (np.float32, (WIDTH,))
 LANE_VEC = (np.float32, (3, WIDTH))
@@ -36,6 +39,7 @@ STAGE = record(
     kind=np.int32,
     first=np.int32,  # A range of blocks; for NODES, FACES and LOZENGES, a range of `order`.
     end=np.int32,
+    end_needed=np.int32,  # For NODES: those whose matrices the simulation reads come first, and end here.
     substeps=np.int32,  # Integration steps in a tick.
     relax=np.int32,  # The most passes over the links that any of its rows asks for.
     has_rows=np.int32,
@@ -55,6 +59,8 @@ BLOCK = lane_record(
     translation=LANE_VEC,  # A fixed translation that it gets as well.
     # The node with no clip playing.
     rest=LANE_TRANSFORM,  # Node to parent, without its scale.
+    rest_rotation=LANE_VEC,  # The rotation in that: the quaternion's x, y and z,
+    rest_rotation_w=LANES,  # and its w.
     rest_scale=LANE_VEC,
     # Forces, for each unit of mass.
     gravity=LANES,  # m/s², downward.
@@ -102,6 +108,10 @@ BLOCK = lane_record(
     has_pivot=np.int32,  # The pivot is not at the node's origin.
     has_target=np.int32,  # The target is not the axis.
     has_fixed_motion=np.int32,  # It has a `rotation` or a `translation`.
+    is_needed=np.int32,  # The simulation reads the node's matrix.
+    # Of `Scratch.frames`: the one that has its parents' transforms, and the one that it leaves its own in.
+    parent_frame=np.int32,
+    own_frame=np.int32,
     # A range of `pairs`.
     first_pair=np.int32,
     end_pair=np.int32,
@@ -142,7 +152,7 @@ FACE_TERM = record(
 class CompiledRig(PackedClips):
     """A character's clips, skeleton and simulators in one flat buffer. `compile.compile_rig` makes it."""
 
-    VERSION = 3
+    VERSION = 4
 
     constants: Record = section(CONSTANTS)
     #: A root's parent is the count of nodes: the last of an instance's `matrices`, which is character to solver.

@@ -1,13 +1,17 @@
 """Between the skeleton and a block: reading the animated nodes, and writing the simulated ones back."""
 
-from regalia.kernels.compiled_rig import PENDULA
+import numpy as np
+
+from regalia.kernels.compiled_rig import PENDULA, SPARE_FRAME
 from regalia.kernels.scratch import Scratch
 from regalia.kernels.state import CURRENT, InstanceState
+from regalia.maths.arrays import Array
 from regalia.simd.jit import inline, routine
 from regalia.simd.lanes import (
     Lanes,
     Record,
     Vec,
+    any_lane,
     cross,
     dot,
     from_bits,
@@ -21,6 +25,7 @@ from regalia.simd.lanes import (
     vec,
 )
 from regalia.simd.vectors import (
+    Quat,
     compose_trs,
     load_columns,
     load_transform,
@@ -34,6 +39,18 @@ from regalia.simd.vectors import (
     unpack_trs,
     untransform_direction,
 )
+
+
+@inline
+def _is_posed(block: Record, scratch: Scratch) -> bool:
+    """Whether a block's nodes may be other than at rest in the pose."""
+    return bool(block.is_animated or (scratch.tick.is_supplied and not scratch.options.supplies_animated))
+
+
+@inline
+def _row_of(frame: Array, row: int) -> tuple[Lanes, Lanes, Lanes, Lanes]:
+    """One row of the matrix of a transform in lanes."""
+    return load(frame[0, row]), load(frame[1, row]), load(frame[2, row]), load(frame[3, row])
 
 
 @routine
@@ -52,13 +69,17 @@ def _node_to_solver(work: Record, direction: Vec) -> Vec:
 def read(kind: int, block: Record, work: Record, instance: InstanceState, scratch: Scratch) -> None:
     """Find the pivot, the limit and the target from the parent's final matrix and the node's animated transform."""
     local = block.rest
-    if block.is_animated or (scratch.tick.is_supplied and not scratch.options.supplies_animated):
+    if _is_posed(block, scratch):
         _read_local(block, work, scratch)
         local = work.local
     else:
         store(work.scale, load_vec(block.rest_scale))
+    parents = scratch.frames[np.uint32(block.parent_frame)]
+    for row in range(3 if block.parent_frame == SPARE_FRAME else 0):
+        for column, entries in enumerate(load_quad(instance.matrices[CURRENT], block.parent, row)):
+            store(parents[column, row], entries)
     for row in range(3):  # The product of the two matrices. One row at a time fits in the registers.
-        x, y, z, origin = load_quad(instance.matrices[CURRENT], block.parent, row)
+        x, y, z, origin = _row_of(parents, row)
         for column in range(3):
             store(work.transform[column, row], dot(vec(x, y, z), load_vec(local[column])))
         store(work.transform[3, row], origin + dot(vec(x, y, z), load_vec(local[3])))
@@ -96,31 +117,53 @@ def weakened(kind: int, block: Record, work: Record, offset: Vec, share: Lanes) 
 
 
 @routine
-def write(
-    kind: int, block: Record, work: Record, offset: Vec, instance: InstanceState, scratch: Scratch, to_pose: int
-) -> None:
-    """Apply a simulated offset to the nodes' matrices: as a rotation for pendula, and else as a translation.
-
-    With `to_pose`, it goes into `scratch.pose` too.
-    """
+def write(kind: int, block: Record, work: Record, offset: Vec, instance: InstanceState, scratch: Scratch) -> None:
+    """Apply a simulated offset to the nodes: as a rotation for pendula, and else as a translation."""
+    to_pose, to_matrices = (
+        scratch.tick.writes_pose or block.shares_node,
+        scratch.tick.writes_matrices or block.is_needed,
+    )
+    to_frames = to_matrices or block.own_frame != SPARE_FRAME
+    if not (to_pose or to_frames):
+        return
     translation, rotation = offset, (splat(vec(0.0, 0.0, 0.0)), splat(1.0))
     if kind == PENDULA:
         translation, rotation = rotation[0], _shortest_arc(load_vec(block.rod) * load_vec(work.scale), offset)
     if block.has_fixed_motion:
         translation += load_vec(block.translation) * load_vec(work.scale)
         rotation = multiply(rotation, (load_vec(block.rotation), load(block.rotation_w)))
-    store_transform(work.local, compose_trs(translation, normalised(rotation), load_vec(work.scale)))
+    moves = kind != PENDULA or block.has_fixed_motion
+    store(work.translation, translation)
+    if to_pose:
+        _write_pose(block, work, rotation, moves, scratch)
+    if not to_frames:
+        return
+    x, y, z, _ = compose_trs(translation, normalised(rotation), load_vec(work.scale))
+    store(work.local[0], x)
+    store(work.local[1], y)
+    store(work.local[2], z)
+    frame = scratch.frames[np.uint32(block.own_frame)]
     for row in range(3):
         outer = vec(load(work.transform[0, row]), load(work.transform[1, row]), load(work.transform[2, row]))
-        x, y, z, origin = load_transform(work.local)
-        entries = dot(outer, x), dot(outer, y), dot(outer, z), load(work.transform[3, row]) + dot(outer, origin)
-        store_quad(instance.matrices[CURRENT], block.node, row, entries)
-    if to_pose or block.shares_node:
-        old_translation, old_rotation, scale = unpack_trs(load_columns(scratch.pose, block.node))
-        moved = old_translation + rotate(old_rotation, translation)
-        v, w = normalised(multiply(old_rotation, rotation))
-        store_quad(scratch.pose, block.node, 0, (moved.x, moved.y, moved.z, v.x))
-        store_quad(scratch.pose, block.node, 1, (v.y, v.z, w, scale.x))
+        for column in range(3):
+            store(frame[column, row], dot(outer, load_vec(work.local[column])))
+        origin = load(work.transform[3, row])
+        store(frame[3, row], origin + dot(outer, load_vec(work.translation)) if moves else origin)
+        if to_matrices:
+            store_quad(instance.matrices[CURRENT], block.node, row, _row_of(frame, row))
+
+
+@inline
+def _write_pose(block: Record, work: Record, rotation: Quat, moves: bool, scratch: Scratch) -> None:
+    if _is_posed(block, scratch):
+        place, animated, _ = unpack_trs(load_columns(scratch.pose, block.node))
+    else:
+        place, animated = load_vec(block.rest[3]), (load_vec(block.rest_rotation), load(block.rest_rotation_w))
+    if moves:
+        place += rotate(animated, load_vec(work.translation))
+    v, w = normalised(multiply(animated, rotation))
+    store_quad(scratch.pose, block.node, 0, (place.x, place.y, place.z, v.x))
+    store_quad(scratch.pose, block.node, 1, (v.y, v.z, w, load(work.scale[0])))
 
 
 @inline
@@ -131,6 +174,8 @@ def _shortest_arc(start: Vec, end: Vec) -> tuple[Vec, Vec]:
     """
     start = unit(start, splat(vec(0.0, 1.0, 0.0)))
     halfway = start + unit(end, start)
-    any_perpendicular = select(abs(start.x) > 0.9, vec(-start.z, 0.0, start.x), vec(0.0, start.z, -start.y))
-    halfway = select(dot(halfway, halfway) > 1e-10, halfway, any_perpendicular)
+    is_opposite = dot(halfway, halfway) <= 1e-10
+    if any_lane(is_opposite):
+        any_perpendicular = select(abs(start.x) > 0.9, vec(-start.z, 0.0, start.x), vec(0.0, start.z, -start.y))
+        halfway = select(is_opposite, any_perpendicular, halfway)
     return cross(start, halfway), dot(start, halfway)

@@ -5,7 +5,7 @@ A step needs only `options`, and `tick.is_fine` and `tick.continues` at 0, as it
 
 import numpy as np
 
-from regalia.kernels.compiled_rig import LANE_TRANSFORM, LANE_VEC, PENDULA, CompiledRig
+from regalia.kernels.compiled_rig import LANE_TRANSFORM, LANE_VEC, PENDULA, SPARE_FRAME, CompiledRig
 from regalia.kernels.state import InstanceState
 from regalia.maths.arrays import WIDTH, Array
 from regalia.simd.buffers import Buffer, lane_record, record, section
@@ -16,6 +16,7 @@ _VEC64 = (np.float64, (3,))
 
 OPTIONS = record(
     writes_pose=np.int64,  # The simulated motion goes into `pose` too, and not only into the instance's matrices.
+    skips_matrices=np.int64,  # Only `pose` is looked at, so the matrices need not all be filled in.
     supplies_animated=np.int64,  # The caller supplies no node of a driver but those that clips move.
     keeps_blocks=np.int64,  # Each block has its own record in `blocks`, which can be read after the step.
     prefetches=np.int64,  # Another instance lies after this one, and is to be fetched into the cache meanwhile.
@@ -28,6 +29,8 @@ TICK = record(
     continues=np.int64,  # It is a fine tick other than the first.
     is_cut=np.int64,  # The animation has jumped since the last tick.
     is_supplied=np.int64,  # The caller supplies some of the pose.
+    writes_pose=np.int64,  # Its result is the step's, and goes into the pose,
+    writes_matrices=np.int64,  # or into every matrix.
     down=_VEC64,  # A unit vector.
     velocity=_VEC64,  # m/s: that of solver space through the world.
     travel=_VEC64,  # m/s: further velocity that an in-place clip stands for.
@@ -41,6 +44,7 @@ BLOCK_SCRATCH = lane_record(
     local=LANE_TRANSFORM,  # The animated node to its parent; later, the simulated node to the animated one.
     transform=LANE_TRANSFORM,  # The animated node to solver space, without its own scale.
     scale=LANE_VEC,  # That scale.
+    translation=LANE_VEC,  # Of the simulated node from the animated one.
     # As the animation has them at the end of the tick.
     pivot=LANE_VEC,
     axis=LANE_VEC,
@@ -74,15 +78,25 @@ class Scratch(Buffer):
     #: A pose that is to be blended into that.
     other_pose: Array = section(np.float32, None, WIDTH)
     blocks: Array = section(BLOCK_SCRATCH, None)
+    #: Node to solver, in lanes, as one block hands them to the next.
+    frames: Array = section(np.float32, None, 4, 3, WIDTH)
 
 
 def new_scratch(rig: CompiledRig, *, writes_pose: bool = False, keeps_blocks: bool = False) -> Scratch:
     """Unless they are kept, all stages use the same few block records, which so stay in the processor's cache."""
     stages = rig.stages[rig.stages["kind"] >= PENDULA]
     blocks = rig.blocks.shape[1] if keeps_blocks else int((stages["end"] - stages["first"]).max(initial=0))
-    scratch = Scratch.zeros(pose=len(rig.rest), other_pose=len(rig.rest), blocks=blocks)
+    frames = int(rig.blocks["own_frame"].max(initial=SPARE_FRAME)) + 1
+    scratch = Scratch.zeros(pose=len(rig.rest), other_pose=len(rig.rest), blocks=blocks, frames=frames)
     scratch.options["writes_pose"], scratch.options["keeps_blocks"] = writes_pose, keeps_blocks
     return scratch
+
+
+@inline
+def set_shown(scratch: Scratch, is_shown: bool) -> None:
+    """Say whether the caller will see the coming pass over the stages, or another will replace it."""
+    scratch.tick.writes_pose = is_shown and scratch.options.writes_pose != 0
+    scratch.tick.writes_matrices = is_shown and scratch.options.skips_matrices == 0
 
 
 @inline

@@ -1,6 +1,7 @@
 """The real-time solver's three passes over a rig's stages: `start`, `advance` and `interpolate`.
 
-Each takes the animated pose in `scratch.pose`, with the trunk's matrices done, and fills in all other matrices.
+Each takes the animated pose in `scratch.pose`, with the trunk's matrices done, and fills in the other matrices:
+all of them if it is shown, and otherwise those that the simulation reads.
 """
 
 from regalia.kernels import blending, face_sockets, joints, projection, substeps, sweeps
@@ -112,9 +113,7 @@ def interpolate(rig: CompiledRig, instance: InstanceState, scratch: Scratch, alp
             if len(rig.weights):
                 share = blending.simulated_share(rig, instance, stage.first + index)
                 offset = joints.weakened(stage.kind, blocks[index], works[index], offset, share)
-            joints.write(
-                stage.kind, blocks[index], works[index], offset, instance, scratch, scratch.options.writes_pose
-            )
+            joints.write(stage.kind, blocks[index], works[index], offset, instance, scratch)
 
 
 @inline
@@ -133,6 +132,7 @@ def _place(stage: Record, rig: CompiledRig, instance: InstanceState, scratch: Sc
     """Run a stage that has no blocks."""
     items, matrices = rig.order[stage.first : stage.end], instance.matrices[CURRENT]
     if stage.kind == NODES:
+        items = items if scratch.tick.writes_matrices else rig.order[stage.first : stage.end_needed]
         local_to_model(items, rig.parents, scratch.pose, matrices)
     elif stage.kind == FACES:
         for index in items:
@@ -195,10 +195,7 @@ def _finish_tick(
     offset = joints.offset_of(work)
     _keep_animated(block, state, work)
     store(state.offset, offset)
-    # A tick is never what is shown of a supplied pose, since it lags.
-    joints.write(
-        kind, block, work, offset, instance, scratch, scratch.options.writes_pose * (1 - scratch.tick.is_supplied)
-    )
+    joints.write(kind, block, work, offset, instance, scratch)
 
 
 @inline

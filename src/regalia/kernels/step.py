@@ -8,7 +8,7 @@ import math
 
 from regalia.kernels import blending, forces, root_motion, solver, tunnelling
 from regalia.kernels.compiled_rig import FINE_TICKS, CompiledRig
-from regalia.kernels.scratch import Scratch
+from regalia.kernels.scratch import Scratch, set_shown
 from regalia.kernels.state import CURRENT, LAST, NEXT, SAME_TIME, Inputs, InstanceState
 from regalia.simd.calls import address_of
 from regalia.simd.jit import inline, kernel, routine
@@ -32,6 +32,8 @@ def step(rig: CompiledRig, instance: InstanceState, inputs: Inputs, scratch: Scr
     clock, tick = instance.clock, rig.constants.tick
     scratch.tick.is_supplied = inputs.poses.size > 0
     simulates = len(instance.blocks) > 0 and not clock.is_paused
+    is_shown = False
+    set_shown(scratch, is_shown)
     if simulates and clock.needs_start:
         _start(rig, instance, inputs, scratch)
     if simulates and clock.hold_ticks:
@@ -40,14 +42,17 @@ def step(rig: CompiledRig, instance: InstanceState, inputs: Inputs, scratch: Scr
         root_motion.begin_step(instance.root, seconds)
 
     began, clock.time = clock.time, clock.time + seconds
-    hips, is_posed = vec(0.0, 0.0, 0.0), False
+    hips = vec(0.0, 0.0, 0.0)
     while simulates and clock.ticks * tick < clock.time - SAME_TIME:
         # A clip can be read ahead, but what the caller supplies cannot, so that lags by one tick.
         alpha = min(max((clock.ticks * tick - began) / seconds, 0.0), 1.0)
         clock.ticks += 1
+        ends_step = abs(clock.ticks * tick - clock.time) < SAME_TIME
+        is_shown = ends_step and not scratch.tick.is_supplied and len(rig.weights) == 0
+        set_shown(scratch, is_shown)
         hips = _tick(rig, instance, inputs, scratch, alpha)
-        is_posed = clock.ticks * tick < clock.time + SAME_TIME and not scratch.tick.is_supplied
-    if not is_posed or len(rig.weights):
+    if not is_shown:
+        set_shown(scratch, not is_shown)
         hips, _, _ = _animate(rig, instance, inputs, scratch, clock.time, 1.0)
         solver.interpolate(rig, instance, scratch, tick_alpha(clock, tick))
 

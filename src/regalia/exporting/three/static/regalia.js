@@ -41,7 +41,7 @@
  */
 
 /** The layout of the rigs and the module that this file was written for. */
-const LAYOUT = 3;
+const LAYOUT = 4;
 const PAGE = 65536;
 /** The module's constants lie in the first page of its memory, and its stack grows down to them from here. */
 const STACK_TOP = 5 * PAGE;
@@ -214,12 +214,10 @@ export class LiveCharacter {
   #isAsleep = false;
   #isDisposed = false;
   #reads;
-  #writes;
+  #positions;
+  #rotations;
   #morphs;
   #sockets;
-  /** For each of `#writes`, a position and a quaternion: as the mixer last set them, and as this last did. */
-  #baked;
-  #written;
   #mixer;
   #clips;
   #onLoop;
@@ -239,15 +237,24 @@ export class LiveCharacter {
     };
     const row = description.rowSize;
     this.#reads = description.reads.map(([node, holder]) => ({ object: find(holder), entry: node * row }));
-    this.#writes = description.writes.map(([node, moves]) => ({ object: find(node), entry: node * row, moves }));
+    const rotated = description.writes.map(([node]) => node);
+    const moved = description.writes.filter(([, moves]) => moves).map(([node]) => node);
+    this.#positions = looseValues(
+      moved.map((node) => find(node).position),
+      moved.map((node) => node * row),
+      3,
+    );
+    this.#rotations = looseValues(
+      rotated.map((node) => find(node).quaternion),
+      rotated.map((node) => node * row + 3),
+      4,
+    );
     this.#morphs = description.morphs.map(([node, target, entry]) => ({
       weights: morphsOf(find(node)),
       target,
       entry,
     }));
     this.#sockets = new Map(description.sockets.map(([name, node]) => [name, find(node)]));
-    this.#baked = new Float64Array(7 * this.#writes.length);
-    this.#written = new Float64Array(7 * this.#writes.length).fill(Number.NaN);
 
     this.#rig = rig;
     this.#root = root;
@@ -428,44 +435,74 @@ export class LiveCharacter {
     for (const { weights, target, entry } of this.#morphs) f32[first + entry] = weights[target] ?? 0;
   }
 
-  /**
-   * A mixer sets a joint only when its value changes. So one that still holds what was written here has the baked
-   * value that it had before.
-   * @param {number} weight
-   */
+  /** @param {number} weight */
   #writePose(weight) {
     const { f32 } = this.#rig.solver;
     const first = (this.#rig.address + this.#rig.description.shared.pose) / 4;
-    const baked = this.#baked;
-    const written = this.#written;
-    let at = 0;
-    for (const { object, entry, moves } of this.#writes) {
-      const live = first + entry;
-      if (moves) {
-        const { position } = object;
-        if (position.x !== written[at] || position.y !== written[at + 1] || position.z !== written[at + 2]) {
-          position.toArray(baked, at);
-        }
-        blend(written, at, baked, f32, live, 3, 1 - weight, weight);
-        position.fromArray(written, at);
-      }
-      at += 3;
-      const { quaternion } = object;
-      const { x, y, z, w } = quaternion;
-      if (x !== written[at] || y !== written[at + 1] || z !== written[at + 2] || w !== written[at + 3]) {
-        quaternion.toArray(baked, at);
-      }
-      if (weight === 1) {
-        written[at] = f32[live + 3];
-        written[at + 1] = f32[live + 4];
-        written[at + 2] = f32[live + 5];
-        written[at + 3] = f32[live + 6];
-      } else {
-        blendRotations(written, at, baked, f32, live + 3, weight);
-      }
-      if (weight > 0) setQuietly(quaternion, written, at);
-      else quaternion.fromArray(written, at);
-      at += 4;
+    writePositions(this.#positions, f32, first, weight);
+    writeRotations(this.#rotations, f32, first, weight);
+  }
+}
+
+/**
+ * The positions or the quaternions of the loose joints. A mixer sets a joint only when its value changes, so one that
+ * still holds what was written to it has the baked value that it had before.
+ * @template T
+ * @param {T[]} targets
+ * @param {number[]} entries Where each starts in a pose.
+ * @param {number} size The numbers in each.
+ */
+function looseValues(targets, entries, size) {
+  const baked = new Float64Array(size * targets.length);
+  return { targets, entries: Int32Array.from(entries), baked, written: baked.slice().fill(Number.NaN) };
+}
+
+/**
+ * @param {ReturnType<typeof looseValues<Vector3>>} loose
+ * @param {Float32Array} live @param {number} first @param {number} weight
+ */
+function writePositions({ targets, entries, baked, written }, live, first, weight) {
+  for (let number = 0, at = 0; number < targets.length; number++, at += 3) {
+    const position = targets[number];
+    if (position.x !== written[at] || position.y !== written[at + 1] || position.z !== written[at + 2]) {
+      position.toArray(baked, at);
+    }
+    blend(written, at, baked, live, first + entries[number], 3, 1 - weight, weight);
+    position.fromArray(written, at);
+  }
+}
+
+/**
+ * @param {ReturnType<typeof looseValues<Quaternion>>} loose
+ * @param {Float32Array} live @param {number} first @param {number} weight
+ */
+function writeRotations({ targets, entries, baked, written }, live, first, weight) {
+  // A quaternion's setters also find its object's Euler angles, which nothing draws from, and which would take a fifth
+  // of a step. So its fields are set directly, where it has them.
+  const isQuiet = weight > 0 && targets.length > 0 && "_x" in targets[0];
+  for (let number = 0, at = 0; number < targets.length; number++, at += 4) {
+    const quaternion = targets[number];
+    const from = first + entries[number];
+    const { x, y, z, w } = quaternion;
+    if (x !== written[at] || y !== written[at + 1] || z !== written[at + 2] || w !== written[at + 3]) {
+      quaternion.toArray(baked, at);
+    }
+    if (weight === 1) {
+      written[at] = live[from];
+      written[at + 1] = live[from + 1];
+      written[at + 2] = live[from + 2];
+      written[at + 3] = live[from + 3];
+    } else {
+      blendRotations(written, at, baked, live, from, weight);
+    }
+    if (isQuiet) {
+      const fields = /** @type {Record<string, number>} */ (/** @type {unknown} */ (quaternion));
+      fields._x = written[at];
+      fields._y = written[at + 1];
+      fields._z = written[at + 2];
+      fields._w = written[at + 3];
+    } else {
+      quaternion.fromArray(written, at);
     }
   }
 }
@@ -481,19 +518,6 @@ function markedObjects(/** @type {Object3D} */ root, /** @type {string} */ id) {
     pending.push(...object.children);
   }
   return objects;
-}
-
-/**
- * Set a quaternion without its object's Euler angles, which nothing draws from, and which take a fifth of a step.
- * @param {Quaternion} quaternion @param {Float64Array} values @param {number} at
- */
-function setQuietly(quaternion, values, at) {
-  if (!("_x" in quaternion)) return void quaternion.fromArray(values, at);
-  const fields = /** @type {Record<string, number>} */ (/** @type {unknown} */ (quaternion));
-  fields._x = values[at];
-  fields._y = values[at + 1];
-  fields._z = values[at + 2];
-  fields._w = values[at + 3];
 }
 
 /** A mesh of several materials is a group, whose children have the weights. @param {Object3D} object */
