@@ -84,6 +84,17 @@ def test_a_supplied_pose_shows_at_once_and_moves_a_chain_as_a_clip_does_a_tick_l
     assert puppet.joint("top")[0, 3] == 0
 
 
+def test_a_supplied_pose_bends_a_chain_at_a_joint_that_no_clip_moves():
+    hero = rigs.character(rigs.links("tail", 4), rigs.chain("tail0", gravity=0, stiffness=50, damping=10)).spawn()
+    half = np.radians(20)
+    hero.pose(rotations=[(0, 0, np.sin(half), np.cos(half))], joints=["tail1"])
+    rigs.watch(hero, lambda: 0, 4)
+    assert turns(hero, "tail0", "tail1", "tail2") == pytest.approx([0, 40, 40], abs=0.1)
+    hero.pose()
+    rigs.watch(hero, lambda: 0, 4)
+    assert turns(hero, "tail0", "tail1", "tail2") == pytest.approx([0, 0, 0], abs=0.1)
+
+
 def test_morph_weights_and_tangents_after_morphing():
     positions, triangles, normals, uvs = shapes.torus()
     regalia.write(shapes.model_of(positions, triangles, normals, uvs, [positions[:, ::-1] * 0.3]), "torus.glb")

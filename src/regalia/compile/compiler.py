@@ -25,14 +25,17 @@ def compile_rig(rig: Rig) -> CompiledRig:
     mark_needed(setup, parents, stages, order, blocks)
     faces, face_terms = _faces(setup, morphs)
     first_simulated = np.argmax(np.append(stages["kind"] >= PENDULA, True))
+    clips = clip_sections(model, model.clips)
+    resting = blocks[0]["node"][blocks[0]["is_animated"] == 0]
     return CompiledRig.of(
-        **clip_sections(model, model.clips),
+        **clips,
         constants=np.array((1 / rig.definition.rate, first_simulated), CONSTANTS),
         parents=parents,
         trunk=np.array(to_hips, int),
         stages=stages,
         order=order,
         blocks=blocks,
+        is_resting=np.isin(np.arange(len(clips["rest"])), resting),
         weights=_weights(rig, members),
         pairs=pairs,
         lozenges=_lozenges(setup),

@@ -104,6 +104,7 @@ def blend_supplied(rig: CompiledRig, instance: InstanceState, inputs: Inputs, sc
     last, following, given, whole = supplied[LAST], supplied[NEXT], supplied[GIVEN], inputs.masks[0]
     for row in range(len(given)):
         if any_lane(load_row(given, row) > 0.0):
+            scratch.tick.moves_resting |= rig.is_resting[row]
             store(scratch.other_pose[row], load_row(last, row))
             _blend_row(scratch.other_pose, following, whole, alpha, nodes, row)
             _blend_row(scratch.pose, scratch.other_pose, given, 1.0, nodes, row)

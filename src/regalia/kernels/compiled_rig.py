@@ -164,6 +164,8 @@ class CompiledRig(PackedClips):
     order: Array = section(np.int32, None)
     #: The blocks with their constants for a tick, and again for a fine tick.
     blocks: Array = section(BLOCK, 2, None)
+    #: For each row of a pose, whether it is a node of a block that no clip moves.
+    is_resting: Array = section(np.uint8, None)
     #: (clips + 1, blocks, WIDTH): the simulation's share of what each clip shows, and last of the bind pose. It has no
     #: entries where all are 1.
     weights: Array = section(np.float32, None, None, WIDTH)

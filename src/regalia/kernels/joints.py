@@ -44,7 +44,7 @@ from regalia.simd.vectors import (
 @inline
 def _is_posed(block: Record, scratch: Scratch) -> bool:
     """Whether a block's nodes may be other than at rest in the pose."""
-    return bool(block.is_animated or (scratch.tick.is_supplied and not scratch.options.supplies_animated))
+    return bool(block.is_animated or scratch.tick.moves_resting)
 
 
 @inline

@@ -17,7 +17,6 @@ _VEC64 = (np.float64, (3,))
 OPTIONS = record(
     writes_pose=np.int64,  # The simulated motion goes into `pose` too, and not only into the instance's matrices.
     skips_matrices=np.int64,  # Only `pose` is looked at, so the matrices need not all be filled in.
-    supplies_animated=np.int64,  # The caller supplies no node of a driver but those that clips move.
     keeps_blocks=np.int64,  # Each block has its own record in `blocks`, which can be read after the step.
     prefetches=np.int64,  # Another instance lies after this one, and is to be fetched into the cache meanwhile.
 )
@@ -28,7 +27,8 @@ TICK = record(
     is_fine=np.int64,  # It is one of FINE_TICKS.
     continues=np.int64,  # It is a fine tick other than the first.
     is_cut=np.int64,  # The animation has jumped since the last tick.
-    is_supplied=np.int64,  # The caller supplies some of the pose.
+    is_supplied=np.int64,  # The caller supplies some of the pose,
+    moves_resting=np.int64,  # and that includes a node of `CompiledRig.is_resting`.
     writes_pose=np.int64,  # Its result is the step's, and goes into the pose,
     writes_matrices=np.int64,  # or into every matrix.
     down=_VEC64,  # A unit vector.

@@ -30,7 +30,7 @@ _NO_YAW = 0.9999
 def step(rig: CompiledRig, instance: InstanceState, inputs: Inputs, scratch: Scratch, seconds: float) -> None:
     """Advance an instance's clock by `seconds`, and leave its CURRENT results at the new time."""
     clock, tick = instance.clock, rig.constants.tick
-    scratch.tick.is_supplied = inputs.poses.size > 0
+    scratch.tick.is_supplied, scratch.tick.moves_resting = inputs.poses.size > 0, False
     simulates = len(instance.blocks) > 0 and not clock.is_paused
     is_shown = False
     set_shown(scratch, is_shown)

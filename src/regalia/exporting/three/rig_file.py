@@ -42,7 +42,7 @@ class RigFile:
         inputs.poses[0, GIVEN, [node for node, _ in bindings.reads], :10] = 1
         morphs = [(mesh, target, int(rig.morph_offsets[mesh]) + target) for mesh, target in bindings.morphs]
         inputs.poses[0, GIVEN].reshape(-1)[[entry for *_, entry in morphs]] = 1
-        scratch.options["supplies_animated"] = scratch.options["skips_matrices"] = True
+        scratch.options["skips_matrices"] = True
         state.clock["is_puppet"] = state.root["is_steered"] = True
         controls.values["clips"], controls.values["blends"] = -1, 1
 
