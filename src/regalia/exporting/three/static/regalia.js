@@ -429,7 +429,9 @@ export class LiveCharacter {
     const first = (this.#address + this.#rig.description.own.pose) / 4;
     for (const { object, entry } of this.#reads) {
       object.position.toArray(f32, first + entry);
-      writeUnit(object.quaternion, f32, first + entry + 3);
+      // The solver takes unit quaternions, and a mixer's or a game's may have drifted.
+      const rotation = this.#rotation.copy(object.quaternion).normalize();
+      rotation.toArray(f32, first + entry + 3);
       object.scale.toArray(f32, first + entry + 7);
     }
     for (const { weights, target, entry } of this.#morphs) f32[first + entry] = weights[target] ?? 0;
@@ -518,18 +520,6 @@ function markedObjects(/** @type {Object3D} */ root, /** @type {string} */ id) {
     pending.push(...object.children);
   }
   return objects;
-}
-
-/**
- * The solver takes unit quaternions, and a mixer's or a game's may have drifted.
- * @param {Quaternion} quaternion @param {Float32Array} to @param {number} at
- */
-function writeUnit({ x, y, z, w }, to, at) {
-  const length = Math.sqrt(x * x + y * y + z * z + w * w) || 1;
-  to[at] = x / length;
-  to[at + 1] = y / length;
-  to[at + 2] = z / length;
-  to[at + 3] = w / length;
 }
 
 /** A mesh of several materials is a group, whose children have the weights. @param {Object3D} object */
