@@ -20,6 +20,7 @@ from .definition import (
     Selection,
     SkinAttachment,
     Spring,
+    Stroke,
     Thresholds,
 )
 from .errors import RegaliaError, RegaliaWarning
@@ -62,6 +63,7 @@ __all__ = [
     "Selection",
     "SkinAttachment",
     "Spring",
+    "Stroke",
     "Thresholds",
     "bake",
     "change_socket",

@@ -1,8 +1,9 @@
-"""The order of assembly: `dress` (base, skins, clips, cloth), `equip` (sockets), and last the simulations."""
+"""The order of assembly: `dress` (base, skins, clips), `tailor` (cloth), `equip` (sockets), then the simulations."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
+from regalia.assembly.base import Named
 from regalia.assembly.dress import dress
 from regalia.assembly.equip import equip
 from regalia.assembly.inputs import ModelInputs, located, narrowed, socket_inputs
@@ -11,6 +12,7 @@ from regalia.assembly.parts import Parts
 from regalia.assembly.reader import Reader
 from regalia.assembly.simulations import make_setup
 from regalia.assembly.stages import Runner, noting_warnings, run_directly
+from regalia.assembly.tailor import mesh_patterns, tailor
 from regalia.definition import (
     ChainAttachment,
     ClothAttachment,
@@ -69,11 +71,11 @@ def _build(
     sockets = [
         (socket_inputs(each), at) for each, at in attachments if isinstance(each, JointAttachment | FaceAttachment)
     ]
-    # A mesh that is hidden keeps its node if an attachment is on it.
-    joints = frozenset(getattr(each, "joint", "") for each in definition.attachments if definition.hide)
     swinging = frozenset(_simulated_joints(definition) if skins else ())
 
-    dressed = run("", dress, inputs, location, parts, base, skins, cloths, clips, joints, swinging)
+    dressed = run("", dress, inputs, location, parts, base, skins, clips, _named(definition), swinging)
+    if cloths:
+        dressed = run("", tailor, parts.reader, dressed, cloths, lenient=definition.lenient)
     equipped = run("", equip, inputs, location, parts, dressed, sockets, run)
     setup = make_setup(definition, equipped, run)
 
@@ -97,6 +99,12 @@ def _build(
         outfit=outfit_of(dressed, setup.drivers),
     )
     return covered(rig, dressed, run) if is_whole else rig
+
+
+def _named(definition: Definition) -> Named:
+    attachments = definition.attachments if definition.hide else ()
+    meshes = (mesh_patterns(each.mesh) for each in attachments if isinstance(each, ClothAttachment | FaceAttachment))
+    return Named(frozenset(getattr(each, "joint", "") for each in attachments), frozenset().union(*meshes))
 
 
 def _licensed(model: Model, table: Licence | None, location: Location, parts: Sequence[Model]) -> Model:

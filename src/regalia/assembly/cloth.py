@@ -3,12 +3,13 @@
 import dataclasses
 import glob
 from collections.abc import Callable, Mapping
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from regalia.assembly.binding import Binding, Unbound, bind_part, bind_whole, hangs
-from regalia.assembly.drape import Drape
+from regalia.assembly.drape import Drape, resting_share
+from regalia.assembly.painting import Canvas, changes_selection
 from regalia.assembly.selection import refuse_body_parts
 from regalia.assembly.tree import Tree
 from regalia.definition import Location
@@ -26,6 +27,18 @@ from regalia.rig import Cloth
 _COLLAR = 0.3
 #: Points sampled on the surface, so that the grid follows its area and not its vertices: 10 for each of 24 x 24 bands.
 _SAMPLES = 6000
+#: As for `pin`.
+_MOST_PINNED = 0.9
+
+
+class ClothRows(NamedTuple):
+    """What the simulation needs to know of a cloth's grid."""
+
+    #: Finds the first joint of each row.
+    pattern: str
+    closed: bool
+    #: The joints that paint has given a reach, in metres. One that is pinned has 0.
+    reaches: Mapping[int, float]
 
 
 def rig_cloth(
@@ -35,8 +48,8 @@ def rig_cloth(
     cutting: frozenset[Segment] | None,
     roles: Mapping[str, int],
     location: Location,
-) -> tuple[Cloth, str]:
-    """Add the grid's joints and bind the meshes to them. Also returns the pattern that finds the grid's rows.
+) -> tuple[Cloth, ClothRows]:
+    """Add the grid's joints and bind the meshes to them.
 
     `cutting` has the segments that the cloth selects; None for all.
     """
@@ -45,6 +58,10 @@ def rig_cloth(
     is_own = np.array([cutting is None or segment in cutting for _, segment, _ in surface.segments])
     chosen = is_own[surface.segment_numbers]
     positions, triangles = surface.positions, surface.triangles[chosen]
+    paint = Canvas(surface).painted(np.ones(len(chosen), bool), attachment.paint)
+    pinned = paint.is_pinned & chosen
+    if pinned.any() and pinned[chosen].all():
+        raise (location / "paint").error("all of this cloth is pinned. Paint some of it as cloth.")
     vertices = np.arange(len(positions)) if cutting is None else np.unique(triangles)
     heights = positions[vertices, 1]
     if attachment.joint is not None:
@@ -57,11 +74,18 @@ def rig_cloth(
     # What is fifty times as wide as it is tall lies flat.
     if not len(points) or np.ptp(points[:, 1]) < 0.02 * np.ptp(points, axis=0).max():
         raise (location / "mesh").error(f"{attachment.mesh!r} has no surface that hangs down, so it cannot be cloth.")
-    drape = Drape(points, tree.world[anchor][:3, 3], attachment.pin, attachment.grid, attachment.cycle)
-    moves = chosen & (surface.centres[:, 1] < drape.top)
-    refuse_body_parts(surface, moves, roles, location / ("mesh" if cutting is None else "select"))
+    axis, pin = tree.world[anchor][:3, 3], attachment.pin
+    if pinned.any():  # The grid starts no higher than the highest cloth that is free.
+        highest = positions[surface.triangles[chosen & ~pinned], 1].max()
+        painted = min((points[:, 1].max() - highest) / np.ptp(points[:, 1]), _MOST_PINNED)
+        pin = max(painted, resting_share(points, axis) if pin is None else pin)
+    drape = Drape(points, axis, pin, attachment.grid, attachment.cycle)
+    moves = chosen & ~pinned & (surface.centres[:, 1] < drape.top)
+    refuse_body_parts(surface, moves, roles, location / _chosen_by(attachment))
     tag = tree.free_prefix(attachment.name, "_x00_y01")
-    binding = Binding(drape, _add_joints(tree, tag, anchor, drape, location), anchor, collar, _seam(surface, chosen))
+    grid = _add_joints(tree, tag, anchor, drape, location)
+    binding = Binding(drape, grid, anchor, collar, _seam(surface, chosen, pinned))
+    reaches = _painted_reaches(surface, chosen, np.where(pinned, 0.0, paint.reach), binding) if attachment.paint else {}
     unbound = {
         mesh: bind_whole(tree, model, mesh, binding)
         if cutting is None
@@ -72,7 +96,21 @@ def rig_cloth(
     if attachment.double_sided:
         for mesh in unbound:
             tree.nodes[mesh] = _double_sided(tree.nodes[mesh], model.nodes[mesh], cutting)
-    return _cloth(attachment.name, binding, unbound), f"{glob.escape(tag)}_x00_y*"
+    cloth = _cloth(attachment.name, binding, unbound)
+    return cloth, ClothRows(f"{glob.escape(tag)}_x00_y*", cloth.closed, reaches)
+
+
+def _chosen_by(attachment: ClothShape) -> str:
+    return "paint" if changes_selection(attachment.paint) else "select" if attachment.select else "mesh"
+
+
+def _painted_reaches(surface: RestSurface, chosen: Bools, reach: Floats, binding: Binding) -> dict[int, float]:
+    """Each joint takes the reach (triangles,) of the cloth that is nearest to its tip, where that has one."""
+    from regalia.geometry.tree import CollisionTree
+
+    nearest = CollisionTree(surface.positions, surface.triangles[chosen]).closest(binding.drape.nodes[1:]).triangle
+    at_tips = reach[chosen][nearest]
+    return dict(zip(binding.grid[at_tips >= 0].tolist(), at_tips[at_tips >= 0].tolist(), strict=True))
 
 
 def hanging_points(positions: Floats, triangles: Ints, heights: Floats, count: int) -> tuple[Floats, float]:
@@ -99,17 +137,18 @@ def _double_sided(node: Node, unbound: Node, cutting: frozenset[Segment] | None)
     return dataclasses.replace(node, geometry=geometry, materials=tuple(materials))
 
 
-def _seam(surface: RestSurface, chosen: Bools) -> Callable[[Floats], Floats] | None:
-    """The distance from where the chosen triangles are joined to the others, if they are."""
+def _seam(surface: RestSurface, chosen: Bools, pinned: Bools) -> Callable[[Floats], Floats] | None:
+    """The distance from where the chosen triangles are pinned or joined to the others, if they are anywhere."""
     corners = surface.welded[chosen]
     is_shared = np.isin(corners, surface.welded[~chosen])
-    if not is_shared.any():
+    if not is_shared.any() and not pinned.any():
         return None
     from regalia.geometry.tree import CollisionTree
 
     # Each shared corner stands as a triangle with no area: its edge to the next if that is shared too, or else a point.
     ends = np.where(np.roll(is_shared, -1, 1), np.roll(corners, -1, 1), corners)[is_shared]
-    seam = CollisionTree(surface.positions, np.column_stack([corners[is_shared], ends, ends]))
+    edges = np.column_stack([corners[is_shared], ends, ends])
+    seam = CollisionTree(surface.positions, np.concatenate([edges, surface.triangles[pinned]]))
     return lambda points: seam.closest(points).distance
 
 

@@ -1,22 +1,23 @@
 """A rig while its parts are being added."""
 
+import contextlib
 import copy
 import dataclasses
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from regalia.assembly.cloth import ClothRows
 from regalia.assembly.inputs import ModelInputs, SocketInputs
 from regalia.assembly.parts import Parts, vacated
 from regalia.assembly.skins import Graft
 from regalia.assembly.tree import Tree
 from regalia.definition import Location, SkinAttachment
 from regalia.errors import counted, suggest
-from regalia.model import Clip, Model
-from regalia.model.mesh_names import matching_meshes, mesh_names
+from regalia.model import Clip, Model, Node
+from regalia.model.mesh_names import mesh_names, meshes_named
 from regalia.model.morphs import MorphSource
-from regalia.model.names import matches
 from regalia.rig import MARKS, Cloth, Rig
 from regalia.rig.setup import Driver, Face, Lozenge, Row
 
@@ -36,8 +37,11 @@ class Draft:
     base_lozenges: int = 0
     faces: list[Face] = field(default_factory=list)
     cloths: list[Cloth] = field(default_factory=list)
-    #: For each of the definition's own cloths, the pattern that finds its rows, and whether they are closed.
-    cloth_rows: dict[str, tuple[str, bool]] = field(default_factory=dict)
+    #: For each of the definition's own cloths.
+    cloth_rows: dict[str, ClothRows] = field(default_factory=dict)
+    #: The nodes whose meshes are hidden, as they would be if shown; and those of them that each attachment brought.
+    hidden: dict[int, Node] = field(default_factory=dict)
+    hidden_meshes: dict[str, tuple[int, ...]] = field(default_factory=dict)
     #: The mesh nodes that each attachment brought.
     meshes: dict[str, tuple[int, ...]] = field(default_factory=dict)
     #: The skins in order, those within the base and other skins too; and whether each covers.
@@ -62,19 +66,41 @@ class Draft:
 
     def find_meshes(self, pattern: str | Sequence[str] | None, location: Location) -> list[int]:
         """The mesh nodes that fit a pattern, or else those of the attachments that do; for None, all but props."""
-        names = {index: node.name for index, node in enumerate(self.tree.nodes) if node.geometry}
+        nodes = self.tree.nodes
         if pattern is None:
-            return [index for index in names if index not in self.tree.held]
+            return [index for index, node in enumerate(nodes) if node.geometry and index not in self.tree.held]
         if not isinstance(pattern, str):
             each = (self.find_meshes(own, location / index) for index, own in enumerate(pattern))
             return list(dict.fromkeys(itertools.chain(*each)))
-        found = [index for index, name in names.items() if matches(name, pattern)]
-        found = found or [index for name, nodes in self.meshes.items() if matches(name, pattern) for index in nodes]
-        found = found or matching_meshes(self.tree.nodes, pattern)
+        shown = {name: own or self.hidden_meshes.get(name, ()) for name, own in self.meshes.items()}
+        found = meshes_named(nodes, self.meshes, pattern) or meshes_named(nodes, shown, pattern)
         if not found:
-            known = [*mesh_names(self.tree.nodes).values(), *self.meshes]
+            known = [*mesh_names(nodes).values(), *(name for name, own in self.meshes.items() if own)]
             raise location.error(f"no mesh matches {pattern!r}. {suggest(pattern, known)}")
-        return list(dict.fromkeys(found))
+        return found
+
+    @contextlib.contextmanager
+    def showing(self, patterns: Iterable[str]) -> Iterator[None]:
+        """Bring back for a while the hidden meshes of those patterns that fit no other.
+
+        So a cloth or a face socket on a hidden mesh still makes its joints, which other attachments may name.
+        """
+        nodes = self.tree.nodes
+        every = [self.hidden.get(index, node) for index, node in enumerate(nodes)] if self.hidden else []
+        lacking = [pattern for pattern in patterns if every and not meshes_named(nodes, self.meshes, pattern)]
+        wanted = {mesh for pattern in lacking for mesh in meshes_named(every, self.hidden_meshes, pattern)}
+        for mesh in wanted:
+            nodes[mesh] = self.hidden[mesh]
+        try:
+            yield
+        finally:
+            self.hide(wanted)
+
+    def hide(self, indices: Iterable[int]) -> None:
+        nodes = self.tree.nodes
+        for index in indices:
+            self.hidden |= {index: nodes[index]} if nodes[index].geometry else {}
+            nodes[index] = nodes[index].without_geometry()
 
     def read_part(
         self,
@@ -99,7 +125,9 @@ class Draft:
         """Finish a part whose nodes have been added to the tree, from index `first` on."""
         nodes = self.tree.nodes
         if attachment.hidden:
-            nodes[first:] = [dataclasses.replace(node.without_geometry(), light=None) for node in nodes[first:]]
+            nodes[first:] = [dataclasses.replace(node, light=None) for node in nodes[first:]]
+            self.hide(range(first, len(nodes)))
+            self.hidden_meshes[attachment.name] = tuple(mesh for mesh in self.hidden if mesh >= first)
         self.meshes[attachment.name] = tuple(i for i in range(first, len(nodes)) if nodes[i].geometry)
         for name, meshes in part.parts.items():
             inner = (graft.numbers[node] for node in meshes)

@@ -1,24 +1,19 @@
-"""The first stage of assembly: the base, skins, clips and cloth."""
+"""The first stage of assembly: the base, skins and clips."""
 
 import dataclasses
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
-from regalia.assembly.base import start_draft
+from regalia.assembly.base import Named, start_draft
 from regalia.assembly.clips import borrow
-from regalia.assembly.cloth import rig_cloth
-from regalia.assembly.cutting import cut_out
 from regalia.assembly.draft import Draft
 from regalia.assembly.inputs import ModelInputs
 from regalia.assembly.parts import Parts, vacated
-from regalia.assembly.selection import selected
 from regalia.assembly.skins import Skins
 from regalia.assembly.stages import skipping_missing
 from regalia.assembly.tree import Tree
 from regalia.definition import Location, SkinAttachment
-from regalia.definition.attachments import ClothShape
 from regalia.errors import listing, suggest
-from regalia.geometry.rest_surface import RestSurface
 from regalia.model.humanoid import ROLES
 from regalia.model.morphs import with_following_tracks
 from regalia.rig import Rig
@@ -30,47 +25,19 @@ def dress(
     parts: Parts,
     base: Rig | None,
     skins: Sequence[tuple[SkinAttachment, Location]],
-    cloths: Sequence[tuple[ClothShape, Location]],
     more_clips: Sequence[str | Path],
-    joints: Collection[str],
+    named: Named,
     swinging: Collection[str],
 ) -> Draft:
-    """A `base` that is given replaces `inputs.base`. `joints` are as for `start_draft`, and `swinging` for `Skins`."""
+    """A `base` that is given replaces `inputs.base`. `swinging` is as for `Skins`."""
     base = base or vacated(parts.read(inputs.base, location / "base", inputs.values), inputs.bind, "")
-    draft = start_draft(inputs, location, parts, base, joints)
+    draft = start_draft(inputs, location, parts, base, named)
     draft.roles = _find_roles(draft.tree, inputs.roles, location / "roles", all_needed=True)
     _add_skins(draft, inputs, parts, skins, swinging)
     _add_clips(draft, inputs, location, parts, more_clips)
     if draft.morph_sources:
         draft.clips = [with_following_tracks(clip, draft.tree.nodes, draft.morph_sources) for clip in draft.clips]
-    _add_cloths(draft, inputs, parts, cloths)
     return draft
-
-
-def _add_cloths(draft: Draft, inputs: ModelInputs, parts: Parts, cloths: Sequence[tuple[ClothShape, Location]]) -> None:
-    """All selections are made before any mesh changes, so that each counts the pieces that the file has."""
-    meshes = {shape.name: draft.find_meshes(shape.mesh, at / "mesh") for shape, at in cloths}
-    whole = {mesh: shape.name for shape, _ in cloths if not shape.select for mesh in meshes[shape.name]}
-    whole |= {mesh: cloth.attachment for cloth in draft.cloths for mesh in cloth.meshes}
-    selections = {}
-    for shape, at in cloths:
-        with skipping_missing(inputs.lenient):
-            if shape.select:
-                surface = RestSurface(draft.tree.model(), meshes[shape.name])
-                chosen = selected(surface, shape.select, draft.tree, parts.reader, at / "select")
-                if shared := whole.keys() & set(surface.meshes[chosen].tolist()):
-                    raise (at / "select").error(
-                        f"the cloth {whole[min(shared)]!r} has this mesh. Give both a `select`, in one definition."
-                    )
-                selections[shape.name] = surface, chosen, at / "select"
-    cuttings = dict(zip(selections, cut_out(draft.tree, list(selections.values())), strict=True))
-    for shape, at in cloths:
-        with skipping_missing(inputs.lenient):
-            if not shape.select or shape.name in cuttings:
-                cutting = cuttings.get(shape.name)
-                cloth, pattern = rig_cloth(draft.tree, shape, meshes[shape.name], cutting, draft.roles, at)
-                draft.cloths.append(cloth)
-                draft.cloth_rows[shape.name] = pattern, cloth.closed
 
 
 def _find_roles(tree: Tree, table: Mapping[str, str], location: Location, *, all_needed: bool) -> dict[str, int]:

@@ -72,7 +72,9 @@ def _add_socket(draft: Draft, attachment: JointSocketInputs | FaceSocketInputs, 
         nodes = run(attachment.name, sockets.socket_nodes, attachment, tree.world[joint], character_to_joint)
         socket = sockets.add_socket(tree, attachment, joint, nodes)
     else:
-        joint, face = add_face_socket(tree, attachment, draft.find_meshes(attachment.mesh, location / "mesh"), location)
+        with draft.showing(filter(None, [attachment.mesh])):
+            meshes = draft.find_meshes(attachment.mesh, location / "mesh")
+            joint, face = add_face_socket(tree, attachment, meshes, location)
         draft.faces.append(face)
         socket = face.node
     draft.sockets[attachment.name] = joint, socket

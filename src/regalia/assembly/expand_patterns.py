@@ -10,6 +10,7 @@ from regalia.assembly.assemble import assemble
 from regalia.assembly.reader import Reader
 from regalia.definition import Attachment, ChainAttachment, Definition, JointAttachment, Pendulum, Ramp, RowAttachment
 from regalia.definition.kinds import along
+from regalia.errors import warn
 from regalia.maths import transforms
 from regalia.model.names import is_pattern
 from regalia.rig import Rig
@@ -42,6 +43,8 @@ def expanded(definition: Definition, reader: Reader) -> Definition:
     taken = {attachment.name for attachment in rig.definition.attachments}
     for attachment in rig.definition.attachments:
         parts = list(_expand(rig, attachment)) if needs_expanding(attachment) else [attachment]
+        if isinstance(attachment, ChainAttachment) and attachment.replace:
+            warn(f"left out what a CDF cannot say: 'replace' of {attachment.name!r}.")
         for number, part in enumerate(parts, 1):
             part = _at_fraction(part, 0, simulate=False) if attachment.name in off else part
             name = f"{attachment.name}_{number:02}"

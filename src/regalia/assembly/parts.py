@@ -80,8 +80,9 @@ class Parts:
         if not model.attachments:
             return Rig(model, definition)
         rig = self._build(dataclasses.replace(definition, attachments=model.attachments), self, Rig(model, definition))
-        drivers = tuple(dataclasses.replace(driver, meets_all=True) for driver in rig.setup.drivers)
-        return dataclasses.replace(rig, setup=dataclasses.replace(rig.setup, drivers=drivers))
+        drivers = tuple(dataclasses.replace(driver, meets_all=True, is_native=True) for driver in rig.setup.drivers)
+        lozenges = tuple(dataclasses.replace(lozenge, is_native=True) for lozenge in rig.setup.lozenges)
+        return dataclasses.replace(rig, setup=dataclasses.replace(rig.setup, drivers=drivers, lozenges=lozenges))
 
 
 def vacated(rig: Rig, patterns: Collection[str], prefix: str) -> Rig:

@@ -8,80 +8,23 @@ from collections.abc import Collection, Iterator
 
 import numpy as np
 
-from regalia.assembly.cloth import hanging_points
-from regalia.assembly.drape import resting_share
 from regalia.autorig.chains import Branches
+from regalia.autorig.cloths import cloth_for, cloth_of, stands_for_mesh
 from regalia.autorig.figure import Figure, stands
 from regalia.autorig.garments import Garment, find_garments
 from regalia.autorig.kinds import KINDS, Loose, kind_of, pendulum_for
 from regalia.autorig.selecting import Selected, select
-from regalia.definition import ChainAttachment, ClothAttachment, Pendulum, RowAttachment
+from regalia.definition import ChainAttachment, Pendulum, RowAttachment
 from regalia.errors import listing
 from regalia.geometry.anatomy import body_parts
 from regalia.geometry.rest_surface import RestSurface
 from regalia.maths import transforms
-from regalia.maths.arrays import Bools, Ints
+from regalia.maths.arrays import Bools
 from regalia.model.humanoid import ARM, SIDES, find_humanoid
-from regalia.model.influences import anchor_of, hanging_joint
+from regalia.model.influences import anchor_of
 from regalia.model.keyed import FOLLOW_THROUGH, animated_nodes
 from regalia.model.mesh_names import mesh_names, mesh_reference
 from regalia.rig import Rig
-
-#: So many points on a cape say where it leaves the shoulders, whichever they are.
-_POINTS = 200_000
-#: The grid of hair that is under half as wide as it is long. It swings as one strand, since a sheet would wring it.
-_LOCK = (1, 5)
-#: A skirt has to fold round each leg and each knee, which takes cells of about a leg's radius, in the figure's heights.
-_SKIRT_COLUMNS, _SKIRT_CELL = 16, 0.04
-
-
-def cloth_for(rig: Rig, mesh: int, name: str, kind: str) -> ClothAttachment:
-    """A whole mesh as cloth of some kind."""
-    surface = RestSurface(rig.model, [mesh])
-    heights, cloth = surface.positions[:, 1], _cloth(rig, [mesh], name, kind, float(np.ptp(surface.positions[:, 1])))
-    anchor = hanging_joint(rig.model, heights, surface.influences[0][:, 0])
-    if anchor in (mesh, anchor_of(rig.model, mesh)):
-        return cloth
-    return dataclasses.replace(cloth, joint=rig.model.unique_name(anchor))
-
-
-def _cloth(rig: Rig, meshes: list[int], name: str, kind: str, length: float) -> ClothAttachment:
-    """Meshes that are all of a part go by the part's name, which outlasts a swap."""
-    taken = set(mesh_names(rig.model.nodes).values())
-    parts = [glob.escape(part) for part, own in rig.parts.items() if list(own) == meshes and part not in taken]
-    references = parts[:1] or [mesh_reference(rig.model.nodes, mesh) for mesh in meshes]
-    return ClothAttachment(
-        name=name,
-        mesh=tuple(references) if references[1:] else references[0],
-        pendulum=pendulum_for(kind, length),
-        fabric=KINDS[kind].fabric,
-        stretch=0.25,
-        turbulence=(0.5, 1.5 if kind == "cape" else 0.0),
-    )
-
-
-def _grid(garment: Garment) -> tuple[int, int] | None:
-    """None leaves the grid to the cloth's own shape."""
-    region = garment.region
-    if garment.kind == "hair" and region.breadth[0] < 0.5 * (region.top - region.hem):
-        return _LOCK
-    if garment.kind == "skirt" and region.wrap((2 * region.top + region.hem) / 3) > 0.6:
-        rows = round((region.figure.hips - region.hem) / (_SKIRT_CELL * region.figure.height))
-        return _SKIRT_COLUMNS, min(max(rows, 3), 10)
-    return None
-
-
-def _shows_holes(surface: RestSurface, triangles: Ints) -> bool:
-    """Whether some triangles are one sheet, with no lining to face the other way, and are drawn from one side only."""
-    segments = [surface.segments[number] for number in np.unique(surface.segment_numbers[triangles])]
-    if all(material and material.double_sided for _, _, material in segments):
-        return False
-    a, b, c = surface.positions[surface.triangles[triangles].T]
-    outward = transforms.unit((surface.centres[triangles] - surface.centres[triangles].mean(0)) * [1, 0, 1])
-    normals = np.cross(b - a, c - a)
-    # The normals of a sheet agree, either as they are or in facing away from its middle. Those of two sides cancel.
-    agreement = max(transforms.length(normals.sum(0)), abs(transforms.dot(normals, outward).sum()))
-    return bool(agreement > 0.6 * transforms.length(normals).sum())
 
 
 def detect_loose(rig: Rig, leaving: Collection[int] = ()) -> list[Loose]:
@@ -172,7 +115,7 @@ class _Detector:
     def _chains(self) -> Iterator[Loose]:
         model = self._model
         for index, node in enumerate(model.nodes):
-            if self._stands_for_mesh(index) or index in self._swinging:
+            if stands_for_mesh(model, index) or index in self._swinging:
                 continue
             kind, clue = self._branches.kind(index)
             if not kind or not self._swinging.isdisjoint(below := model.subtree(index)):
@@ -195,12 +138,6 @@ class _Detector:
                 reason += "; the clips key them, so they get only follow-through"
             yield Loose(chain, kind, reason)
 
-    def _stands_for_mesh(self, node: int) -> bool:
-        """Whether a node has a mesh, or is no joint and holds nothing but meshes, as exporters wrap them."""
-        model = self._model
-        is_wrapper = node not in model.joints and all(model.nodes[each].geometry for each in model.subtree(node)[1:])
-        return bool(model.nodes[node].geometry) or (is_wrapper and bool(model.children[node]))
-
     def _following(self, pendulum: Pendulum, chain: list[int]) -> Pendulum:
         """For a chain whose keys have its weight in them already. With all links at their limit, it is still near."""
         joints = self._positions[[node for node in chain if not self._model.nodes[node].geometry]]
@@ -211,36 +148,8 @@ class _Detector:
         return dataclasses.replace(pendulum, angle=limit, gravity=0.0, air=0.0)
 
     def _garment(self, garment: Garment, selected: Selected) -> Loose:
-        surface, names = self._surface, [mesh_reference(self._model.nodes, mesh) for mesh in selected.meshes]
-        heights = surface.positions[surface.triangles[selected.triangles], 1]
-        top, length = float(heights.max()), float(np.ptp(heights))
-        cloth = _cloth(self._rig, selected.meshes, self._cloth_name(garment.kind), garment.kind, length)
-        pin = None if garment.attached is None else round(min(max((top - garment.attached) / length, 0.0), 0.9), 2)
-        assert self._humanoid is not None
-        # Whatever its weights, a skirt hangs from the hips and hair from the head.
-        joint = self._humanoid.roles.get({"skirt": "hips", "hair": "head"}.get(garment.kind, ""))
-        if joint is None:
-            vertices = np.unique(surface.triangles[selected.triangles])
-            joint = hanging_joint(self._model, surface.positions[vertices, 1], surface.influences[0][vertices, 0])
-            keyed = {track.node for clip in self._model.clips for track in clip.tracks}
-            while (
-                joint >= 0
-                and self._stands_for_mesh(joint)
-                and (joint not in keyed or self._model.nodes[joint].geometry)
-            ):
-                joint = self._model.nodes[joint].parent
-        if pin is None:  # Assembly would find it from fewer points, and so by the order of the triangles.
-            points = hanging_points(surface.positions, surface.triangles[selected.triangles], heights, _POINTS)[0]
-            pin = round(resting_share(points, self._positions[joint]), 3)
-        named = None if joint < 0 else self._model.unique_name(joint)
-        cloth = dataclasses.replace(
-            cloth,
-            select=selected.selection,
-            pin=pin,
-            joint=named,
-            grid=_grid(garment),
-            double_sided=_shows_holes(surface, garment.region.triangles),
-        )
+        names = [mesh_reference(self._model.nodes, mesh) for mesh in selected.meshes]
+        cloth = cloth_of(self._rig, garment, selected, self._cloth_name(garment.kind))
         clue = "name" if not selected.selection and kind_of(names[0]) == garment.kind else "shape"
         what = f"{'a part of ' * bool(selected.selection)}the mesh{'es' * (len(names) > 1)} {listing(names, 4)}"
         return Loose(cloth, garment.kind, f"{what}, by its {clue}")

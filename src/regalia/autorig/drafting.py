@@ -21,7 +21,7 @@ from regalia.model import Model
 from regalia.model.influences import weighted_joints
 from regalia.model.keyed import baked_clips, baked_joints
 from regalia.model.mesh_names import mesh_reference
-from regalia.model.units import body_size, likely_unit, rest_meshes, size_of
+from regalia.model.units import body_size, floor_of, likely_unit
 from regalia.rig import Rig
 
 _ADVICE = (
@@ -129,11 +129,7 @@ class Drafter:
             self.found.append(f"spare things, which are hidden: {listing(spares)}")
 
     def _add_solver(self, rig: Rig) -> None:
-        """The floor is at the soles. Most characters stand at a height of 0, to within a sole's thickness."""
-        meshes = rest_meshes(rig.model)
-        lowest = min((float(mesh[:, 1].min()) for mesh in meshes), default=0.0)
-        ground = 0.0 if abs(lowest) <= 0.02 * size_of(meshes) else round(lowest, 3)
-        self.definition = dataclasses.replace(self.definition, solver="mesh", joins=True, ground=ground)
+        self.definition = dataclasses.replace(self.definition, solver="mesh", joins=True, ground=floor_of(rig.model))
         self.notes["solver"] = "A bake simulates real cloth, which collides with the drawn body."
         self.notes["joins"] = "Where a clip ends on the pose that another starts on, the loose parts agree there too."
         self.notes["ground"] = "The height of the floor."

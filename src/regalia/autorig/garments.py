@@ -55,7 +55,7 @@ def find_garments(figure: Figure, is_taken: Bools) -> list[Garment]:
     skirts = _skirts([region for region in below if region not in capes]) or _skirts_sewn_to_legs(figure, is_body)
     found = [Garment("skirt", merged(skirts), figure.hips)] if skirts else []
     found += [Garment("cape", merged(group), None) for group in _touching(capes)]
-    found += [Garment("hair", region, _leaves_scalp(region)) for region in _hair(figure, on_head)]
+    found += [Garment("hair", region, leaves_scalp(region)) for region in _hair(figure, on_head)]
     return list(_with_trimmings(found, pieces))
 
 
@@ -165,7 +165,7 @@ def _hangs_from_head(region: Region) -> bool:
     return width < 0.6 * length and at_hem > max(_OFF_HEAD * figure.height, at_top)
 
 
-def _leaves_scalp(region: Region) -> float:
+def leaves_scalp(region: Region) -> float:
     """The height down to which hair rests on the head. A ponytail does so only at its very top."""
     is_borne = region.figure.body.raycast(region.points, (0, -1, 0), _BENEATH * region.figure.height).triangle >= 0
     tenths = np.arange(9, 3, -1) / 10

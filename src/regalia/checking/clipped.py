@@ -5,7 +5,7 @@ import numpy as np
 from regalia.checking.clipping import is_deep
 from regalia.checking.probes import Probes
 from regalia.checking.surface import Surface
-from regalia.maths.arrays import Ints
+from regalia.maths.arrays import Floats, Ints
 from regalia.offline.recording import Recording
 from regalia.runtime.prototype import Prototype
 
@@ -33,3 +33,10 @@ class ClippedTriangles:
         ]
         pierced = surface.pierced(positions, surface.bones(recording, frames, np.vstack([surface.legs, surface.arms])))
         return np.asarray(surface.cloth.triangles[np.unique(np.concatenate([*found, pierced[pierced >= 0]]))])
+
+    def corners(self, recording: Recording) -> Floats:
+        """(triangles, 3, 3): those of the first frame, in solver space."""
+        if not len(triangles := self.at(recording, 0)):
+            return np.zeros((0, 3, 3))
+        lift = recording.matrices[0, -1, 7] * np.array([0, 1, 0])
+        return np.asarray(self._surface.positions(recording, slice(0, 1))[0, triangles] + lift)

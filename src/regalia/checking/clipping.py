@@ -7,6 +7,7 @@ import numpy as np
 
 from regalia.checking.probes import Depths, Probes
 from regalia.maths.arrays import Array, Bools, Floats, Ints
+from regalia.offline.cancelling import in_runs
 from regalia.offline.recording import Recording
 
 #: Frames are measured in runs of about this many vertices, so that memory does not grow with a clip's length.
@@ -88,7 +89,7 @@ def measure_clipping(probes: Probes, recording: Recording, depth: float) -> Clip
     """`depth` is the fraction of the character's height within which being inside something does not count."""
     surface, count = probes.surface, len(recording.times)
     step = max(_RUN // (len(surface.rest) + 8 * len(probes.triangles)), 1)
-    runs = [_measure(probes, recording, slice(first, first + step), depth) for first in range(0, count, step)]
+    runs = [_measure(probes, recording, run, depth) for run in in_runs(count, step)]
     inside, through, stretch = zip(*runs, strict=True)
     return Clipping(
         recording.times,

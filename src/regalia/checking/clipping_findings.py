@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from regalia.checking.clipping import Clipping
-from regalia.checking.diagnostics import Finding
+from regalia.checking.diagnostics import Finding, excess
 from regalia.definition import Thresholds
 
 _MESH = 'Bake it with `solver = "mesh"`'
@@ -51,11 +51,13 @@ def clipping_findings(clip: str, clipping: Clipping, allowed: Thresholds) -> Ite
                     f"in {clip!r}, the bone {found.part!r} passes through {name!r} at {found.time:.2f} s;"
                     f" {limbs} do in {found.frames:.0%} of the frames."
                 )
-                yield Finding(kind, severity, message, _PIERCED, name, clip, time=found.time, part=found.part)
+                by = excess(found.frames, allowed.pierced, least=1 / len(clipping.times))
+                yield Finding(kind, severity, message, _PIERCED, name, clip, None, found.time, found.part, by)
         if (stretch := clipping.stretch[:, number]).max() > allowed.stretch:
             time = float(clipping.times[stretch.argmax()])
             message = f"in {clip!r}, {name!r} stretches by {stretch.max():.0%} at {time:.2f} s."
-            yield Finding("stretch", "error", message, _STRETCHED, name, clip, time=time)
+            by = excess(stretch.max(), allowed.stretch)
+            yield Finding("stretch", "error", message, _STRETCHED, name, clip, time=time, excess=by)
 
 
 def _inside(clip: str, clipping: Clipping, kinds: tuple[str, ...], most: float) -> Iterator[Finding]:
@@ -71,4 +73,6 @@ def _inside(clip: str, clipping: Clipping, kinds: tuple[str, ...], most: float) 
         where = words.format(depth=found.depth_mm, time=found.time, part=found.part)
         rest = f"; with the rest, {totals[frame]:.1%}" if found.area <= most else ""
         message = f"in {clip!r}, {name!r} is {where}: {found.area:.1%} of the loose area{rest}."
-        yield Finding(kind, severity, message, remedy, name, clip, time=found.time, part=found.part)
+        yield Finding(
+            kind, severity, message, remedy, name, clip, None, found.time, found.part, excess(totals[frame], most)
+        )

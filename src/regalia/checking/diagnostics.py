@@ -1,7 +1,8 @@
 """What `check` has to say: problems of the set-up, and metrics past their thresholds. Each comes with a remedy."""
 
+import dataclasses
 import math
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -49,6 +50,17 @@ class Finding:
     #: When in the clip, in seconds; and the joint, mesh or other attachment that it meets.
     time: float | None = None
     part: str | None = None
+    #: How many times its threshold the measure is; 1 where there is no measure.
+    excess: float = 1.0
+
+
+def excess(measure: float, allowed: float, least: float = 1e-3) -> float:
+    """For `Finding.excess`. A threshold of 0 counts as `least`."""
+    return float(measure / max(allowed, least))
+
+
+def worst_first(findings: Iterable[Finding]) -> list[Finding]:
+    return sorted(findings, key=lambda each: (each.severity != "error", -each.excess))
 
 
 def setup_findings(prototype: Prototype, not_rods: Collection[int] = ()) -> Iterator[Finding]:
@@ -58,6 +70,7 @@ def setup_findings(prototype: Prototype, not_rods: Collection[int] = ()) -> Iter
     yield from _units(recording)
     if not groups:
         return
+    yield from _doubled(prototype.setup.drivers)
     motion, shows = measure(recording), _shown_nodes(prototype)
     for name, members in groups.items():
         drivers = [prototype.setup.drivers[member] for member in members]
@@ -92,6 +105,15 @@ def setup_findings(prototype: Prototype, not_rods: Collection[int] = ()) -> Iter
             message = f"in the row {name!r}, the X axis of {joints(crooked)} misses its child by up to {worst:.0f}°."
             remedy = "Point each joint's X axis at its child. Until then its limit is turned onto the bone."
             yield Finding("misaligned", "warning", message, remedy, name)
+
+
+def _doubled(drivers: Collection[Driver]) -> Iterator[Finding]:
+    """Pendula on joints that a file's own springs swing already."""
+    native = {driver.node: driver.attachment for driver in drivers if driver.is_native}
+    own = [each for each in drivers if each.node in native and not each.is_native and each.fabric]
+    for name, spring in {driver.attachment: native[driver.node] for driver in own}.items():
+        message = f"{name!r} swings joints that the model's own spring {spring!r} swings too."
+        yield Finding("doubled", "warning", message, "Give it `replace = true`.", name)
 
 
 def _units(recording: Recording) -> Iterator[Finding]:
@@ -157,11 +179,21 @@ def motion_findings(metrics: Metrics, allowed: Thresholds) -> Iterator[Finding]:
     """The metrics that are past their thresholds. A spring's millimetres count as degrees do for a pendulum."""
     f = metrics
 
+    measures = {
+        "limit": excess(max(f.past_limit_degrees, f.past_limit_mm), allowed.limit),
+        "pinned": excess(f.pinned, allowed.pinned),
+        "jitter": excess(f.jitter_mm, allowed.jitter),
+        "seam": excess(max(f.seam_degrees or 0, f.seam_mm or 0), allowed.seam),
+        "seam-speed": excess(f.seam_speed or 0, allowed.seam_speed),
+    }
+
     def finding(kind: str, what: str, remedy: str) -> Finding:
-        return Finding(kind, "error", f"in {f.clip!r}, {f.attachment!r} {what}.", remedy, f.attachment, f.clip)
+        message = f"in {f.clip!r}, {f.attachment!r} {what}."
+        return Finding(kind, "error", message, remedy, f.attachment, f.clip, excess=measures[kind])
 
     if f.cause and f.overlap_mm > allowed.overlap:
-        yield overlap(f.attachment, f.clip, f.overlap_time or 0, f.overlap_joint, f.lozenge, f.overlap_mm, f.cause)
+        found = overlap(f.attachment, f.clip, f.overlap_time or 0, f.overlap_joint, f.lozenge, f.overlap_mm, f.cause)
+        yield dataclasses.replace(found, excess=excess(f.overlap_mm, allowed.overlap))
     if max(f.past_limit_degrees, f.past_limit_mm) > allowed.limit:
         by = f"{f.past_limit_degrees:.2g}°" if f.past_limit_degrees >= f.past_limit_mm else f"{f.past_limit_mm:.2g} mm"
         yield finding("limit", f"passes its limit by {by}", "Look for a joint with a scale near zero, or allow more.")

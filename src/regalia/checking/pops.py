@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regalia.checking.diagnostics import Finding
+from regalia.checking.diagnostics import Finding, excess
 from regalia.checking.metrics import Metrics
 from regalia.checking.surface import Surface
 from regalia.maths import transforms
@@ -71,7 +71,7 @@ class Pops:
         return min(gaps) / self._surface.height, transforms.length(loose - after.loose[0]) / self._surface.height
 
 
-def pop_finding(entry: Metrics, is_joined: bool, is_error: bool) -> Finding:
+def pop_finding(entry: Metrics, allowed: float, is_joined: bool, is_error: bool) -> Finding:
     message = (
         f"from {entry.pop_after!r} into {entry.clip!r}, {entry.attachment!r} jumps by {entry.pop:.1%} of the height."
     )
@@ -80,5 +80,5 @@ def pop_finding(entry: Metrics, is_joined: bool, is_error: bool) -> Finding:
         if is_joined
         else "Write `joins = true` at the top of the definition."
     )
-    severity = "error" if is_error else "warning"
-    return Finding("pop", severity, message, remedy, entry.attachment, entry.clip, part=entry.pop_after)
+    severity, by = "error" if is_error else "warning", excess(entry.pop, allowed)
+    return Finding("pop", severity, message, remedy, entry.attachment, entry.clip, part=entry.pop_after, excess=by)

@@ -193,7 +193,9 @@ class _Checker:
                 for entry in checked.figures
             ]
             found = [
-                pop_finding(entry, definition.joins, is_error) for entry in entries if entry.pop > self.allowed.pop
+                pop_finding(entry, self.allowed.pop, definition.joins, is_error)
+                for entry in entries
+                if entry.pop > self.allowed.pop
             ]
             yield checked._replace(figures=entries, findings=checked.findings + found)
 

@@ -16,6 +16,7 @@ from regalia.definition.fabric import Fabric
 from regalia.definition.kinds import Ramp
 from regalia.definition.licence import Licence
 from regalia.definition.motion import Pendulum, Projection, Spring
+from regalia.definition.paint import Stroke
 from regalia.definition.selection import Box, Selection
 from regalia.definition.source import Location, Source
 
@@ -40,5 +41,6 @@ __all__ = [
     "SkinAttachment",
     "Source",
     "Spring",
+    "Stroke",
     "Thresholds",
 ]

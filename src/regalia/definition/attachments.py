@@ -27,11 +27,13 @@ from regalia.definition.kinds import (
     value,
 )
 from regalia.definition.motion import ANGLE, OFFSET, SIZE, Pendulum, Projection, Spring
+from regalia.definition.paint import Stroke
 from regalia.definition.selection import Selection
 from regalia.definition.source import Location
 
 UNIT = Number(1e-6, 1e6, "m")
 _SPACE = Choice(("joint", "character"))
+_REPLACE_HELP = "On its joints, it takes the place of what the base or a part simulates, such as a VRM's springs."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -195,6 +197,7 @@ class LozengeAttachment(Placed):
     size: Sequence[float] = value(Vector((3,), SIZE), "The half-extents of the box.", (0.0, 0.0, 0.0))
     radius: float = value(SIZE, "The rounding that is added all around the box.", 0.0)
     solver: str | None = value(SOLVER, "The one solver that meets it; both if not given.", None)
+    replace: bool = value(Flag(), "It takes the place of the base's lozenge of the same name, such as a VRM's.", False)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -226,6 +229,7 @@ class ChainAttachment(Hanging):
         (),
     )
     pendulum: Pendulum = value(Table(Pendulum), "How each link swings.", Pendulum())
+    replace: bool = value(Flag(), _REPLACE_HELP, False)
 
     def _check(self, location: Location) -> None:
         _refuse_axis(self.pendulum, location)
@@ -276,6 +280,8 @@ class RowAttachment(Linked, _OnGrid):
 
     TYPE: ClassVar[str] = "row"
 
+    replace: bool = value(Flag(), _REPLACE_HELP, False)
+
 
 @dataclass(frozen=True, kw_only=True)
 class ClothShape(_Named):
@@ -285,6 +291,9 @@ class ClothShape(_Named):
         OneOrMany(Name("mesh")), "A mesh or a skin attachment; or a pattern or a list, for several that hang as one."
     )
     select: Selection | None = value(Table(Selection), "The part of those that is cloth; all if not given.", None)
+    paint: Sequence[Stroke] = value(
+        Many(Table(Stroke)), "Strokes that add to that or take from it, pin it, or give it a reach.", ()
+    )
     joint: str | None = value(Name("joint"), "The joint that it hangs from; that of its top if not given.", None)
     grid: Sequence[int] | None = value(
         Vector((2,), Number(1, 32, whole=True)), "Columns and rows of joints; chosen by its shape if not given.", None

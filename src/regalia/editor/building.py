@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from regalia.definition import Definition, Location, Source
 from regalia.definition.character import checked_definition, path_entries
 from regalia.definition.kinds import plain
+from regalia.editor.painting import Easel
 from regalia.editor.scene import Scene
 from regalia.editor.watching import Watch
 from regalia.errors import RegaliaError, muted
@@ -36,6 +37,7 @@ class Building:
 
     def __init__(self, reader: Reader, clips: Iterable[Path], saved: Definition, earlier: Scene | None) -> None:
         self.assembler, self.watch = IncrementalAssembler(reader, list(clips)), Watch()
+        self.easel = Easel(reader)
         #: A file warns only when it is first read, so what each reference has said is kept.
         self._said: dict[str, list[str]] = {}
         self.warnings: list[str] = []

@@ -12,9 +12,12 @@ from regalia.autorig.tuning import with_lozenges, with_travel
 from regalia.definition import Definition
 from regalia.definition.kinds import plain
 from regalia.editor import edits, identity, placing
+from regalia.editor.building import Building
 from regalia.editor.history import Document
+from regalia.editor.painting import add_stroke
 from regalia.errors import RegaliaError, counted, listing, warn
 from regalia.incremental import IncrementalAssembler
+from regalia.model.units import floor_of
 from regalia.pipeline.change_socket import change_socket
 from regalia.rig import Rig
 from regalia.runtime.character import Character
@@ -23,14 +26,14 @@ from regalia.runtime.character import Character
 def apply(
     command: Mapping[str, Any],
     document: Document,
-    rig: Rig,
-    assembler: IncrementalAssembler,
+    building: Building,
     checked: Callable[[], Definition],
 ) -> int | None:
     """Change a document in place. Returns the index of the attachment to select, if that is to change.
 
-    `rig` is the last good one, and `checked` gives the document as a definition. News for the user is a warning.
+    `checked` gives the document as a definition. News for the user is a warning.
     """
+    rig, assembler = building.scene.rig, building.assembler
     if "id" in command:  # It names its attachment, wherever in the list that has come to be.
         if command["id"] not in (known := identity.ids(document)):
             return None
@@ -48,6 +51,13 @@ def apply(
             return edits.insert(document, attachment)
         case {"do": "add", "type": str(kind), "target": str(target)}:
             return edits.insert(document, placing.drafted(rig, kind, target))
+        case {"do": "paint", "stroke": dict(stroke)}:
+            count = len(identity.ids(document))
+            index = add_stroke(building.easel.sitter(checked()), document, command.get("index"), stroke)
+            _use_mesh_solver(rig, document, identity.attachments(document)[count:])
+            return index
+        case {"do": "role", "role": str(role), "joint": str() | None as joint}:
+            edits.set_role(document, role, joint)
         case {"do": "duplicate", "index": int(index)}:
             return edits.duplicate(document, index)
         case {"do": "mirror", "index": int(index)}:
@@ -82,7 +92,10 @@ def apply(
         case {"do": "find"}:
             if any(each.node >= 0 for each in rig.setup.lozenges):
                 warn("lozenges that were fitted earlier may bury what is found now. If so, delete them and fit again.")
-            return _extend(document, _with_loose(assembler, checked()), "nothing else that hangs loose was found")
+            count = len(identity.ids(document))
+            first = _extend(document, _with_loose(assembler, checked()), "nothing else that hangs loose was found")
+            _use_mesh_solver(rig, document, identity.attachments(document)[count:])
+            return first
         case {"do": "fit"}:
             fitted, problems = with_lozenges(assembler, checked())
             for problem in problems:
@@ -113,6 +126,20 @@ def _retyped(rig: Rig, attachment: Document, kind: str, checked: Callable[[], De
     for key in ("position", "rotation") if kind == "face" and local is not None else ():
         placing.set_transform(rig, result, key, joint, np.asarray(local))
     return result
+
+
+def _use_mesh_solver(rig: Rig, document: Document, added: list[Document]) -> None:
+    """Have new loose parts baked as `init` has them. Whatever swings already keeps its solver, and gets no floor.
+
+    A CDF, whose source has an asset root, can name no solver.
+    """
+    if not added or document.get("solver") == "mesh" or (rig.definition.source and rig.definition.source.root):
+        return
+    if not rig.setup.drivers:
+        document |= {"solver": "mesh", "joins": True, "ground": document.get("ground", floor_of(rig.model))}
+    else:
+        for attachment in added:
+            attachment.setdefault("solver", "mesh")
 
 
 def _with_loose(assembler: IncrementalAssembler, definition: Definition) -> Definition:

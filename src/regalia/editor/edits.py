@@ -64,6 +64,12 @@ def _make_way(document: Document, attachment: Document, key: str, value: Any) ->
     return copy.deepcopy(table)
 
 
+def set_role(document: Document, role: str, joint: str | None) -> None:
+    """A joint has one role. None leaves the role to be found."""
+    roles = {key: name for key, name in document.get("roles", {}).items() if key != role and name != joint}
+    set_value(document, ["roles"], roles | ({role: joint} if joint else {}) or None)
+
+
 def known_name(attachment: Document) -> Any:
     return memo(attachment).get("known as", attachment.get("name"))
 
@@ -135,7 +141,10 @@ def insert(document: Document, attachment: Document, index: int | None = None) -
 
 
 def duplicate(document: Document, index: int) -> int:
-    return insert(document, copy.deepcopy(attachments(document)[index]), index + 1)
+    double = copy.deepcopy(attachments(document)[index])
+    if double["type"] == "lozenge":  # It replaces by its name, which the copy does not have.
+        double.pop("replace", None)
+    return insert(document, double, index + 1)
 
 
 def move(document: Document, index: int, to: int) -> int:
@@ -150,7 +159,8 @@ def delete(document: Document, index: int) -> int:
     listed = attachments(document)
     gone = listed.pop(index)
     put(document, listed)
-    _follow_name(document, gone, None)
+    if not gone.get("replace"):  # Or else the base's own comes back under that name.
+        _follow_name(document, gone, None)
     return min(index, len(attachments(document)) - 1)
 
 

@@ -14,6 +14,10 @@ MEMO = "#"
 _IDS = itertools.count(1)
 
 
+def new_id() -> int:
+    return next(_IDS)
+
+
 def attachments(document: Document) -> list[Document]:
     return list(document.get("attachment", []))
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from regalia.assembly.tree import Tree
-from regalia.autorig.detect import cloth_for
+from regalia.autorig.cloths import cloth_for
 from regalia.autorig.kinds import kind_of, pendulum_for
 from regalia.definition import Location
 from regalia.definition.kinds import plain
@@ -143,6 +143,8 @@ def mirror(rig: Rig, document: Document, index: int) -> int:
     """Make or update an attachment's mirror image on the other side of the character. Returns its index."""
     listed = attachments(document)
     own, new = listed[index], copy.deepcopy(listed[index])
+    if own["type"] == "lozenge":
+        new.pop("replace", None)
     names = {node.name for node in rig.model.nodes} | {each["name"] for each in listed}
 
     def mirrored(name: str) -> str:
@@ -173,6 +175,7 @@ def mirror(rig: Rig, document: Document, index: int) -> int:
     new["name"] = next(twins, other_side(own["name"]))
     for number, other in enumerate(listed):
         if other is not own and (other["name"], other["type"]) == (new["name"], new["type"]):
+            new |= {"replace": True} if other.get("replace") else {}
             document["attachment"][number] = new | {MEMO: memo(other)}
             warn(f"replaced {new['name']!r} with the mirror image of {own['name']!r}. Undo brings it back.")
             return number
@@ -199,4 +202,5 @@ def drafted(rig: Rig, kind: str, target: str) -> Document:
         below = model.rest_world[model.subtree(Tree(model).find_all(target, Location())[0]), :3, 3]
         length = float(transforms.length(below - below[0]).max()) or 0.1
         attachment["pendulum"] = plain(pendulum_for(kind_of(target) or "strap", length))
+        attachment |= {"replace": True} if any(driver.is_native for driver in rig.setup.drivers) else {}
     return attachment

@@ -43,6 +43,12 @@ class Preview:
         """In the clip, counting on through loops."""
         return float(self._playback.times()[0])
 
+    def cut_to(self, clip: int) -> None:
+        """Go on with another clip from its start, with no fade."""
+        self.clip, chosen = clip, self.prototype.model.clips[clip]
+        self._playback.has_run = True
+        self._playback.play(_ONLY, chosen.name, None, chosen.start, 1.0, 0.0, None)
+
     def step(self, seconds: float, position: Floats) -> Recording:
         """Advance while the character moves to a position. The result holds only until the next step."""
         rig, states, inputs, frames = (

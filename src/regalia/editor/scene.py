@@ -7,11 +7,15 @@ from typing import Any
 
 import numpy as np
 
+from regalia.checking.clipped import ClippedTriangles
 from regalia.checking.diagnostics import setup_findings
 from regalia.definition.kinds import Ramp, along
+from regalia.editor.baked import Baked, unsimulated
+from regalia.editor.inherited import natives
 from regalia.editor.placing import handles
 from regalia.formats.gltf import encode_glb
 from regalia.model import Model, Node, edit
+from regalia.model.humanoid import ROLES, find_humanoid
 from regalia.model.mesh_names import mesh_names
 from regalia.model.units import rest_meshes
 from regalia.rendering.guides import Guides
@@ -41,6 +45,13 @@ def _in_force(setup: Setup) -> dict[str, dict[str, float]]:
     return found
 
 
+def _roles(rig: Rig) -> list[dict[str, Any]]:
+    """Every role, with its joint or None. A rig that is no humanoid has only those that were given."""
+    humanoid = find_humanoid(rig.model, rig.roles)
+    nodes, reasons = (humanoid.roles, humanoid.reasons) if humanoid else (rig.roles, {})
+    return [{"role": role, "node": nodes.get(role), "reason": reasons.get(role, "")} for role in ROLES]
+
+
 class Scene:
     """`number` counts versions, and `look` those of them whose meshes differ from the one before."""
 
@@ -61,6 +72,27 @@ class Scene:
         return prototype_of(self.character)
 
     @cached_property
+    def stiff(self) -> Prototype:
+        return unsimulated(self.prototype, self.rig.model)
+
+    @cached_property
+    def baked(self) -> Baked:
+        return Baked(self.prototype)
+
+    @cached_property
+    def clipped(self) -> ClippedTriangles:
+        return ClippedTriangles(self.prototype)
+
+    @cached_property
+    def natives(self) -> list[dict[str, Any]]:
+        return natives(self.rig)
+
+    def top_of(self, cloth: str | None) -> float | None:
+        """The height at which the grid of a cloth starts."""
+        grid = next((each.grid for each in self.rig.cloths if each.attachment == cloth), None)
+        return None if grid is None else float(self.rig.model.rest_world[grid[0, 0], 1, 3])
+
+    @cached_property
     def guides(self) -> Guides:
         return Guides(self.prototype, float(np.ptp(self.bounds, axis=0).max()) or 1.0)
 
@@ -77,7 +109,7 @@ class Scene:
 
     @cached_property
     def findings(self) -> list[dict[str, Any]]:
-        return list(map(dataclasses.asdict, setup_findings(self.prototype)))
+        return list(map(dataclasses.asdict, setup_findings(self.prototype, self.rig.mesh_drivers)))
 
     @cached_property
     def description(self) -> dict[str, Any]:
@@ -105,6 +137,7 @@ class Scene:
                 for each in setup.lozenges
             ],
             "capsules": [{"attachment": driver.attachment, "radius": driver.radius} for driver in setup.drivers],
+            "roles": _roles(self.rig),
             "inForce": _in_force(setup),
             "handles": {
                 name: {"node": node, "local": local.ravel().tolist()}

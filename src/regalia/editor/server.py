@@ -1,6 +1,7 @@
 """The editor's routes, on 127.0.0.1."""
 
 import contextlib
+import dataclasses
 import json
 import mimetypes
 import secrets
@@ -21,14 +22,19 @@ from starlette.staticfiles import StaticFiles
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from regalia import threejs
+from regalia.checking.diagnostics import worst_first
 from regalia.definition.schema import definition_schema
 from regalia.editor import browsing
-from regalia.editor.baking import Baking
+from regalia.editor.downloads import Download, formats
 from regalia.editor.guard import Guard
+from regalia.editor.jobs import Slot
 from regalia.editor.saving import Conflict, Lossy
+from regalia.editor.scene import Scene
 from regalia.editor.session import Session
 from regalia.editor.stage import Stage
 from regalia.errors import RegaliaError, muted
+from regalia.offline.progress import Progress
+from regalia.pipeline.check import check
 
 #: How often the files are looked at, in seconds.
 _WATCH = 0.4
@@ -74,9 +80,9 @@ class Server:
         token, port = secrets.token_urlsafe(18), self._socket.getsockname()[1]
         self.address = f"http://127.0.0.1:{port}/{token}/"
         self._session, self._looked = session, 0.0
-        self._baking: Baking | None = None
+        self._baking, self._checking = Slot[bytes]("nothing has been baked."), Slot[Any]("nothing has been checked.")
         mimetypes.add_type("text/javascript", ".js")  # Windows may have been told otherwise.
-        routes = [
+        self.routes = [
             Route("/", self._page),
             _route("/api/schema", lambda _: definition_schema()),
             _route("/api/state", lambda _: session.state()),
@@ -84,14 +90,20 @@ class Server:
             _route("/api/meshes", self._meshes),
             _route("/api/files", lambda query: browsing.listing(session, query.get("folder", ""))),
             _route("/api/do", session.do, "POST"),
+            _route("/api/paint", lambda query: session.paint(int(query.get("id", 0)))),
+            _route("/api/formats", lambda _: formats()),
             _route("/api/bake", self._bake, "POST"),
-            _route("/api/baking", lambda _: self._begun().status),
-            _route("/api/baked", lambda _: self._begun().result),
+            _route("/api/baking", lambda _: self._baking.job.status),
+            _route("/api/baked", lambda _: self._baking.job.result),
+            _route("/api/check", self._check, "POST"),
+            _route("/api/checking", lambda _: self._checking.job.status),
+            _route("/api/checked", lambda _: self._checking.job.result),
+            _route("/api/cancel", self._cancel, "POST"),
             WebSocketRoute("/api/poses", self._poses),
             Mount("/three", StaticFiles(directory=threejs.FOLDER, check_dir=False)),
             Mount("/", StaticFiles(directory=_PAGE)),
         ]
-        app = Guard(Starlette(routes=[Mount(f"/{token}", routes=routes)]), port, token)
+        app = Guard(Starlette(routes=[Mount(f"/{token}", routes=self.routes)]), port, token)
         settings = uvicorn.Config(
             app,
             lifespan="off",
@@ -108,6 +120,8 @@ class Server:
             threading.Thread(target=ready, daemon=True).start()
         with self._socket, contextlib.suppress(KeyboardInterrupt):
             self._server.run([self._socket])
+        self._baking.cancel()
+        self._checking.cancel()
 
     def stop(self) -> None:
         self._server.should_exit = True
@@ -130,22 +144,32 @@ class Server:
             raise Conflict("the character has changed since.")
         return scene.meshes()
 
-    def _bake(self, given: dict[str, Any]) -> dict[str, Any]:
+    def _sound_scene(self, doing: str) -> Scene:
         if problem := self._session.problem:
-            raise RegaliaError(f"mend this before baking: {problem['message']}")
-        self._baking = Baking(self._session.scene.character, [str(given["clip"])] if given.get("clip") else None)
-        return self._baking.status
+            raise RegaliaError(f"mend this before {doing}: {problem['message']}")
+        return self._session.scene
 
-    def _begun(self) -> Baking:
-        if self._baking is None:
-            raise RegaliaError("nothing has been baked.")
-        return self._baking
+    def _bake(self, given: dict[str, Any]) -> dict[str, Any]:
+        download = Download(self._sound_scene("baking").character, self._session.file.path, given)
+        return self._baking.start(download.made) | {"name": download.name}
+
+    def _check(self, _: dict[str, Any]) -> dict[str, Any]:
+        scene = self._sound_scene("checking")
+
+        def checked(progress: Progress) -> dict[str, Any]:
+            findings = worst_first(check(scene.character, progress=progress).findings)
+            return {"scene": scene.number, "findings": list(map(dataclasses.asdict, findings))}
+
+        return self._checking.start(checked)
+
+    def _cancel(self, given: dict[str, Any]) -> None:
+        {"bake": self._baking, "check": self._checking}[given["job"]].cancel()
 
     async def _poses(self, connection: WebSocket) -> None:
         """Answers each wish with one frame, so a slow page is never flooded."""
         await connection.accept()
         stage = Stage()
-        with contextlib.suppress(WebSocketDisconnect):
+        with contextlib.closing(stage), contextlib.suppress(WebSocketDisconnect):
             while True:
                 try:
                     await connection.send_bytes(

@@ -11,6 +11,7 @@ from regalia.definition.kinds import plain
 from regalia.editor import commands, edits, identity
 from regalia.editor.building import Building, Problem, as_definition
 from regalia.editor.history import Document, History
+from regalia.editor.inherited import Inherited
 from regalia.editor.merging import Collision, Judge, collisions, merged
 from regalia.editor.saving import Conflict, DefinitionFile, Lossy, Version
 from regalia.editor.scene import Scene
@@ -44,6 +45,7 @@ class Session:
             self.file = DefinitionFile(content.source, document := plain(content))
         #: Changes whenever `state` does.
         self.version = 0
+        self._inherited = Inherited()
         self._begin(document, reader, heard, None)
 
     def _begin(self, document: Document, reader: Reader, heard: list[str], earlier: Scene | None) -> None:
@@ -97,6 +99,7 @@ class Session:
     def state(self) -> dict[str, Any]:
         with self._lock:
             gone = f"{self.file.path.name} has been deleted. Save writes it again." * self.file.is_gone
+            natives = self._inherited.listed(self.scene.natives, self.history.document)
             return {
                 "version": self.version,
                 "file": self.file.path.name,
@@ -108,10 +111,21 @@ class Session:
                 "canRedo": bool(self.history.future),
                 "document": identity.values_of(self.history.document),
                 "ids": identity.ids(self.history.document),
+                "inherited": [{"id": number, "values": values} for number, values in natives.items()],
+                "families": self._inherited.families(self.history.document),
                 "problem": self.problem,
                 "warnings": [self._bare(each) for each in (self._disk_error, gone, *self.warnings) if each],
                 "scene": self.scene.description,
             }
+
+    def paint(self, number: int | None) -> bytes:
+        """The surface to paint on, with the paint of the cloth that has some identity."""
+        with self._lock, muted():
+            document = self.history.document
+            named = dict(zip(identity.ids(document), identity.attachments(document), strict=True))
+            name, definition = named.get(number or 0, {}).get("name"), self._checked(document)
+            top = None if self.problem else self.scene.top_of(name)
+            return self._building.easel.sitter(definition).picture(definition, name, top)
 
     def do(self, command: Mapping[str, Any]) -> dict[str, Any]:
         """Carry out a command of the page. Returns the new state, what to select, and what to tell the user."""
@@ -150,9 +164,11 @@ class Session:
 
     def _edit(self, command: Mapping[str, Any]) -> int | None:
         document = copy.deepcopy(self.history.start_of(command.get("gesture")))
-        select = commands.apply(
-            command, document, self.scene.rig, self._building.assembler, lambda: self._checked(document)
-        )
+        families = self._inherited.families(document) if command.get("alike") else []
+        family = next((each for each in families if command.get("id") in each), [])
+        for own in [{**command, "id": number} for number in family] or [dict(command)]:
+            self._inherited.adopt(document, own.get("id"))
+            select = commands.apply(own, document, self._building, lambda: self._checked(document))
         edits.follow_names(document)
         self.history.record(document, command.get("gesture"))
         return select

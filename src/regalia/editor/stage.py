@@ -1,8 +1,6 @@
-"""Poses for one page. While it plays they come from a preview, and while it is paused from the rods' bake."""
+"""Poses for one page: from the live rods, or from the bake."""
 
 import dataclasses
-import json
-import struct
 from collections.abc import Mapping
 from typing import Any
 
@@ -12,18 +10,12 @@ from regalia.checking.diagnostics import overlap
 from regalia.checking.penetration import CAUSES, Motion, measure
 from regalia.definition import Location
 from regalia.definition.kinds import Flag, Many, Number, Table, Text, Vector, value
-from regalia.editor.preview import Preview
+from regalia.editor.baked import Bakery
+from regalia.editor.packing import packed
+from regalia.editor.player import Player
 from regalia.editor.scene import Scene
-from regalia.maths.arrays import Array, Floats
-from regalia.offline.clips import key_times
-from regalia.offline.recording import Recording, record
-from regalia.runtime.playback import LONGEST_SETTLE
-from regalia.runtime.prototype import Prototype
-
-#: The keys a second of a bake, which the timeline steps through.
-FPS = 30
-#: How long a clip that plays once rests on its last pose before it starts again, in seconds.
-_PAUSE = 0.7
+from regalia.maths.arrays import Array
+from regalia.offline.recording import Recording
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -31,7 +23,10 @@ class Request:
     """What the page asks for."""
 
     clip: str | None = value(Text(), "None for the bind pose.", None)
+    next: str | None = value(Text(), "A clip that takes over at its end, with no fade.", None)
     playing: bool = value(Flag(), "Whether time passes.", False)
+    baked: bool = value(Flag(), "Whether to show the bake, once that is ready.", False)
+    stiff: bool = value(Flag(), "Whether to show the meshes as they were modelled, as for painting.", False)
     time: float = value(Number(0, 1e6), "Where the clip is, if it is paused or only starts to play.", 0.0)
     seconds: float = value(Number(0, 1), "How far to play on.", 0.0)
     position: Any = value(Vector((3,), Number(-1e6, 1e6)), "Where the character has been dragged to.", (0, 0, 0))
@@ -41,64 +36,41 @@ class Request:
 
 class Stage:
     def __init__(self) -> None:
-        self._preview: Preview | None = None
-        self._baked: Recording | None = None
+        self._player, self._bakery = Player(), Bakery()
+
+    def close(self) -> None:
+        self._bakery.cancel()
 
     def frame(self, scene: Scene, request: Mapping[str, Any], news: Mapping[str, Any]) -> bytes:
-        """A count of bytes, that many of JSON, and then the float32 arrays whose lengths the JSON lists."""
         asked: Request = Table(Request).read(request, Location(label="the page"))
-        prototype, names = scene.prototype, scene.character.clips
-        clip, position = names.index(asked.clip) if asked.clip in names else -1, np.array(asked.position, float)
-        recording, time = (
-            self._played(prototype, clip, asked, position) if asked.playing else self._held(prototype, clip, asked.time)
+        names, position = scene.character.clips, np.array(asked.position, float)
+        clips = tuple(names.index(name) for name in (asked.clip, asked.next) if name in names)
+        clips = clips if asked.clip in names and not asked.stiff else ()
+        if not (wants_bake := asked.baked and bool(clips)):
+            self._bakery.cancel()
+        baked = self._bakery.ready(scene.baked, clips) if wants_bake else None
+        prototype = scene.stiff if asked.stiff else baked or scene.prototype
+        moment = (
+            self._player.played(prototype, clips, asked.time, asked.seconds, position)
+            if asked.playing
+            else self._player.held(prototype, clips, asked.time)
         )
-        travelled = _travelled(prototype, clip, time)
+        recording = moment.recording
         motion = measure(recording) if prototype.setup.drivers else None
-        arrays = {name: np.asarray(each, "<f4") for name, each in _arrays(scene, recording, motion, asked).items()}
+        arrays = _arrays(scene, recording, motion, asked)
+        if baked:
+            arrays["clipped"] = scene.clipped.corners(recording)
         header = {
             **news,
             "scene": scene.number,
-            "time": time,
-            "loops": bool(recording.period),
-            "origin": (recording.hips[0] - travelled + (0 if asked.playing else position)).tolist(),
-            "travelled": travelled.tolist(),
-            "stuck": _stuck(recording, motion, time) if motion else [],
-            "arrays": {name: each.size for name, each in arrays.items()},
+            "time": moment.time,
+            "loops": bool(recording.period) and len(clips) == 1,
+            "origin": (recording.hips[0] - moment.travelled + (0 if asked.playing else position)).tolist(),
+            "travelled": moment.travelled.tolist(),
+            "isBaking": wants_bake and not baked,
+            "stuck": _stuck(recording, motion, moment.time) if motion else [],
         }
-        text = json.dumps(header).encode()
-        text += b" " * (-len(text) % 4)
-        return b"".join([struct.pack("<I", len(text)), text, *(each.tobytes() for each in arrays.values())])
-
-    def _played(self, prototype: Prototype, clip: int, asked: Request, position: Floats) -> tuple[Recording, float]:
-        start, end = (
-            (prototype.model.clips[clip].start, prototype.model.clips[clip].end) if clip >= 0 else (0.0, np.inf)
-        )
-        preview, period = self._preview, prototype.loops.period(clip, None)
-        if preview is None or preview.clip != clip:
-            preview = Preview(prototype, clip, min(asked.time, end), position, None)
-        elif not period and preview.time > end + _PAUSE:
-            preview = Preview(prototype, clip, 0.0, position, None)
-        elif preview.prototype is not prototype:
-            preview = Preview(prototype, clip, preview.time, position, preview)
-        self._preview, recording = preview, preview.step(asked.seconds, position)
-        time = start + max(preview.time - start, 0) % period if period else preview.time
-        return recording, min(time, end) if clip >= 0 else 0.0
-
-    def _held(self, prototype: Prototype, clip: int, time: float) -> tuple[Recording, float]:
-        self._preview = None
-        if self._baked is None or (self._baked.prototype, self._baked.clip) != (prototype, clip):
-            self._baked = record(
-                prototype, clip, key_times(prototype, clip, FPS), settle=LONGEST_SETTLE if clip >= 0 else 0
-            )
-        key = int(np.abs(self._baked.times - time).argmin())
-        return self._baked.frame(key), float(self._baked.times[key])
-
-
-def _travelled(prototype: Prototype, clip: int, time: float) -> Floats:
-    """How far the clip has carried the character along the ground. The ground moves instead, as a treadmill does."""
-    if clip < 0 or not (loop := prototype.loops.of(clip)).period:
-        return np.zeros(3)
-    return loop.translation * [1, 0, 1] * max(time - prototype.model.clips[clip].start, 0) / loop.period
+        return packed(header, arrays)
 
 
 def _arrays(scene: Scene, recording: Recording, motion: Motion | None, asked: Request) -> dict[str, Array]:

@@ -25,6 +25,8 @@ def _key(*parts: str | int) -> str:
 def _text(value: Any) -> str:
     if isinstance(value, dict):
         return "{" + ", ".join(f"{_key(key)} = {_text(part)}" for key, part in value.items()) + "}"
+    if isinstance(value, list) and value and all(isinstance(item, dict) for item in value):
+        return "[\n" + "".join(f"  {_text(item)},\n" for item in value) + "]"
     if isinstance(value, list):
         return f"[{', '.join(map(_text, value))}]"
     return str(tomlkit.item(int(value) if isinstance(value, float) and value.is_integer() else value).as_string())

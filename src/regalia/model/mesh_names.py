@@ -2,7 +2,7 @@
 
 import glob
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from regalia.model.names import matches
 from regalia.model.scene import Node
@@ -26,6 +26,13 @@ def matching_meshes(nodes: Sequence[Node], pattern: str) -> list[int]:
         namesakes = [index for index, name in names.items() if name == numbered[1]]
         return namesakes[int(numbered[2]) - 1 : int(numbered[2])]
     return found
+
+
+def meshes_named(nodes: Sequence[Node], parts: Mapping[str, Sequence[int]], pattern: str) -> list[int]:
+    """The meshes whose nodes fit a pattern; or else those of the parts that do; or else those that go by it."""
+    found = [index for index, node in enumerate(nodes) if node.geometry and matches(node.name, pattern)]
+    found = found or [i for name, own in parts.items() if matches(name, pattern) for i in own if nodes[i].geometry]
+    return list(dict.fromkeys(found or matching_meshes(nodes, pattern)))
 
 
 def mesh_reference(nodes: Sequence[Node], mesh: int) -> str:

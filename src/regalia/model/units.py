@@ -52,3 +52,10 @@ def _skin_and_skeleton(model: Model) -> tuple[float, float]:
 def likely_unit(size: float) -> float:
     """1 for a plausible size; else the power of ten that makes it about a person's."""
     return 10.0 ** min(max(round(math.log10(1.7 / size)), -6), 6) if size > LARGEST or 0 < size < SMALLEST else 1.0
+
+
+def floor_of(model: Model) -> float:
+    """The height of its soles. Most characters stand at a height of 0, to within a sole's thickness."""
+    meshes = rest_meshes(model)
+    lowest = min((float(mesh[:, 1].min()) for mesh in meshes), default=0.0)
+    return 0.0 if abs(lowest) <= 0.02 * size_of(meshes) else round(lowest, 3)

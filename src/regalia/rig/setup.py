@@ -32,11 +32,14 @@ class Lozenge:
     radius: float
     #: The one solver that meets it, if not both do.
     solver: str | None = None
+    #: Whether a model's own file declares it, as a VRM does, rather than a definition.
+    is_native: bool = False
 
     def moved(self, node: int, node_scale: float, scale: float) -> "Lozenge":
         """The same on a node whose coordinates are `node_scale` times the old one's, `scale` times as large."""
         transform = transforms.compose(scale=[node_scale] * 3) @ self.lozenge_to_node
-        return Lozenge(self.name, node, transform, self.size * scale, self.radius * scale, self.solver)
+        size, radius = self.size * scale, self.radius * scale
+        return dataclasses.replace(self, node=node, lozenge_to_node=transform, size=size, radius=radius)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -91,6 +94,8 @@ class Driver:
     lozenges: tuple[int, ...] = ()
     #: Whether it also meets the lozenges of a character that holds this one in a socket.
     meets_all: bool = False
+    #: As for a `Lozenge`.
+    is_native: bool = False
     #: The angle in degrees between a row joint's X axis and its bone.
     misalignment: float = 0.0
     #: How far it is from the root of its chain or grid to the tip, for ramps.

@@ -1,9 +1,8 @@
 // What the buttons and the keys do.
 
-import { ask, complain, request, send, set } from "./api.js";
+import { send, set } from "./api.js";
 import { choose, chooseFile, chooseJoint, chooseName, pickInViewport } from "./dialogs.js";
-import { element, sentence } from "./dom.js";
-import { attachmentTypes, schemaOf, selectedId, selection, store, tell, update } from "./store.js";
+import { attachments, attachmentTypes, idsOf, schemaOf, selectedId, selection, store, tell, update } from "./store.js";
 
 /** The keys a second that the timeline steps through, as in a bake. */
 export const FPS = 30;
@@ -46,15 +45,16 @@ export async function slowly(busy, command) {
 
 /** @param {string} what @param {Table} more */
 export function onSelection(what, more = {}) {
-  if (selection()) send({ do: what, id: selectedId(), ...more });
+  if (store.selected >= store.state.ids.length) tell("This is in the model's own file. Its values can be changed.");
+  else if (selection()) send({ do: what, id: selectedId(), ...more });
 }
 
 /** Switch a flag of an attachment that has it. @param {number} index @param {string} key */
 export function toggle(index, key) {
-  const attachment = store.state.document.attachment?.[index];
+  const attachment = attachments()[index];
   const usual = attachment && schemaOf(attachment.type).properties[key]?.default;
   if (usual !== undefined)
-    set(["attachment", store.state.ids[index], key], (attachment[key] ?? usual) === usual ? !usual : null);
+    set(["attachment", idsOf()[index], key], (attachment[key] ?? usual) === usual ? !usual : null);
 }
 
 /** @param {string} guide */
@@ -62,37 +62,27 @@ export function toggleGuide(guide) {
   update({ guides: store.guides.symmetricDifference(new Set([guide])) });
 }
 
-export function currentClip() {
-  return store.state.scene.clips.find((clip) => clip.name === store.clip);
+/** The times that the timeline spans. A clip that follows begins a frame after the `join`. */
+export function timeSpan() {
+  const [clip, next] = [store.clip, store.next].map((name) =>
+    store.state.scene.clips.find((each) => each.name === name),
+  );
+  const { start, end } = clip ?? { start: 0, end: 0 };
+  return clip && next ? { start, join: end, end: end + 1 / FPS + next.end - next.start } : { start, join: null, end };
 }
 
 /** @param {number} time */
 export function seek(time) {
-  const { start, end } = currentClip() ?? { start: 0, end: 0 };
+  const { start, end } = timeSpan();
   update({ playing: false, time: Math.min(Math.max(time, start), end) });
 }
 
-export async function bake() {
-  const count = store.state.scene.clips.length;
-  const one = { label: `Only ${store.clip}`, value: store.clip };
-  const clip = store.clip && count > 1 ? await choose("Bake", [{ label: `All ${count} clips`, value: "" }, one]) : "";
-  if (clip === null || store.baking) return;
-  try {
-    /** @type {BakeStatus} */
-    let baking = await ask("bake", { clip });
-    while (!baking.isReady && !baking.error) {
-      update({ baking });
-      await new Promise((resolve) => setTimeout(resolve, 120));
-      baking = await ask("baking");
-    }
-    if (baking.error) throw new Error(sentence(baking.error));
-    const href = URL.createObjectURL(await (await request("baked")).blob());
-    const download = store.state.file.replace(/\.\w+$/, "_baked.glb");
-    element("a", { href, download }).click();
-    setTimeout(() => URL.revokeObjectURL(href), 60_000);
-    tell(`Baked ${download}.`);
-  } catch (error) {
-    complain(error);
-  }
-  update({ baking: null });
+export async function addClips() {
+  const [path, known] = [await chooseFile(), new Set(store.state.scene.clips.map(({ name }) => name))];
+  if (!path) return;
+  const value = [...new Set([...(store.state.document.clips ?? []), path])];
+  await slowly("Reading", { do: "set", keys: ["clips"], value });
+  const added = store.state.scene.clips.filter(({ name }) => !known.has(name));
+  if (added.length) update({ clip: added[0].name, time: 0, playing: true });
+  else if (!store.state.problem) tell(`${path} has brought no clip.`, true);
 }

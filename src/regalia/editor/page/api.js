@@ -1,7 +1,7 @@
 // Requests to the server. Commands go one at a time, in order.
 
 import { sentence } from "./dom.js";
-import { selectedId, store, tell, update } from "./store.js";
+import { idsOf, selectedId, store, tell, update } from "./store.js";
 
 export const STOPPED = "The editor has stopped. Run `regalia edit` again.";
 
@@ -28,6 +28,18 @@ export async function ask(path, body) {
   return (await request(path, body)).json();
 }
 
+/** An answer that has arrays after its JSON. @param {ArrayBuffer} data */
+export function unpacked(data) {
+  const size = new DataView(data).getUint32(0, true);
+  const header = JSON.parse(new TextDecoder().decode(new Uint8Array(data, 4, size)));
+  let offset = 4 + size;
+  for (const [name, length] of Object.entries(header.arrays)) {
+    header.arrays[name] = new Float32Array(data, offset, length);
+    offset += 4 * length;
+  }
+  return header;
+}
+
 /** @param {unknown} error */
 export function complain(error) {
   tell(sentence(error instanceof Error ? error.message : String(error)), true);
@@ -37,10 +49,12 @@ export function complain(error) {
 export function accept(state, select = null) {
   if (state.version < store.state.version) return;
   // The first state has none before it.
-  const followed = store.state.ids ? state.ids.indexOf(selectedId()) : -1;
-  const selected = Math.min(select ?? (followed < 0 ? store.selected : followed), state.ids.length - 1);
-  const hasClip = state.scene.clips.some((clip) => clip.name === store.clip);
-  update({ state, selected, clip: hasClip ? store.clip : null });
+  const followed = store.state.ids ? idsOf(state).indexOf(selectedId()) : -1;
+  const selected = Math.min(select ?? (followed < 0 ? store.selected : followed), idsOf(state).length - 1);
+  const [clip, next] = [store.clip, store.next].map((name) =>
+    state.scene.clips.some((each) => each.name === name) ? name : null,
+  );
+  update({ state, selected, clip, next });
 }
 
 /** @type {Promise<unknown>} */
@@ -72,7 +86,9 @@ export function send(command) {
  * @param {string} [gesture]
  */
 export function set(keys, value, gesture) {
-  return send({ do: "set", keys, value, gesture, id: keys[0] === "attachment" ? keys[1] : undefined });
+  const id = keys[0] === "attachment" ? keys[1] : undefined;
+  const alike = store.alike && keys[2] === "pendulum" && keys.length > 3 && keys[3] !== "collide";
+  return send({ do: "set", keys, value, gesture, id, alike });
 }
 
 /** A name for the edits of one drag, which are undone together. */

@@ -1,8 +1,9 @@
 // The bar at the top, and the buttons over the viewport.
 
-import { bake, toggleGuide } from "./actions.js";
+import { toggleGuide } from "./actions.js";
 import { send } from "./api.js";
 import { button, element, fill, find, iconButton } from "./dom.js";
+import { bake, cancel, check } from "./jobs.js";
 import { showShortcuts } from "./keys.js";
 import { save } from "./saving.js";
 import { store, update, watch } from "./store.js";
@@ -18,20 +19,23 @@ const TOOLS = /** @type {const} */ ([
 export function showBar() {
   const status = element("span", { id: "file" });
   const progress = element("progress", { "aria-label": "Baking" });
+  const stop = iconButton("close", "Cancel the bake", () => cancel("bake"));
   const undo = iconButton("undo", "Undo", () => send({ do: "undo" }));
   const redo = iconButton("redo", "Redo", () => send({ do: "redo" }));
-  const baker = button("Bake", bake, { className: "primary", title: "Bake and download (Ctrl+B)" });
+  const baker = button("Bake", bake, { className: "primary", title: "Bake or export (Ctrl+B)" });
   fill(
     find("#bar"),
     element("img", { src: "icon.svg", alt: "" }),
     element("h1", {}, "Regalia"),
     status,
     progress,
+    stop,
     undo,
     redo,
     button("Keys", showShortcuts, { className: "quiet" }),
     button("Save a copy", () => save(true), { className: "quiet" }),
     button("Save", () => save(), { title: "Ctrl+S" }),
+    button("Check", check, { title: "Check all clips (C)" }),
     baker,
   );
   watch(["state", "baking", "busy"], () => {
@@ -40,7 +44,7 @@ export function showBar() {
     fill(status, file, note && element("small", {}, note));
     document.title = `${isUnsaved ? "• " : ""}${file} · Regalia`;
     [undo.disabled, redo.disabled, baker.disabled] = [!canUndo, !canRedo, Boolean(store.baking)];
-    progress.hidden = !store.baking;
+    progress.hidden = stop.hidden = !store.baking;
     progress.value = store.baking ? store.baking.done / store.baking.total : 0;
   });
   watch(["tool", "guides"], () => {

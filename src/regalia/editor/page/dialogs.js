@@ -28,7 +28,9 @@ export function dialog(title, content) {
     box.addEventListener("pointerdown", (event) => event.target === box && close(null));
     document.body.append(box);
     box.showModal();
-    /** @type {HTMLElement | null} */ (box.querySelector("input, .primary"))?.focus();
+    /** @type {HTMLElement | null} */ (
+      box.querySelector("[autofocus]") ?? box.querySelector("input, .primary")
+    )?.focus();
   });
 }
 

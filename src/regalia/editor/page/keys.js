@@ -1,15 +1,21 @@
 // Keyboard shortcuts, and the list of them.
 
-import { add, bake, FPS, onSelection, seek, toggle, toggleGuide } from "./actions.js";
+import { add, FPS, onSelection, seek, toggle, toggleGuide } from "./actions.js";
 import { send } from "./api.js";
 import { dialog } from "./dialogs.js";
 import { element, find } from "./dom.js";
+import { bake, check } from "./jobs.js";
 import { save } from "./saving.js";
 import { attachments, store, update } from "./store.js";
 import { GUIDES } from "./viewport/guides.js";
 
 /** @param {number} by */
 const select = (by) => update({ selected: Math.min(Math.max(store.selected + by, -1), attachments().length - 1) });
+
+function rename() {
+  update({ tab: "values" });
+  /** @type {HTMLInputElement | null} */ (find("#panel input"))?.select();
+}
 
 /** @typedef {[keys: string, meaning: string, act: () => unknown]} Shortcut */
 
@@ -19,6 +25,9 @@ const SHORTCUTS = [
   ["Left", "A frame back", () => seek(store.time - 1 / FPS)],
   ["Right", "A frame on", () => seek(store.time + 1 / FPS)],
   ["B", "Bind pose", () => update({ clip: null, playing: false, time: 0 })],
+  ["L", "Live rods, or the bake", () => update({ baked: !store.baked })],
+  ["P", "Paint, or stop painting", () => update({ tab: store.tab === "paint" ? "values" : "paint" })],
+  ["C", "Check all clips", check],
   ["F", "Frame the character", () => find("#view").dispatchEvent(new Event("frame"))],
   ["W", "Move", () => update({ tool: "translate" })],
   ["E", "Rotate", () => update({ tool: "rotate" })],
@@ -30,7 +39,7 @@ const SHORTCUTS = [
   ["Alt+Up", "Move it up the list", () => onSelection("move", { by: -1 })],
   ["Alt+Down", "Move it down the list", () => onSelection("move", { by: 1 })],
   ["A", "Add an attachment", add],
-  ["F2", "Rename", () => /** @type {HTMLInputElement | null} */ (find("#panel input"))?.select()],
+  ["F2", "Rename", rename],
   ["Ctrl+D", "Duplicate", () => onSelection("duplicate")],
   ["M", "Mirror", () => onSelection("mirror")],
   ["H", "Hide or show", () => toggle(store.selected, "hidden")],
@@ -41,7 +50,7 @@ const SHORTCUTS = [
   ["Ctrl+Shift+Z", "Redo", () => send({ do: "redo" })],
   ["Ctrl+Y", "Redo", () => send({ do: "redo" })],
   ["Ctrl+S", "Save", () => save()],
-  ["Ctrl+B", "Bake and download", bake],
+  ["Ctrl+B", "Bake or export", bake],
   ["?", "This list", showShortcuts],
 ];
 
@@ -74,7 +83,7 @@ export function listenToKeys() {
     );
     if (takesKeys && keys === "Escape") return target.blur();
     if (takesKeys && keys !== "Ctrl+S" && (isEdited || !keys.startsWith("Ctrl"))) return;
-    if (isTabbed && target.matches("#panel input") && ["Left", "Right", "Up", "Down", "Space"].includes(keys)) return;
+    if (isTabbed && target.matches("#right input") && ["Left", "Right", "Up", "Down", "Space"].includes(keys)) return;
     if (keys === "Space" && target.matches("button:focus-visible, summary")) return;
     const shortcut = SHORTCUTS.find(([own]) => own === keys);
     if (!shortcut) return;

@@ -3,7 +3,7 @@
 import { add, onSelection, slowly, toggle } from "./actions.js";
 import { send } from "./api.js";
 import { button, element, fill, find, icon, iconButton } from "./dom.js";
-import { attachments, schemaOf, store, update, watch } from "./store.js";
+import { attachments, idsOf, schemaOf, store, update, watch } from "./store.js";
 
 /** @param {Table} attachment */
 function isSimulated(attachment) {
@@ -43,6 +43,10 @@ function attachmentRow(attachment, index) {
     isSimulated(attachment) && flag("swing", "Simulate", "simulate", attachment.simulate !== false),
     schemaOf(attachment.type).properties.hidden && flag("eye", "Show", "hidden", !attachment.hidden),
   );
+  if (index >= store.state.ids.length) {
+    made.classList.add("inherited");
+    return made;
+  }
   made.draggable = true;
   made.ondragstart = (event) => event.dataTransfer?.setData("text/x-attachment", String(store.state.ids[index]));
   made.ondragover = (event) => event.preventDefault();
@@ -80,13 +84,16 @@ export function showList() {
   );
   let shown = "";
   watch(["state", "selected"], () => {
-    for (const change of changes) change.disabled = store.selected < 0;
+    const own = store.state.ids.length;
+    for (const change of changes) change.disabled = store.selected < 0 || store.selected >= own;
     // Rows that are replaced between a press and its release would lose the click.
     const looks = attachments().map((each) => [each.name, each.type, each.hidden, each.simulate, isSimulated(each)]);
-    const wanted = JSON.stringify([looks, store.selected, store.state.problem?.keys]);
+    const wanted = JSON.stringify([looks, idsOf(), own, store.selected, store.state.problem?.keys]);
     if (wanted === shown) return;
     shown = wanted;
-    fill(list, row(-1, "character", "Character"), ...attachments().map(attachmentRow));
-    list.children[store.selected + 1]?.scrollIntoView({ block: "nearest" });
+    const rows = attachments().map(attachmentRow);
+    const heading = rows[own] && element("h3", { role: "presentation" }, "In the model's own file");
+    fill(list, row(-1, "character", "Character"), ...rows.slice(0, own), heading, ...rows.slice(own));
+    list.querySelector("[aria-selected=true]")?.scrollIntoView({ block: "nearest" });
   });
 }

@@ -4,7 +4,11 @@ import { fill, find } from "./dom.js";
 import { listenToKeys } from "./keys.js";
 import { showList } from "./list.js";
 import { showMessages } from "./messages.js";
+import { showCheck } from "./panel/check.js";
+import { showPaint } from "./panel/paint.js";
 import { showPanel } from "./panel/panel.js";
+import { showRoles } from "./panel/roles.js";
+import { showTabs } from "./panel/tabs.js";
 import { streamPoses } from "./poses.js";
 import { store, update, watch } from "./store.js";
 import { showClips, showTimeline } from "./timeline.js";
@@ -21,7 +25,8 @@ watch(["clip", "selected", "guides"], () => {
   const { clip, selected } = store;
   sessionStorage.setItem(location.pathname, JSON.stringify({ clip, selected, guides: [...store.guides] }));
 });
-for (const show of [showBar, showList, showClips, showTimeline, showPanel, showMessages, listenToKeys, streamPoses]) {
+const panels = [showTabs, showPanel, showPaint, showRoles, showCheck];
+for (const show of [showBar, showList, showClips, showTimeline, ...panels, showMessages, listenToKeys, streamPoses]) {
   show();
 }
 try {

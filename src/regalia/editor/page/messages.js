@@ -11,7 +11,7 @@ const CALM = 600;
 const LINGER = 2500;
 
 /** @param {string} severity @param {string} message @param {string} remedy @param {(() => void)} [onclick] */
-function entry(severity, message, remedy, onclick) {
+export function entry(severity, message, remedy, onclick) {
   return element(
     "p",
     { className: severity, onclick },
@@ -32,16 +32,18 @@ function showProblems() {
     if (number === store.state.scene.number) return;
     number = store.state.scene.number;
     stuck.clear();
+    store.losses = [];
     clearTimeout(timer);
     timer = window.setTimeout(async () => update({ findings: await ask("findings").catch(() => []) }), CALM);
   });
-  watch(["state", "frame", "findings"], () => {
+  watch(["state", "frame", "findings", "losses"], () => {
     const now = performance.now();
     for (const [name, { until }] of stuck) if (until < now || !store.playing) stuck.delete(name);
-    for (const finding of store.frame?.scene === number ? store.frame.stuck : []) {
+    for (const finding of store.frame?.scene === number && !store.baked ? store.frame.stuck : []) {
       if (!stuck.has(finding.attachment)) stuck.set(finding.attachment, { finding, until: now + LINGER });
     }
-    const { problem, warnings } = store.state;
+    const { problem } = store.state;
+    const warnings = [...store.state.warnings, ...store.losses];
     const findings = [...store.findings, ...[...stuck.values()].map(({ finding }) => finding)];
     findings.sort((a, b) => Number(b.severity === "error") - Number(a.severity === "error"));
     const wanted = JSON.stringify([problem, warnings, findings]);
@@ -62,9 +64,12 @@ function showProblems() {
 }
 
 function showBanner() {
-  watch(["state", "picking", "isConnected"], () => {
-    const { picking, state, isConnected } = store;
-    const banner = find("#banner");
+  let shown = /** @type {unknown[]} */ ([]);
+  watch(["state", "picking", "isConnected", "frame"], () => {
+    const { picking, state, isConnected, frame } = store;
+    const [banner, wanted] = [find("#banner"), [picking, state, isConnected, frame?.isBaking]];
+    if (wanted.every((each, index) => each === shown[index])) return;
+    shown = wanted;
     if (!isConnected) fill(banner, element("span", {}, ...prose(STOPPED)));
     else if (picking) {
       const cancel = button("Cancel", () => picking.done(null));
@@ -77,6 +82,9 @@ function showBanner() {
       );
     } else if (state.isInConflict) {
       fill(banner, `${state.file} has changed on disk, and cannot be read.`);
+    } else if (frame?.isBaking) {
+      const cancel = button("Cancel", () => update({ baked: false }));
+      fill(banner, "Baking this clip. The live rods play meanwhile.", cancel);
     } else fill(banner);
   });
 }

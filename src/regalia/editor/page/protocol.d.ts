@@ -17,6 +17,10 @@ interface State {
   document: Table;
   /** The identity of each attachment, which lasts through renaming and moving. */
   ids: number[];
+  /** The springs and colliders of the base's own file. A command that names one copies it into the document. */
+  inherited: { id: number; values: Table }[];
+  /** The identities of springs that belong together. */
+  families: number[][];
   problem: { message: string; keys: Keys } | null;
   warnings: string[];
   scene: SceneDescription;
@@ -31,6 +35,7 @@ interface SceneDescription {
   clips: { name: string; start: number; end: number }[];
   lozenges: { name: string; size: number[]; radius: number; isGround: boolean }[];
   capsules: { attachment: string; radius: number }[];
+  roles: { role: string; node: number | null; reason: string }[];
   inForce: Record<string, Record<string, number>>;
   handles: Record<string, { node: number; local: number[] }>;
 }
@@ -54,6 +59,18 @@ interface Finding {
   lozenge: string | null;
   time: number | null;
   part: string | null;
+  excess: number;
+}
+
+interface Checked {
+  scene: number;
+  findings: Finding[];
+}
+
+/** Its arrays have an entry for each triangle. */
+interface Painted {
+  top: number | null;
+  arrays: Record<string, Float32Array>;
 }
 
 interface Frame {
@@ -63,6 +80,7 @@ interface Frame {
   loops: boolean;
   origin: number[];
   travelled: number[];
+  isBaking: boolean;
   stuck: Finding[];
   arrays: Record<string, Float32Array>;
 }
@@ -74,11 +92,12 @@ interface Listing {
   files: { name: string; path: string }[];
 }
 
-interface BakeStatus {
+interface JobStatus {
   done: number;
   total: number;
   isReady: boolean;
   error: string | null;
+  warnings: string[];
 }
 
 /** The part of JSON Schema that the definition's uses. */

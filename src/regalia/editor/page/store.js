@@ -15,7 +15,21 @@ export const store = {
   selected: -1,
   /** Null is the bind pose. */
   clip: /** @type {string | null} */ (null),
+  /** The clip that it is played into, to see the join. */
+  next: /** @type {string | null} */ (null),
   playing: true,
+  /** Whether the bake is shown, rather than the live rods. */
+  baked: false,
+  /** @type {"values" | "paint" | "roles" | "check"} */
+  tab: "values",
+  /** `fill` is what a click fills, or "" for the brush. A radius of 0 is one that suits the character. */
+  brush: { layer: "cloth", fill: "", within: "material", radius: 0, reach: 0.05 },
+  /** Whether a change to a spring goes to its whole family. */
+  alike: true,
+  /** The role that is pointed at. */
+  role: "",
+  checked: /** @type {Checked | null} */ (null),
+  checking: /** @type {JobStatus | null} */ (null),
   time: 0,
   speed: 1,
   position: [0, 0, 0],
@@ -23,7 +37,9 @@ export const store = {
   /** @type {"translate" | "rotate" | "scale" | "drag"} */
   tool: "translate",
   picking: /** @type {Picking | null} */ (null),
-  baking: /** @type {BakeStatus | null} */ (null),
+  baking: /** @type {JobStatus | null} */ (null),
+  /** What the latest download could not hold. @type {string[]} */
+  losses: [],
   /** What the server is doing that takes a while. */
   busy: "",
   toast: { text: "", isError: false },
@@ -48,9 +64,24 @@ export function watch(keys, follow) {
   follow();
 }
 
-/** @returns {Table[]} */
+/** The definition's own, and then those of the base's file. @returns {Table[]} */
 export function attachments() {
-  return store.state.document.attachment ?? [];
+  return [...(store.state.document.attachment ?? []), ...store.state.inherited.map(({ values }) => values)];
+}
+
+/** The identity of each of `attachments`. */
+export function idsOf(state = store.state) {
+  return [...state.ids, ...state.inherited.map(({ id }) => id)];
+}
+
+/** The springs that are tuned together with the selected one, itself too. */
+export function family() {
+  return store.state.families.find((members) => members.includes(selectedId())) ?? [];
+}
+
+/** What the latest check has found in a clip. @param {string | null} clip */
+export function findingsIn(clip) {
+  return store.checked?.findings.filter((finding) => clip !== null && finding.clip === clip) ?? [];
 }
 
 /** @returns {Table | undefined} */
@@ -60,7 +91,7 @@ export function selection() {
 
 /** Commands name an attachment by this, since its index may have changed by the time that they arrive. */
 export function selectedId() {
-  return store.state.ids[store.selected];
+  return idsOf()[store.selected];
 }
 
 /** @param {string} type */

@@ -59,6 +59,9 @@ def _estimates(rig: Rig, pendula: list[Driver], engine: Engine) -> tuple[list[Sp
     inherited = {attachment.name for attachment in model.attachments}
     first_added = sum(isinstance(attachment, LozengeAttachment) for attachment in model.attachments)
 
+    def is_changed(driver: Driver) -> bool:
+        return any(index < first_added and not rig.setup.lozenges[index].is_native for index in driver.contacts)
+
     def colliders(driver: Driver, first: int = 0) -> tuple[Collider, ...]:
         return tuple(shape for index in driver.contacts if index >= first for shape in shapes[index])
 
@@ -67,8 +70,9 @@ def _estimates(rig: Rig, pendula: list[Driver], engine: Engine) -> tuple[list[Sp
         bone = estimated(driver, wind, colliders(driver), has_hinges=engine.has_hinges)
         if not steps_as_spring_bone(driver):
             rough[driver] = bone
-        elif (original := originals.get(driver.node)) and driver.attachment in inherited:
-            original = dataclasses.replace(original, colliders=original.colliders + colliders(driver, first_added))
+        elif (original := originals.get(driver.node)) and driver.is_native and driver.attachment in inherited:
+            met = colliders(driver) if is_changed(driver) else original.colliders + colliders(driver, first_added)
+            original = dataclasses.replace(original, colliders=met)
             if any(wind):
                 original = dataclasses.replace(original, gravity=bone.gravity, gravity_direction=bone.gravity_direction)
             exact.append(original)

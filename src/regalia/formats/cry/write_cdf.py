@@ -210,6 +210,7 @@ class _Writer:
             item,
             **{key: getattr(item, key, None) is not None for key in ("solver", "fabric", "reach")},
             weight=getattr(item, "weight", 1) != 1,
+            replace=getattr(item, "replace", False),
         )
         if isinstance(item, JointAttachment | FaceAttachment | LozengeAttachment):
             values |= self._transform(item)

@@ -9,6 +9,7 @@ from regalia.kernels.cloth.sheet import END, FASTEST
 from regalia.kernels.cloth.simulate import clear_frames, fit_poses, run_ticks
 from regalia.maths import transforms
 from regalia.maths.arrays import Array, Floats, Ints
+from regalia.offline.cancelling import in_runs
 from regalia.offline.mesh.calming import calmed, corrected, ticks_ahead
 from regalia.offline.mesh.garments import make_garments
 from regalia.offline.mesh.timeline import make_timeline
@@ -30,6 +31,8 @@ _CHATTER = 0.004
 _PULL, _PULL_DAMPING = 30.0, 1.4
 #: A joint whose axes span less than this volume has been scaled away.
 _COLLAPSED = 1e-9
+#: A kernel is given so many ticks or frames at a time, which take well under a second, so that it can be stopped.
+_RUN = 32
 
 
 def _through(axes: Floats, offsets: Floats) -> Floats:
@@ -88,7 +91,8 @@ class MeshSimulation:
 
     def _run(self, ticks: Array) -> Floats:
         offsets = np.zeros((len(ticks), len(self._garments.sheet.particles), 3))
-        run_ticks(*self._buffers, ticks, self._timeline.matrices, offsets)
+        for run in in_runs(len(ticks), _RUN):
+            run_ticks(*self._buffers, ticks[run], self._timeline.matrices, offsets[run])
         return offsets
 
     def hold(self, ticks: int) -> float:
@@ -167,7 +171,8 @@ class MeshSimulation:
     def _cleared(self, recording: Recording, offsets: Floats) -> Floats:
         """Offsets (frames, particles, 3), moved out of what they overlap in the recording's frames."""
         own, cleared = self._garments, np.array(offsets, float, order="C")
-        clear_frames(*self._buffers, recording.matrices, own.ground - recording.hips[:, 1], cleared)
+        for run in in_runs(len(cleared), _RUN):
+            clear_frames(*self._buffers, recording.matrices[run], own.ground - recording.hips[run, 1], cleared[run])
         joints, size = recording.matrices[:, own.body.nodes, 3:12:4], own.sheet.constants["size"]
         return np.ascontiguousarray(corrected(offsets, cleared, joints, recording.times, size, bool(self._period)))
 

@@ -3,7 +3,7 @@
 import { stickToSkin } from "../actions.js";
 import { send, set } from "../api.js";
 import { button, element, fill, find, prose } from "../dom.js";
-import { attachmentTypes, schemaOf, selectedId, selection, store, watch } from "../store.js";
+import { attachmentTypes, family, schemaOf, selectedId, selection, store, update, watch } from "../store.js";
 import { control, select } from "./controls.js";
 
 /** These come first, in this order. The others of a table fold away under "More". */
@@ -28,7 +28,7 @@ function problemAt(keys) {
 }
 
 /** @param {string} name @param {HTMLElement} content @param {string} help @param {string} [unit] @param {string} [fault] */
-function row(name, content, help, unit, fault) {
+export function row(name, content, help, unit, fault) {
   const explain = () => fill(find("#help"), element("strong", {}, name), ...prose(help));
   const made = element(
     "div",
@@ -77,11 +77,16 @@ function attachmentRows(attachment) {
   const [id, schema] = [selectedId(), schemaOf(attachment.type)];
   const keys = ["attachment", id];
   const type = select("type", attachmentTypes(), attachment.type, (to) => send({ do: "retype", id, type: to }));
-  const [name, ...own] = table(schema, attachment, keys, ["type", ...SIMULATIONS]);
+  const [name, ...own] = table(schema, attachment, keys, ["type", "paint", ...SIMULATIONS]);
   const fault = store.state.problem?.keys.length === 2 ? problemAt(keys)?.message : undefined;
   const rows = [name, row("type", type, String(schema.description), "", fault), ...own];
   if (attachment.type === "face") {
     rows.splice(2, 0, row("place", button("Click the skin", stickToSkin), "Put it on a point of the skin."));
+  }
+  if (attachment.type === "cloth") {
+    const open = button(`${attachment.paint?.length ?? "No"} strokes`, () => update({ tab: "paint" }));
+    const wrong = problemAt([...keys, "paint"])?.message;
+    rows.splice(3, 0, row("paint", open, String(schema.properties.paint.description), "", wrong));
   }
   const kinds = SIMULATIONS.filter((kind) => kind in schema.properties);
   if (!kinds.length) return rows;
@@ -99,8 +104,17 @@ function attachmentRows(attachment) {
     ...rows,
     element("h3", {}, "Motion"),
     row("simulation", chooser, simulation?.description ?? "How it moves by itself.", "", wrong),
+    ...familyRows(),
     ...(simulation ? table(simulation, attachment[kind] ?? {}, [...keys, kind], unused) : []),
   ];
+}
+
+function familyRows() {
+  if (!family().length) return [];
+  const box = element("input", { type: "checkbox", checked: store.alike, "aria-label": "Change its family too" });
+  box.onchange = () => update({ alike: box.checked });
+  const help = "A value below is given to all springs whose names differ from this one's only by a number or a side.";
+  return [row(`all ${family().length} alike`, box, help)];
 }
 
 /** Draw the panel anew, and leave the user typing where they were. @param {HTMLElement} panel @param {boolean} isSame */
@@ -110,8 +124,10 @@ function redraw(panel, isSame) {
   const attachment = selection();
   const rows = attachment
     ? attachmentRows(attachment)
-    : table(store.schema, store.state.document, [], ["version", "attachment"]);
-  fill(panel, element("h2", {}, attachment ? "Attachment" : "Character"), ...rows);
+    : table(store.schema, store.state.document, [], ["version", "attachment", "roles"]);
+  const note = "This is in the model's own file. Change it, and the definition gets a copy that replaces it.";
+  const isInherited = store.selected >= store.state.ids.length;
+  fill(panel, isInherited && element("p", { className: "note" }, note), ...rows);
   const after = [...panel.querySelectorAll("input, select")].find((each) => each.ariaLabel === before?.ariaLabel);
   if (!isSame || !before || !(after instanceof HTMLElement)) return;
   after.focus();
@@ -140,6 +156,5 @@ export function showPanel() {
       setTimeout(() => isDue && show());
     });
   }
-  fill(find("#help"), "Point at a value to see what it does. Clear one to get its default.");
   watch(["state", "selected"], show);
 }

@@ -39,7 +39,7 @@ export class Gizmo {
     if (this.controls.dragging) return;
     const { handles, nodes } = store.state.scene;
     const name = selection()?.name;
-    if (!Object.hasOwn(handles, name) || store.tool === "drag" || store.picking) {
+    if (!Object.hasOwn(handles, name) || store.tool === "drag" || store.picking || store.tab !== "values") {
       this.controls.detach();
       return;
     }

@@ -36,7 +36,7 @@ function lozengeGeometry(size, radius) {
   return geometry;
 }
 
-/** @param {THREE.LineSegments | THREE.Points} object @param {Float32Array | undefined} points */
+/** @param {THREE.LineSegments | THREE.Points | THREE.Mesh} object @param {Float32Array | undefined} points */
 function setPoints(object, points) {
   object.visible = Boolean(points?.length);
   if (!points?.length) return;
@@ -66,6 +66,16 @@ export class Guides {
     ),
     4,
   );
+
+  /** The triangles that `check` objects to. They are inside something, so they also show through it, more faintly. */
+  #clipped = this.#addRed({ polygonOffset: true, polygonOffsetFactor: -2, polygonOffsetUnits: -2 });
+  #clippedBehind = this.#addRed({ ...ON_TOP, opacity: 0.45 });
+
+  /** @param {THREE.MeshBasicMaterialParameters} more */
+  #addRed(more) {
+    const look = { color: STUCK, side: THREE.DoubleSide, toneMapped: false, ...more };
+    return this.#add(new THREE.Mesh(new THREE.BufferGeometry(), new THREE.MeshBasicMaterial(look)), 2);
+  }
 
   /** @template {THREE.Object3D} Kind @param {Kind} object @param {number} renderOrder */
   #add(object, renderOrder) {
@@ -110,7 +120,7 @@ export class Guides {
     const third = (arrays.sockets?.length ?? 0) / 3;
     for (const [n, lines] of this.#axes.entries())
       setPoints(lines, arrays.sockets?.subarray(n * third, (n + 1) * third));
-    const isDotted = store.guides.has("joints") || store.picking?.what === "joint";
+    const isDotted = store.guides.has("joints") || store.tab === "roles" || store.picking?.what === "joint";
     const places = scene.nodes.flatMap((node, n) =>
       isDotted && node.isJoint ? [3, 7, 11].map((at) => arrays.nodes[16 * n + at]) : [],
     );
@@ -123,15 +133,18 @@ export class Guides {
       mesh.material.opacity = mesh.name === selected ? 0.55 : 0.28;
     });
     this.#showCapsules(arrays.capsules, size);
+    setPoints(this.#clipped, arrays.clipped);
+    setPoints(this.#clippedBehind, arrays.clipped);
   }
 
-  /** @param {Float32Array} numbers For each: its two ends, and whether it is stuck. @param {number} size */
+  /** @param {Float32Array | undefined} numbers For each: its two ends, and whether it is stuck. A bake has none. @param {number} size */
   #showCapsules(numbers, size) {
     const [tubes, balls] = this.#capsules;
     const [start, end, along, scale] = Array.from({ length: 4 }, () => new THREE.Vector3());
     const [turn, matrix] = [new THREE.Quaternion(), new THREE.Matrix4()];
     let count = 0;
     store.state.scene.capsules.forEach((capsule, index) => {
+      if (!numbers) return;
       const isStuck = numbers[7 * index + 6] > 0;
       if (!isStuck && !store.guides.has("capsules")) return;
       const radius = Math.max(capsule.radius, size / 300);

@@ -1,6 +1,7 @@
 // Clicks and drags in the viewport: picking, selecting, and dragging the character about.
 
 import * as THREE from "three";
+import { chooseRole } from "../panel/roles.js";
 import { attachments, selectNamed, store, update } from "../store.js";
 
 /** A press that moves further than this many pixels is a drag; a joint is picked from within the second. */
@@ -10,8 +11,8 @@ const HOMING = 3;
 
 /** @typedef {import("./viewport.js").View} View */
 
-/** @param {View} view @param {PointerEvent} event */
-function rayAt({ studio }, { offsetX, offsetY }) {
+/** @param {Pick<View, "studio">} view @param {PointerEvent} event */
+export function rayAt({ studio }, { offsetX, offsetY }) {
   const { clientWidth, clientHeight } = studio.renderer.domElement;
   const ray = new THREE.Raycaster();
   ray.setFromCamera(
@@ -48,10 +49,16 @@ function click(view, event) {
     if (picked) store.picking.done(picked);
     return;
   }
+  if (store.tab === "paint") return;
+  if (store.tab === "roles") {
+    const joint = jointAt(view, event);
+    if (joint) chooseRole(joint);
+    return;
+  }
   const [lozenge] = ray.intersectObjects(view.guides.lozenges.filter((mesh) => mesh.visible));
   const mesh = lozenge ? -1 : (view.figure?.hit(ray)?.mesh ?? -1);
   const { parts, nodes } = store.state.scene;
-  const cloth = attachments().find((each) => each.type === "cloth" && each.mesh === nodes[mesh]?.mesh);
+  const cloth = attachments().find((each) => each.type === "cloth" && [each.mesh].flat().includes(nodes[mesh]?.mesh));
   selectNamed(
     lozenge?.object.name ?? cloth?.name ?? Object.keys(parts).find((name) => parts[name].includes(mesh)) ?? "",
   );
@@ -80,7 +87,7 @@ export function listenToPointer(view) {
   // In the capturing phase, so that the orbit is switched off before it sees the press.
   const pressed = (/** @type {PointerEvent} */ event) => {
     press = event.button === 0 && !gizmo.controls.axis ? event : null;
-    if (!press || store.picking || !(event.shiftKey || store.tool === "drag")) return;
+    if (!press || store.picking || store.tab === "paint" || !(event.shiftKey || store.tool === "drag")) return;
     const facing = studio.camera.getWorldDirection(new THREE.Vector3());
     const plane = new THREE.Plane().setFromNormalAndCoplanarPoint(facing, studio.orbit.target);
     const point = rayAt(view, event).ray.intersectPlane(plane, new THREE.Vector3());
@@ -93,7 +100,7 @@ export function listenToPointer(view) {
   canvas.addEventListener("pointermove", (event) => {
     const point = drag && rayAt(view, event).ray.intersectPlane(drag.plane, new THREE.Vector3());
     if (drag && point) update({ position: point.sub(drag.grabbed).toArray() });
-    canvas.title = store.picking?.what === "joint" ? (jointAt(view, event) ?? "") : "";
+    canvas.title = store.picking?.what === "joint" || store.tab === "roles" ? (jointAt(view, event) ?? "") : "";
   });
   const released = (/** @type {PointerEvent} */ event) => {
     if (drag) {

@@ -6,10 +6,12 @@ import { store, watch } from "../store.js";
 import { dispose, Figure } from "./figure.js";
 import { Gizmo } from "./gizmo.js";
 import { Guides } from "./guides.js";
+import { showLabels } from "./labels.js";
+import { Painter } from "./painter.js";
 import { listenToPointer } from "./pointer.js";
 import { Studio } from "./studio.js";
 
-/** @typedef {{studio: Studio, guides: Guides, gizmo: Gizmo, figure: Figure | null}} View */
+/** @typedef {{studio: Studio, guides: Guides, gizmo: Gizmo, painter: Painter, figure: Figure | null}} View */
 
 /** @type {View} */
 export let view;
@@ -24,6 +26,7 @@ function show() {
   }
   guides.show(frame, studio.size);
   gizmo.follow(frame);
+  showLabels(view);
   studio.tread(frame.travelled);
   studio.redraw();
 }
@@ -44,7 +47,7 @@ async function loadMeshes() {
 export function showViewport() {
   const canvas = /** @type {HTMLCanvasElement} */ (find("canvas"));
   const studio = new Studio(canvas);
-  view = { studio, guides: new Guides(), gizmo: new Gizmo(studio), figure: null };
+  view = { studio, guides: new Guides(), gizmo: new Gizmo(studio), painter: new Painter(studio), figure: null };
   studio.scene.add(view.guides.root);
   listenToPointer(view);
   const frameAll = () => studio.frame(store.state.scene.bounds);
@@ -55,8 +58,9 @@ export function showViewport() {
     if (look !== store.state.scene.look) loadMeshes();
     look = store.state.scene.look;
   });
-  watch(["state", "frame", "tool", "picking"], show);
-  watch(["tool", "picking"], () => {
-    canvas.style.cursor = store.picking ? "crosshair" : store.tool === "drag" ? "grab" : "";
+  watch(["state", "frame", "tool", "picking", "tab", "role"], show);
+  studio.orbit.addEventListener("change", () => showLabels(view));
+  watch(["tool", "picking", "tab"], () => {
+    canvas.style.cursor = store.picking || store.tab === "paint" ? "crosshair" : store.tool === "drag" ? "grab" : "";
   });
 }
