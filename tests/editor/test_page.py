@@ -10,6 +10,7 @@ import pytest
 import regalia
 from regalia.editor import has_three
 
+import avatars
 import judges
 import rigs
 from editors import Editor, example
@@ -154,7 +155,7 @@ def test_the_knight_gets_a_sword_and_a_stiffer_cape_and_is_saved_and_baked(brows
     with Page(browser, "knight.toml") as ui, ui.page.expect_download() as download:
         assert ui.page.evaluate("store.state.document") == document
         ui.click("button", "Bake")
-        ui.choose("Bake", "All 3 clips")
+        ui.click("button", "Download")
         download.value.save_as("downloaded.glb")
     assert judges.validator_errors("downloaded.glb") == []
     rigs.baked(regalia.load("knight.toml"))
@@ -259,6 +260,7 @@ def test_every_value_of_the_schema_has_a_control_with_help(browser):
     assert {key for keys in missing.values() for key in keys} == {
         "version",
         "attachment",
+        "roles",  # They have a tab of their own.
         "pendulum",
         "spring",
         "projection",
@@ -391,3 +393,83 @@ def test_the_page_asks_before_anything_is_lost(browser):
         editor.close()
         page.keyboard.press("Control+z")
         page.locator("#toast", has_text="The editor has stopped").wait_for()
+
+
+@pytest.mark.filterwarnings("ignore::regalia.errors.RegaliaWarning")
+def test_a_dress_is_painted_checked_and_baked_without_leaving_the_page(browser):
+    Path("figure").mkdir()
+    shutil.copy(judges.corpus("gltf/quaternius/modular_women/Formal.glb"), "figure")
+    judges.copy_with_clips(
+        "gltf/mesh2motion/human-base-animations.glb", "clips/moves.glb", "Walk_Loop", "Sitting_Enter"
+    )
+    with Page(browser, "figure/Formal.glb") as ui:
+        page, editor = ui.page, ui.editor
+        ui.click("tab", "Paint")
+        ui.until("shown.view.painter.shown")
+        hip, hem = (ui.pixel(f"new THREE.Vector3(0.1, {height}, 0.15)") for height in (0.95, 0.72))
+        with ui.edit():
+            ui.drag(hip, hem - hip)
+        assert len(editor.attachment("skirt")["paint"][0]["path"]) > 1
+        ui.click("button", "Material")
+        with ui.edit():
+            page.mouse.click(*hem)
+        assert editor.attachment("skirt")["mesh"] == ["Formal_Legs", "Formal_Body"]
+
+        ui.click("button", "Add a file of clips")
+        ui.click("button", "Add another folder")
+        page.get_by_role("textbox", name="Add a folder").fill("../clips")
+        page.keyboard.press("Enter")
+        ui.choose("Choose a file", "clips")
+        with ui.edit():
+            ui.choose("Choose a file", "moves.glb")
+        ui.click("button", "Check")
+        ui.until("store.checked")
+        worst = page.evaluate("store.checked.findings[0]")
+        assert worst["clip"] == "Sitting_Enter"  # Her hands press the dress onto her lap.
+        assert page.locator("#clips li:has(.count)").all_inner_texts()[0].startswith("Sitting_Enter")
+        page.locator("#check .finding").first.click()
+        ui.until(f"store.frame.arrays.clipped?.length && Math.abs(store.frame.time - {worst['time']}) < 0.001")
+        assert page.locator("#marks button").count() == page.locator("#check .finding").count()
+
+        page.get_by_label("Play it into another clip").select_option("Walk_Loop")
+        page.get_by_label("Time", exact=True).fill("2")
+        ui.until("store.frame.arrays.clipped && Math.abs(store.frame.time - 2) < 0.02")
+        ui.click("button", "Live")
+        ui.until("store.frame.arrays.capsules")
+        with page.expect_download() as download:
+            ui.click("button", "Bake")
+            ui.click("button", "Download")
+        download.value.save_as("downloaded.glb")
+        editor.save("Formal.toml")
+    assert (download.value.suggested_filename, judges.validator_errors("downloaded.glb")) == ("Formal_baked.glb", [])
+    character = regalia.load("figure/Formal.toml")
+    rigs.baked(character)
+    assert Path("downloaded.glb").read_bytes() == Path("baked.glb").read_bytes()
+    assert regalia.check(character, clips="Walk_Loop").passed
+
+
+@pytest.mark.filterwarnings("ignore::regalia.errors.RegaliaWarning")
+def test_a_vrms_hair_is_stiffened_and_a_role_is_given_on_the_skeleton(browser):
+    with Page(browser, avatars.new()) as ui:
+        page, editor = ui.page, ui.editor
+        ui.click("option", "braid_2")
+        ui.type("pendulum stiffness", "500")
+        chains = editor.state["document"]["attachment"]
+        assert [(each["replace"], each["pendulum"]["stiffness"]) for each in chains] == [(True, 500)] * 3
+        assert page.get_by_role("textbox", name="name", exact=True).input_value() == "braid_2"
+        page.get_by_label("Change its family too").uncheck()
+        ui.type("pendulum stiffness", "100")
+        assert [each["pendulum"]["stiffness"] for each in editor.state["document"]["attachment"]] == [500, 100, 500]
+        ui.click("option", "spine2_collider1")
+        ui.type("radius", "0.1")
+        assert [each["radius"] for each in editor.state["scene"]["lozenges"]] == [0.1]
+
+        ui.click("tab", "Roles")
+        ui.until("document.querySelector('#labels').textContent.includes('L lower leg')")
+        with ui.edit():
+            page.mouse.click(*ui.pixel(ui.node("leftFoot")))
+            ui.choose("The role of leftFoot", "left toes")
+        assert editor.state["document"]["roles"] == {"leftToes": "leftFoot"}
+        with ui.edit():
+            ui.click("button", "Find the left toes again")
+        assert "roles" not in editor.state["document"]

@@ -20,7 +20,7 @@ from regalia.maths import transforms
 
 import judges
 import rigs
-from editors import Editor, example
+from editors import Editor, example, unpacked
 from garments import figure
 from reference import Gltf
 
@@ -292,7 +292,10 @@ def test_a_wrong_token_host_or_origin_is_refused(editor):
     home, token = editor.address.rstrip("/").rsplit("/", 1)
     assert home.startswith("http://127.0.0.1:")
     assert editor.request("api/state", Origin=home)[0] == 200
-    for path, body in (("", None), ("main.js", None), ("api/state", None), ("api/do", {"do": "delete", "index": 0})):
+    bodies = {"GET": None, "POST": {"do": "delete", "index": 0, "job": "bake"}}
+    routes = [(each.path[1:], method) for each in editor.server.routes for method in getattr(each, "methods", ())]
+    assert {"api/paint", "api/check", "api/cancel", "api/baked"} < {path for path, _ in routes}
+    for path, body in [("main.js", None), *((path, bodies[method]) for path, method in routes if method in bodies)]:
         refused = [
             editor.request(f"{home}/{wrong}{path}", body) for wrong in ("", f"{token[:-1]}/", f"{token}x/", "%C3%A9/")
         ]
@@ -305,6 +308,7 @@ def test_a_wrong_token_host_or_origin_is_refused(editor):
         with pytest.raises(InvalidStatus, match="403"):
             editor.connect(**options)
     assert not editor.state["canUndo"]
+    assert [editor.request(f"api/{job}")[0] for job in ("baking", "checking")] == [400, 400]
 
 
 def test_nothing_outside_the_roots_is_listed_read_or_written(editor):
@@ -357,7 +361,9 @@ def test_the_pages_types_name_what_the_server_sends(editor):
         "Frame": frame,
         "Finding": frame["stuck"][0],
         "Listing": editor.request("api/files")[1],
-        "BakeStatus": editor.request("api/bake", {"clip": "Run"})[1],
+        "Painted": unpacked(editor.request("api/paint")[1]),
+        "Checked": editor.finished("check", "checking", "checked"),
+        "JobStatus": editor.request("api/checking")[1],
     }.items():
         fields = re.search(rf"^interface {name} {{(.*?)^}}", declared, re.S | re.M)[1]
         assert set(re.findall(r"^  (\w+):", fields, re.M)) == set(sent)

@@ -5,6 +5,7 @@ import json
 import shutil
 import struct
 import threading
+import time
 import urllib.error
 import urllib.request
 from pathlib import Path
@@ -22,11 +23,19 @@ def example(folder="assets"):
     return Path(folder, "knight.toml")
 
 
+def unpacked(data):
+    assert isinstance(data, bytes), data
+    (size,) = struct.unpack_from("<I", data)
+    header, numbers = json.loads(data[4 : 4 + size]), np.frombuffer(data, "<f4", offset=4 + size)
+    ends = np.cumsum(list(header["arrays"].values()))
+    return header | {"arrays": dict(zip(header["arrays"], np.split(numbers, ends[:-1]), strict=True))}
+
+
 class Editor(contextlib.ExitStack):
     def __init__(self, source, **options):
         super().__init__()
         self.session = Session(Path(source), **options)
-        server = Server(self.session)
+        self.server = server = Server(self.session)
         self.address, self._socket = server.address, None
         thread = threading.Thread(target=server.run, daemon=True)
         thread.start()
@@ -75,12 +84,16 @@ class Editor(contextlib.ExitStack):
     def frame(self, **wish):
         self._socket = self._socket or self.enter_context(self.connect())
         self._socket.send(json.dumps(wish))
-        data = self._socket.recv()
-        (size,) = struct.unpack_from("<I", data)
-        frame, numbers = json.loads(data[4 : 4 + size]), np.frombuffer(data, "<f4", offset=4 + size)
-        ends = np.cumsum(list(frame["arrays"].values()))
-        frame["arrays"] = dict(zip(frame["arrays"], np.split(numbers, ends[:-1]), strict=True))
-        return frame
+        return unpacked(self._socket.recv())
+
+    def finished(self, job, asking, fetching, **body):
+        """The result of a job, by its three routes."""
+        status = self.request(f"api/{job}", body)[1]
+        while not status["error"] and not status["isReady"]:
+            time.sleep(0.02)
+            status = self.request(f"api/{asking}")[1]
+        assert not status["error"], status["error"]
+        return self.request(f"api/{fetching}")[1]
 
     def worlds(self, **wish):
         """(nodes, 4, 4), in the world."""

@@ -1,5 +1,6 @@
 """What `check` has to say about the drawn triangles."""
 
+import dataclasses
 from collections.abc import Iterator
 
 import numpy as np
@@ -9,6 +10,14 @@ from regalia.checking.diagnostics import Finding, excess
 from regalia.definition import Thresholds
 
 _MESH = 'Bake it with `solver = "mesh"`'
+#: In place of the remedies that begin so, for what the mesh solver bakes already.
+_WITH_MESH = {
+    "in-body": "Raise its `reach` or its fabric's `gap`. Where a clip presses two limbs together, pin it.",
+    "in-prop": "Give the prop `collisions = true`, or move it away.",
+    "layers": "List the inner garment first, or raise the outer one's `gap`.",
+    "leg-through": "Raise its `reach`, or give its `grid` more columns.",
+    "arm-through": "Raise its `reach`, or give its `grid` more columns.",
+}
 #: For each thing to be inside: the finding's kind and severity, what is said, and the remedy.
 _INSIDE = {
     "body": (
@@ -58,6 +67,11 @@ def clipping_findings(clip: str, clipping: Clipping, allowed: Thresholds) -> Ite
             message = f"in {clip!r}, {name!r} stretches by {stretch.max():.0%} at {time:.2f} s."
             by = excess(stretch.max(), allowed.stretch)
             yield Finding("stretch", "error", message, _STRETCHED, name, clip, time=time, excess=by)
+
+
+def for_mesh_solver(finding: Finding) -> Finding:
+    is_moot = finding.remedy.startswith(_MESH)
+    return dataclasses.replace(finding, remedy=_WITH_MESH[finding.kind]) if is_moot else finding
 
 
 def _inside(clip: str, clipping: Clipping, kinds: tuple[str, ...], most: float) -> Iterator[Finding]:

@@ -91,7 +91,11 @@ def setup_findings(prototype: Prototype, not_rods: Collection[int] = ()) -> Iter
             yield Finding("pivot-inside", "error", message, _PROJECT, name, lozenge=lozenge)
         nodes = {driver.node for driver in drivers}
         # The last joint of a chain often only marks where the chain ends.
-        ends = {n for n in nodes if not prototype.model.children[n] and prototype.model.nodes[n].parent in nodes}
+        ends = {
+            n
+            for n in nodes
+            if nodes.isdisjoint(prototype.model.children[n]) and prototype.model.nodes[n].parent in nodes
+        }
         if idle := [driver for driver in drivers if not shows[driver.node] and driver.node not in ends]:
             remedy = "Choose a joint that the mesh is weighted to, or weight the mesh to this one."
             yield Finding(

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from regalia.checking.clipping import Clipping, measure_clipping
-from regalia.checking.clipping_findings import clipping_findings
+from regalia.checking.clipping_findings import clipping_findings, for_mesh_solver
 from regalia.checking.diagnostics import Finding, motion_findings, setup_findings
 from regalia.checking.inherited import Inherited
 from regalia.checking.metrics import Metrics, metrics, with_clipping
@@ -171,7 +171,11 @@ class _Checker:
         if self.probes:
             clipping = measure_clipping(self.probes, recording, allowed.depth)
             entries = [with_clipping(entry, clipping) for entry in entries]
-            drawn = list(clipping_findings(name, clipping, allowed))
+            by_mesh = {original.setup.drivers[index].attachment for index in original.rig.mesh_drivers}
+            drawn = [
+                for_mesh_solver(each) if each.attachment in by_mesh else each
+                for each in clipping_findings(name, clipping, allowed)
+            ]
             findings = [
                 *(self.inherited.marked(drawn, recording) if self.inherited else drawn),
                 *map(self._as_drawn, findings),

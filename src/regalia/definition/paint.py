@@ -26,7 +26,7 @@ class Stroke:
     within: str | None = value(
         Choice(("material", "piece", "mesh")), "Keeps it to the material, piece or mesh under its first point.", None
     )
-    radius: float | None = value(Number(1e-6, 100, "m"), "That of the brush. With none, it fills all of that.", None)
+    radius: float | None = value(Number(0.0001, 100, "m"), "That of the brush. With none, it fills all of that.", None)
     path: Sequence[Sequence[float]] = value(Many(Vector((3,), OFFSET)), "Points of the surface, in character space.")
 
     def _check(self, location: Location) -> None:

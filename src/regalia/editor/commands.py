@@ -135,6 +135,8 @@ def _use_mesh_solver(rig: Rig, document: Document, added: list[Document]) -> Non
     """
     if not added or document.get("solver") == "mesh" or (rig.definition.source and rig.definition.source.root):
         return
+    if all(each.node < 0 for each in rig.setup.lozenges):
+        warn("a bake keeps cloth out of the drawn body. For live motion to do so too, fit lozenges.")
     if not rig.setup.drivers:
         document |= {"solver": "mesh", "joins": True, "ground": document.get("ground", floor_of(rig.model))}
     else:

@@ -16,6 +16,8 @@ from regalia.maths import transforms
 from regalia.rig import Rig
 from regalia.rig.setup import Driver, Lozenge
 
+_SIDES = frozenset({"l", "r", "c", "left", "right", "center", "centre", "middle"})
+
 
 def natives(rig: Rig) -> list[Document]:
     """Those that nothing has replaced, chains first. Each would move just as it does now."""
@@ -40,9 +42,10 @@ def _lozenge(rig: Rig, attachment: LozengeAttachment, lozenge: Lozenge) -> Lozen
     return dataclasses.replace(attachment, position=position, size=size, radius=lozenge.radius)
 
 
-def _family(attachment: Document) -> str:
-    """Exporters number the strands of one head of hair, and letter the sides of a skirt."""
-    return re.sub(r"[\W_\d]+|(?<![a-zA-Z])[LRlr](?![a-zA-Z])", "", str(attachment.get("name")))
+def _family(attachment: Document) -> tuple[str, ...]:
+    """Its name's words. Exporters number the strands of one head of hair, and letter the sides of a skirt."""
+    words = re.findall(r"[A-Z]?[a-z]+|[^\W\d_]", str(attachment.get("name")))
+    return tuple(word for word in map(str.lower, words) if word not in _SIDES)
 
 
 class Inherited:
@@ -78,7 +81,7 @@ class Inherited:
         own = {identity.memo(each)["id"]: each for each in identity.attachments(document)}
         every = {number: self._values[number] for number in self._ids.values() if number in self._values} | own
         by_name = {each.get("name"): n for n, each in every.items() if each["type"] == "chain" and each.get("replace")}
-        families: dict[str, list[int]] = {}
+        families: dict[tuple[str, ...], list[int]] = {}
         for number in by_name.values():
             families.setdefault(_family(every[number]), []).append(number)
         return [family for family in families.values() if family[1:]]

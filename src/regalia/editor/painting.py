@@ -179,6 +179,6 @@ def _follow_paint(sitter: Sitter, document: Document, index: int) -> None:
     if values and not str(earlier["name"]).startswith(kind):
         values["name"] = edits.free_name(document, kind)
     for key, value in values.items():
-        if attachment.get(key) == earlier.get(key):
+        if attachment.get(key) == earlier.get(key) != value:
             edits.set_value(document, ["attachment", index, key], value)
             earlier[key] = value

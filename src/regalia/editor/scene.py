@@ -109,12 +109,16 @@ class Scene:
 
     @cached_property
     def findings(self) -> list[dict[str, Any]]:
-        return list(map(dataclasses.asdict, setup_findings(self.prototype, self.rig.mesh_drivers)))
+        """What `check` says of the set-up. Of the rods that a bake does not use it says nothing, so those only warn."""
+        checked = list(setup_findings(self.prototype, self.rig.mesh_drivers))
+        live = [each for each in setup_findings(self.prototype) if each not in checked] if self.rig.mesh_drivers else []
+        return list(map(dataclasses.asdict, checked + [dataclasses.replace(each, severity="warning") for each in live]))
 
     @cached_property
     def description(self) -> dict[str, Any]:
         model, setup = self.rig.model, self.rig.setup
         meshes = mesh_names(model.nodes)
+        grids = {node for cloth in self.rig.cloths for top in cloth.grid[0].tolist() for node in model.subtree(top)}
         return {
             "number": self.number,
             "look": self.look,
@@ -124,6 +128,7 @@ class Scene:
                     "name": model.unique_name(index),
                     "parent": node.parent,
                     "isJoint": index in model.joints or not (model.joints or node.socket),
+                    "isGrid": index in grids,
                     "socket": node.socket,
                     "mesh": meshes.get(index),
                     "morphs": len(node.morph_weights),

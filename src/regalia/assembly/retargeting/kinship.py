@@ -12,6 +12,7 @@ from regalia.maths.arrays import Floats
 from regalia.model.humanoid import ARM, LEG, NEEDED, SIDES
 from regalia.model.humanoid.limb_bones import limb_bones
 from regalia.model.humanoid.reference_pose import BIND, Reference
+from regalia.model.humanoid.roles import GIVEN
 
 #: Joints of one kind of skeleton have the same axes to within this angle, once their bones are aligned.
 #: The second is for a pose that is an estimate.
@@ -24,6 +25,10 @@ def is_same_kind(matching: Matching, source: Reference, target: Reference) -> bo
     theirs, ours, pairs = source.humanoid, target.humanoid, matching.pairs
     above = {node for role in NEEDED for node in source.model.ancestors(theirs.roles[role])}
     if any(t.node in above and t.node not in pairs and t.moves for clip in source.model.clips for t in clip.tracks):
+        return False
+    shared = theirs.roles.keys() & ours.roles
+    given = [role for role in shared if GIVEN in (theirs.reasons.get(role), ours.reasons.get(role))]
+    if any(pairs.get(theirs.roles[role]) != ours.roles[role] for role in given):  # Copying would go by the names.
         return False
     if all(theirs.roles[role] in pairs for role in NEEDED) and is_posed_copy(matching, target.pose):
         return True

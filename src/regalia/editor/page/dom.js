@@ -60,14 +60,17 @@ const ICONS = {
   up: "M8 13V3M4 7l4-4 4 4",
 };
 
+/** An element of SVG. @param {string} tag @param {Record<string, string | number>} attributes @param {Child[]} children */
+export function drawn(tag, attributes, ...children) {
+  const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, String(value));
+  fill(made, ...children);
+  return made;
+}
+
 /** @param {string} name */
 export function icon(name) {
-  const [picture, path] = ["svg", "path"].map((tag) => document.createElementNS("http://www.w3.org/2000/svg", tag));
-  picture.setAttribute("viewBox", "0 0 16 16");
-  picture.setAttribute("aria-hidden", "true");
-  path.setAttribute("d", ICONS[name] ?? "");
-  picture.append(path);
-  return picture;
+  return drawn("svg", { viewBox: "0 0 16 16", "aria-hidden": "true" }, drawn("path", { d: ICONS[name] ?? "" }));
 }
 
 /** @param {string} label @param {() => unknown} act @param {Record<string, Value>} more */

@@ -22,11 +22,14 @@ export function entry(severity, message, remedy, onclick) {
 
 function showProblems() {
   const [summary, list] = [element("summary"), element("div")];
-  const box = element("details", { open: true }, summary, list);
+  const box = element("details", {}, summary, list);
   fill(find("#problems"), box);
   /** @type {Map<string | null, {finding: Finding, until: number}>} */
   const stuck = new Map();
-  let [shown, number, timer] = ["", 0, 0];
+  let [shown, opened, number, timer] = ["", "[null,[]]", 0, 0];
+  watch(["tab"], () => {
+    box.open &&= !["paint", "roles"].includes(store.tab);
+  });
 
   watch(["state"], () => {
     if (number === store.state.scene.number) return;
@@ -59,6 +62,11 @@ function showProblems() {
       ...warnings.map((warning) => entry("warning", warning, "")),
     );
     box.hidden = !list.children.length;
+    // It covers part of the character, so it opens by itself only for what stops the work, or is lost.
+    const urgent = JSON.stringify([problem, warnings]);
+    if (urgent !== opened) box.open = Boolean(problem) || warnings.length > JSON.parse(opened)[1].length;
+    opened = urgent;
+    summary.className = list.querySelector(".error") ? "error" : "";
     summary.textContent = `${list.children.length} to look at`;
   });
 }

@@ -32,7 +32,7 @@ export function streamPoses() {
       // A socket's one limit helps to place it, where the many of a cape would hide it.
       const { name, type } = selection() ?? {};
       const selected = name && ["joint", "face"].includes(type) ? String(name) : null;
-      const guides = [...store.guides, ...(store.tab === "roles" ? ["joints"] : [])];
+      const guides = [...store.guides];
       socket.send(JSON.stringify({ clip, next, baked, stiff, playing, time, seconds, position, selected, guides }));
       [before, isStale] = [now, false];
       const data = await reply(socket);

@@ -44,6 +44,8 @@ interface NodeDescription {
   name: string;
   parent: number;
   isJoint: boolean;
+  /** Whether a cloth has made it. */
+  isGrid: boolean;
   socket: string;
   mesh: string | null;
   morphs: number;

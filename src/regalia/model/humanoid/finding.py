@@ -9,7 +9,19 @@ from regalia.model.humanoid.extremities import extremities
 from regalia.model.humanoid.figure import Figure
 from regalia.model.humanoid.named import named_limbs
 from regalia.model.humanoid.relinking import relinked
-from regalia.model.humanoid.roles import ARM, FINGERS, LEG, NEEDED, SIDES, Choice, Choices, Humanoid, both, choices
+from regalia.model.humanoid.roles import (
+    ARM,
+    FINGERS,
+    GIVEN,
+    LEG,
+    NEEDED,
+    SIDES,
+    Choice,
+    Choices,
+    Humanoid,
+    both,
+    choices,
+)
 from regalia.model.humanoid.trunk import find_trunk
 from regalia.model.key_poses import key_poses, world_of
 from regalia.model.scene import Model
@@ -37,7 +49,7 @@ def _find(model: Model, given: Mapping[str, int]) -> Humanoid | None:
         for node in reversed(figure.parents)
         if (role := model.nodes[node].role)
     }
-    stated = in_file | {role: Choice(node, "given") for role, node in given.items()}
+    stated = in_file | {role: Choice(node, GIVEN) for role, node in given.items()}
     if _has_limbs(in_file):
         return _with_trunk(figure, stated, is_named=True)
     humanoid = _in_one_pose(figure, stated)

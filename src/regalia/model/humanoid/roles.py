@@ -16,6 +16,8 @@ ROLES = ("hips", "spine", "chest", "upperChest", "neck", "head", "jaw", *(s + ro
 NEEDED = tuple(side + role for side in SIDES for role in (*ARM[:2], *LEG[:2]))
 #: A VRM must have these.
 NEEDED_BY_VRM = ("hips", "spine", "head", *(side + role for side in SIDES for role in (*ARM, *LEG)))
+#: The reason of a role that a definition states.
+GIVEN = "given"
 
 
 @dataclass(frozen=True)

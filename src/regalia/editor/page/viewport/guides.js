@@ -120,9 +120,11 @@ export class Guides {
     const third = (arrays.sockets?.length ?? 0) / 3;
     for (const [n, lines] of this.#axes.entries())
       setPoints(lines, arrays.sockets?.subarray(n * third, (n + 1) * third));
-    const isDotted = store.guides.has("joints") || store.tab === "roles" || store.picking?.what === "joint";
+    const isDotted = store.guides.has("joints") || store.picking?.what === "joint";
     const places = scene.nodes.flatMap((node, n) =>
-      isDotted && node.isJoint ? [3, 7, 11].map((at) => arrays.nodes[16 * n + at]) : [],
+      node.isJoint && (isDotted || (store.tab === "roles" && !node.isGrid))
+        ? [3, 7, 11].map((at) => arrays.nodes[16 * n + at])
+        : [],
     );
     setPoints(this.#dots, new Float32Array(places));
     this.lozenges.forEach((mesh, index) => {
