@@ -10,7 +10,10 @@ tail = regalia.ChainAttachment(name="tail", joint="tail1", fabric=regalia.Fabric
 character = regalia.load(regalia.Definition(base=BODY, attachments=[tail]), solver="mesh")
 report = regalia.check(character, thresholds=regalia.Thresholds(area=0.02), progress=lambda done, total: None)
 selection = regalia.Selection(material=["*"], joint=["*"], box=regalia.Box(low=(-9, -9, -9), high=(9, 9, 9)), piece=1)
-cloth = regalia.ClothAttachment(name="cape", mesh=["flag"], select=selection, double_sided=True, weight={"*": 0.5})
+stroke = regalia.Stroke(layer="reach", reach=0.2, within="mesh", radius=5, path=[(0, 1, 0)])
+cloth = regalia.ClothAttachment(
+    name="cape", mesh=["flag"], select=selection, paint=[stroke], double_sided=True, weight={"*": 0.5}
+)
 flag = regalia.SkinAttachment(name="flag", model=Path(__file__).parent / "flag.toml", joints={"prop": "head"})
 regalia.load(regalia.Definition(base=BODY, attachments=[flag, cloth], joins=True, follows={"Walk": ["W*"]}))
 free = regalia.load(regalia.Definition(base=BODY, attachments=[tail], plant_feet=False))

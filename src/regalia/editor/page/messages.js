@@ -26,9 +26,10 @@ function showProblems() {
   fill(find("#problems"), box);
   /** @type {Map<string | null, {finding: Finding, until: number}>} */
   const stuck = new Map();
-  let [shown, opened, number, timer] = ["", "[null,[]]", 0, 0];
+  let [shown, opened, warned, number, timer] = ["", -1, 0, 0, 0];
+  const isPointing = () => ["paint", "roles"].includes(store.tab);
   watch(["tab"], () => {
-    box.open &&= !["paint", "roles"].includes(store.tab);
+    box.open &&= !isPointing();
   });
 
   watch(["state"], () => {
@@ -62,11 +63,12 @@ function showProblems() {
       ...warnings.map((warning) => entry("warning", warning, "")),
     );
     box.hidden = !list.children.length;
-    // It covers part of the character, so it opens by itself only for what stops the work, or is lost.
-    const urgent = JSON.stringify([problem, warnings]);
-    if (urgent !== opened) box.open = Boolean(problem) || warnings.length > JSON.parse(opened)[1].length;
-    opened = urgent;
-    summary.className = list.querySelector(".error") ? "error" : "";
+    const isWrong = Boolean(list.querySelector(".error"));
+    summary.className = isWrong ? "error" : "";
+    // It covers part of the character, so it opens by itself only once for each version, for an error or a new loss.
+    const isNews = (isWrong && opened !== store.state.version) || warnings.length > warned;
+    if (isNews && (problem || !isPointing())) [box.open, opened] = [true, store.state.version];
+    warned = warnings.length;
     summary.textContent = `${list.children.length} to look at`;
   });
 }
