@@ -80,7 +80,7 @@ def _without_meshes(model: Model, hidden: set[int], setup: Setup, needed: set[in
         *model.joints,
         *(item.node for item in setup.drivers + setup.lozenges),
         *(face.mesh for face in setup.faces),
-        *(driver.toward for driver in setup.drivers),
+        *(node for driver in setup.drivers for node in (driver.toward, driver.centre)),
     }
     kept = [
         i

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from regalia.assembly.base import Named, start_draft
 from regalia.assembly.clips import borrow
+from regalia.assembly.constraints import constrained
 from regalia.assembly.draft import Draft
 from regalia.assembly.inputs import ModelInputs
 from regalia.assembly.parts import Parts, vacated
@@ -35,6 +36,7 @@ def dress(
     draft.roles = _find_roles(draft.tree, inputs.roles, location / "roles", all_needed=True)
     _add_skins(draft, inputs, parts, skins, swinging)
     _add_clips(draft, inputs, location, parts, more_clips)
+    draft.clips = constrained(draft.tree.model(), draft.clips) if base.model.avatar else draft.clips
     if draft.morph_sources:
         draft.clips = [with_following_tracks(clip, draft.tree.nodes, draft.morph_sources) for clip in draft.clips]
     return draft

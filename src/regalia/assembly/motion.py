@@ -63,15 +63,23 @@ def make_drivers(
     `socket` is the joint and the node of an attachment that is a socket. `world` is the `Tree`'s bind pose and
     `rest_world` the `Model`'s; they differ only by rounding.
     """
-    motions = _Motions(hierarchy, world, rest_world, colliders, lenient=lenient)
+    motions, rows = _Motions(hierarchy, world, rest_world, colliders, lenient=lenient), list[Row]()
     if isinstance(attachment, Socket) and socket:
-        return motions.socket(attachment, *socket, location), []
-    if isinstance(attachment, ChainAttachment):
-        return _with_fabric(motions.chain(attachment, location), attachment, "hair"), []
-    if isinstance(attachment, RowAttachment):
+        drivers = motions.socket(attachment, *socket, location)
+    elif isinstance(attachment, ChainAttachment):
+        drivers = _with_fabric(motions.chain(attachment, location), attachment, "hair")
+    elif isinstance(attachment, RowAttachment):
         drivers, rows = motions.rows(attachment, location)
-        return _with_fabric(drivers, attachment, "cotton"), rows
-    return [], []  # A lenient definition has gone on without its joint.
+        drivers = _with_fabric(drivers, attachment, "cotton")
+    else:  # A lenient definition has gone on without its joint.
+        return [], []
+    if attachment.pendulum and (name := attachment.pendulum.centre):
+        centre = Skeleton(hierarchy, world).find(name, location / "pendulum" / "centre")
+        drivers = [
+            dataclasses.replace(each, centre=centre, air=0.0, turbulence=0.0) if each.kind == "pendulum" else each
+            for each in drivers
+        ]
+    return drivers, rows
 
 
 def _with_fabric(drivers: list[Driver], attachment: Hanging, usual: str) -> list[Driver]:

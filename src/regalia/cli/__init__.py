@@ -2,13 +2,13 @@
 
 import gc
 import os
-import signal
 import sys
 from collections.abc import Sequence
 
+from regalia.cli.interrupts import INTERRUPTED, interruptible
 from regalia.errors import RegaliaError
 
-DONE, FAILED, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
+DONE, FAILED, BAD_INPUT = 0, 1, 2
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -38,8 +38,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def run() -> int:
     """`main` in a process of its own."""
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # As Ctrl-C, which removes a half-written file.
     gc.set_threshold(500_000)  # Searching for garbage, above all at exit, would take a tenth of a bake's time.
-    status = main()
+    status = interruptible(main)
     gc.freeze()
     return status

@@ -20,9 +20,13 @@ def compile_rig(rig: Rig) -> CompiledRig:
     model, setup = rig.model, rig.setup
     to_hips, morphs = trunk(model, {driver.node for driver in setup.drivers}), morph_offsets(model)
     parents = np.where(model.parents < 0, len(model.nodes), model.parents)
-    stages, order, members, lanes, seconds = compile_stages(rig, to_hips)
+    own_centres = [None if each.centre is None else _unsimulated(rig, each.centre) for each in setup.drivers]
+    centres = sorted({node for node in own_centres if node is not None})
+    stages, order, members, lanes, seconds = compile_stages(rig, to_hips, len(centres))
     blocks, pairs = compile_blocks(model, setup, parents, members, lanes, seconds)
-    mark_needed(setup, parents, stages, order, blocks)
+    numbers = {None: -1} | {node: len(setup.lozenges) + number for number, node in enumerate(centres)}
+    blocks["centre"] = [numbers[own_centres[first]] for first in members[:, 0].tolist()]
+    mark_needed(setup, parents, centres, stages, order, blocks)
     faces, face_terms = _faces(setup, morphs)
     first_simulated = np.argmax(np.append(stages["kind"] >= PENDULA, True))
     clips = clip_sections(model, model.clips)
@@ -38,7 +42,7 @@ def compile_rig(rig: Rig) -> CompiledRig:
         is_resting=np.isin(np.arange(len(clips["rest"])), resting),
         weights=_weights(rig, members),
         pairs=pairs,
-        lozenges=_lozenges(setup),
+        lozenges=_lozenges(setup, centres),
         faces=faces,
         face_terms=face_terms,
         driver_lanes=lanes,
@@ -54,9 +58,19 @@ def _weights(rig: Rig, members: Ints) -> Floats:
     return np.array([[driver.weight_in(name) for driver in drivers] for name in names])[:, members]
 
 
-def _lozenges(setup: Setup) -> Array:
-    shapes = np.zeros(len(setup.lozenges), LOZENGE)
-    for shape, lozenge in zip(shapes, setup.lozenges, strict=True):
+def _unsimulated(rig: Rig, node: int) -> int:
+    """A centre's motion has to be known before any driver runs, so one that swings gives way to a node above it."""
+    while node in rig.schedule.ready:
+        node = rig.model.nodes[node].parent
+    return node if node >= 0 else len(rig.model.nodes)
+
+
+def _lozenges(setup: Setup, centres: list[int]) -> Array:
+    shapes = np.zeros(len(setup.lozenges) + len(centres), LOZENGE)
+    points = shapes[len(setup.lozenges) :]
+    # Nothing meets these, and so nothing can pass through them.
+    points["node"], points["transform"], points["thickness"] = centres, np.eye(4, 3), np.finfo(np.float32).max / 8
+    for shape, lozenge in zip(shapes, setup.lozenges, strict=False):
         shape["node"], shape["transform"] = lozenge.node, lozenge.lozenge_to_node[:3].T
         shape["roll"] = np.argmax(lozenge.size) - 1 if np.count_nonzero(lozenge.size) == 1 else 0
         shape["size"], shape["radius"] = np.roll(lozenge.size, -shape["roll"]), lozenge.radius

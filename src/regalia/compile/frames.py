@@ -27,10 +27,10 @@ def link_frames(blocks: Array) -> None:
             unclaimed[block["node"].tobytes()] = block
 
 
-def mark_needed(setup: Setup, parents: Ints, stages: Array, order: Ints, blocks: Array) -> None:
+def mark_needed(setup: Setup, parents: Ints, centres: list[int], stages: Array, order: Ints, blocks: Array) -> None:
     """Mark the nodes whose matrices the simulation itself reads, in their blocks and their stages."""
     is_needed = np.zeros(len(parents), bool)
-    is_needed[list(_needed(setup, parents, blocks[0]))] = True
+    is_needed[list(_needed(setup, parents, centres, blocks[0]))] = True
     blocks["is_needed"] = is_needed[blocks["node"]] @ (1 << np.arange(WIDTH))
     for stage in stages:
         if stage["kind"] == NODES:
@@ -39,9 +39,9 @@ def mark_needed(setup: Setup, parents: Ints, stages: Array, order: Ints, blocks:
             nodes[:] = nodes[np.argsort(~is_needed[nodes], kind="stable")]
 
 
-def _needed(setup: Setup, parents: Ints, blocks: Array) -> set[int]:
+def _needed(setup: Setup, parents: Ints, centres: list[int], blocks: Array) -> set[int]:
     gathered = blocks["parent"][(blocks["parent_frame"] == SPARE_FRAME) | (blocks["toward_below"] != 0)]
-    pending: list[int] = np.unique(gathered).tolist()
+    pending: list[int] = [*np.unique(gathered).tolist(), *centres]
     pending += [driver.toward for driver in setup.drivers] + [lozenge.node for lozenge in setup.lozenges]
     for face in setup.faces:
         pending += [face.node, *(term.node for corner in face.corners for term in corner)]

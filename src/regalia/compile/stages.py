@@ -24,7 +24,7 @@ class Stages(NamedTuple):
     seconds: Floats
 
 
-def compile_stages(rig: Rig, trunk: Sequence[int]) -> Stages:
+def compile_stages(rig: Rig, trunk: Sequence[int], centres: int) -> Stages:
     """Each wave first places the nodes, face sockets and lozenges that are final by then, and then runs its drivers."""
     setup, schedule, rate = rig.setup, rig.schedule, rig.definition.rate
     waves = [*schedule.waves, []]
@@ -38,6 +38,7 @@ def compile_stages(rig: Rig, trunk: Sequence[int]) -> Stages:
         items[wave][FACES].append(index)
     for index, lozenge in enumerate(setup.lozenges):
         items[schedule.ready.get(lozenge.node, 0)][LOZENGES].append(index)
+    items[0][LOZENGES] += range(len(setup.lozenges), len(setup.lozenges) + centres)
 
     row_of = {row.members: row for row in setup.rows if len(row.members) > 1}
     stages, order, members = [], list[int](), list[list[int]]()
@@ -63,10 +64,11 @@ def _groups(
 ) -> list[tuple[tuple[int, int], list[tuple[int, ...]]]]:
     """Pack a wave's units into groups of one kind and substep count: a block each, or more for a long row."""
     groups: list[tuple[tuple[int, int], list[tuple[int, ...]]]] = []
-    unfilled: dict[tuple[int, int, bool, bool], tuple[int, list[tuple[int, ...]]]] = {}
+    unfilled: dict[object, tuple[int, list[tuple[int, ...]]]] = {}
     for unit in units:
         first = drivers[unit[0]]
-        key = _KINDS[first.kind], max(math.ceil(first.fps / rate - 1e-9), 1), len(unit) > 1, first.response == "vrm"
+        substeps = max(math.ceil(first.fps / rate - 1e-9), 1)
+        key = _KINDS[first.kind], substeps, len(unit) > 1, first.response == "vrm", first.centre
         room, group = unfilled.get(key, (0, []))
         if room < len(unit):
             room, group = -(-len(unit) // WIDTH) * WIDTH, []

@@ -30,7 +30,7 @@ class _Collider:
 @dataclass(frozen=True, kw_only=True)
 class _Particle(_Collider):
     mass: float | Ramp = value(Ramped(Number(0.01, 1000, "kg")), "It only weakens the stiffness.", 1.0)
-    gravity: float | Ramp = value(Ramped(Number(-1000, 1000, "m/s²")), "Positive is downward.", 9.81)
+    gravity: float | Ramp = value(Ramped(Number(-1e5, 1e5, "m/s²")), "Positive is downward.", 9.81)
     damping: float | Ramp | None = value(
         Ramped(Number(0, 1000, "1/s")), "Drag for each unit of speed: 1 on a socket, 4 on a chain or row.", None
     )
@@ -76,10 +76,15 @@ class Pendulum(_Particle):
         'How the rod leaves a lozenge. "vrm" steps as VRM does.',
         "short-arc",
     )
+    centre: str | None = value(
+        Name("joint"), 'With the "vrm" response: a node whose own motion it does not feel. It replaces `air`.', None
+    )
 
     def _check(self, location: Location) -> None:
-        if self.response == "vrm" and (self.contact, self.limit) != ("tip", "cone"):
-            raise (location / "response").error('a "vrm" response needs `contact = "tip"` and a cone.')
+        if self.response == "vrm" and (self.contact != "tip" or self.limit == "half-cone"):
+            raise (location / "response").error('a "vrm" response needs `contact = "tip"`, and a cone or a hinge.')
+        if self.centre is not None and self.response != "vrm":
+            raise (location / "centre").error('`centre` needs `response = "vrm"`. Or else lower `air`.')
         if self.response == "directed" and self.limit != "hinge":
             raise (location / "response").error('a "directed" response needs `limit = "hinge"`.')
 

@@ -117,6 +117,7 @@ BLOCK = lane_record(
     end_pair=np.int32,
     # In a block that steps as VRM does, that range is empty, and its pairs run on from there to here; else -1.
     end_vrm_pair=np.int32,
+    centre=np.int32,  # The one of `lozenges` that stands for a node whose own motion it does not feel, or -1.
     least_radius=np.float32,  # m, of all lanes.
 )
 
@@ -152,7 +153,7 @@ FACE_TERM = record(
 class CompiledRig(PackedClips):
     """A character's clips, skeleton and simulators in one flat buffer. `compile.compile_rig` makes it."""
 
-    VERSION = 4
+    VERSION = 5
 
     constants: Record = section(CONSTANTS)
     #: A root's parent is the count of nodes: the last of an instance's `matrices`, which is character to solver.
@@ -170,6 +171,7 @@ class CompiledRig(PackedClips):
     #: entries where all are 1.
     weights: Array = section(np.float32, None, None, WIDTH)
     pairs: Array = section(PAIR, None)
+    #: The rig's, and then one with no size for each centre, whose sweep is that node's motion.
     lozenges: Array = section(LOZENGE, None)
     faces: Array = section(FACE, None)
     face_terms: Array = section(FACE_TERM, None)

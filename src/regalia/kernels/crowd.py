@@ -23,6 +23,8 @@ def step_crowd(
     """Step the instances from `first` up to `end`. `step` is that kernel's address."""
     for index in range(first, end):
         instance = nth(instances, index)
+        if instance.clock.is_skipped:
+            continue
         if instance.clock.has_advanced:
             copy_rows(instance.matrices[CURRENT], instance.matrices[PREVIOUS])
             copy_rows(instance.morph_weights[CURRENT], instance.morph_weights[PREVIOUS])

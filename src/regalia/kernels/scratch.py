@@ -27,6 +27,7 @@ TICK = record(
     is_fine=np.int64,  # It is one of FINE_TICKS.
     continues=np.int64,  # It is a fine tick other than the first.
     is_cut=np.int64,  # The animation has jumped since the last tick.
+    moves_hips=np.int64,  # The hips are put back or elsewhere in the character, as when a loop that travels wraps.
     is_supplied=np.int64,  # The caller supplies some of the pose,
     moves_resting=np.int64,  # and that includes a node of `CompiledRig.is_resting`.
     writes_pose=np.int64,  # Its result is the step's, and goes into the pose,

@@ -4,7 +4,7 @@ Each takes the animated pose in `scratch.pose`, with the trunk's matrices done, 
 all of them if it is shown, and otherwise those that the simulation reads.
 """
 
-from regalia.kernels import blending, face_sockets, joints, projection, substeps, sweeps
+from regalia.kernels import blending, face_sockets, joints, projection, substeps, sweeps, vrm
 from regalia.kernels.compiled_rig import FACES, LOZENGES, NODES, PENDULA, PROJECTIONS, CompiledRig
 from regalia.kernels.local_to_model import local_to_model
 from regalia.kernels.scratch import Scratch, blocks_of
@@ -75,6 +75,8 @@ def advance(rig: CompiledRig, instance: InstanceState, scratch: Scratch) -> None
             joints.read(stage.kind, block, work, instance, scratch)
             if stage.kind == PROJECTIONS:
                 _set_offset(stage.kind, block, state, work, splat(vec(0.0, 0.0, 0.0)), rig, instance, scratch)
+            elif block.centre >= 0:
+                vrm.track_in_centre(state, work, scratch.tick, instance.sweeps[block.centre])
             else:
                 _track_pivot(block, state, work, scratch.tick)
         if stage.kind == PROJECTIONS:

@@ -34,6 +34,7 @@ CLOCK = record(
     is_paused=np.int64,  # No tick is run, and the simulated offsets are shown as they stand.
     is_puppet=np.int64,  # The caller supplies joints, so the poses between two steps are unknown.
     has_advanced=np.int64,  # Time passed in the latest step, so its results become the PREVIOUS ones.
+    is_skipped=np.int64,  # A step of its crowd leaves it out.
     number=np.int64,  # Which of the supplied poses in `Inputs` are this instance's.
 )
 
@@ -79,7 +80,7 @@ BLOCK_STATE = lane_record(
     value=LANE_VEC,  # What is simulated: a pendulum's unit direction, or a spring's offset from its pivot in m.
     velocity=LANE_VEC,  # The value's change in a second.
     pivot=LANE_VEC,  # m
-    pivot_velocity=LANE_VEC,  # m/s, through the world.
+    pivot_velocity=LANE_VEC,  # m/s, through the world; or within the block's centre, if it has one.
     axis=LANE_VEC,  # A unit vector.
     normal=LANE_VEC,  # A unit vector.
     target=LANE_VEC,  # As the value is.

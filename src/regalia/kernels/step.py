@@ -13,7 +13,7 @@ from regalia.kernels.state import CURRENT, LAST, NEXT, SAME_TIME, Inputs, Instan
 from regalia.simd.calls import address_of
 from regalia.simd.jit import inline, kernel, routine
 from regalia.simd.lanes import Record, Vec, load_vec, vec
-from regalia.simd.vectors import Quat, copy_rows
+from regalia.simd.vectors import Quat, copy_rows, length
 
 #: While a pose is held, this much more damping (1/s) brings even an undamped rod to rest within a few seconds.
 SETTLE_DAMPING = 5.0
@@ -24,6 +24,8 @@ REST_SPEED = 2e-4
 REST_TIME = 0.2
 #: The cosine of half of 1.6°. A loop that yaws by more than that has no poses between its last and its first.
 _NO_YAW = 0.9999
+#: A loop that travels less than so many metres stays in place.
+_NO_TRAVEL = 1e-4
 
 
 @kernel
@@ -87,6 +89,7 @@ def _animate(
     cycle, wrap = blending.blend_clips(rig, instance, inputs, scratch, time)
     if scratch.tick.is_supplied:
         blending.blend_supplied(rig, instance, inputs, scratch, alpha)
+    scratch.tick.moves_hips = wrap > 0
     hips, heading = root_motion.pose_trunk(rig.trunk, scratch.pose, instance.matrices[CURRENT])
     # While a loop blends back to its first key, the hips go on travelling rather than return with it.
     return hips + load_vec(instance.root.loop_translation) * wrap, heading, cycle
@@ -136,8 +139,11 @@ def _tick(rig: CompiledRig, instance: InstanceState, inputs: Inputs, scratch: Sc
     hips, heading, cycle = _animate(rig, instance, inputs, scratch, time, alpha)
     clock.is_cut |= time < clock.cut_until - SAME_TIME
     yaws_at_wrap = cycle != root.cycle and abs(root.loop_yaw[3]) <= _NO_YAW
+    wraps = tick.moves_hips or cycle != root.cycle
     root_motion.follow(instance, tick.seconds, alpha, hips, heading, cycle)
     tick.is_cut, clock.is_cut = clock.is_cut, False
+    travels = length(load_vec(root.loop_translation)) > _NO_TRAVEL
+    tick.moves_hips = moves_hips = root.jump_time > 0 or yaws_at_wrap or (wraps and travels)
     forces.set_environment(instance, tick, 1.0)
     solver.place_animated(rig, instance, scratch)
 
@@ -149,6 +155,7 @@ def _tick(rig: CompiledRig, instance: InstanceState, inputs: Inputs, scratch: Sc
     tick.seconds, tick.is_fine = tick.seconds / FINE_TICKS, True
     for remaining in range(FINE_TICKS - 1, -1, -1):
         _animate(rig, instance, inputs, scratch, time - remaining * tick.seconds, alpha)
+        tick.moves_hips = moves_hips
         solver.place_animated(rig, instance, scratch)
         solver.advance(rig, instance, scratch)
         tick.continues = True

@@ -10,7 +10,29 @@ from regalia.kernels.forces import external_force
 from regalia.kernels.state import InstanceState
 from regalia.simd.jit import routine
 from regalia.simd.lanes import Record, from_bits, load, load_vec, maximum, select, store
-from regalia.simd.vectors import load_transform, to_local, transform_direction, unit
+from regalia.simd.vectors import load_transform, to_local, transform_direction, transform_point, unit, unrotate
+
+
+@routine
+def track_in_centre(state: Record, work: Record, tick: Record, centre: Record) -> None:
+    """Carry a block's state along with the sweep of its centre, and find its pivot's motion within that.
+
+    Where the animation jumps, the pivot keeps the velocity that it had.
+    """
+    velocity = old_velocity = load_vec(state.pivot_velocity)
+    if tick.is_cut or tick.moves_hips:
+        store(state.pivot, load_vec(work.pivot))
+    else:
+        start, end = load_transform(centre.start), load_transform(centre.end)
+        for vectors in (state.value, state.velocity, state.pivot_velocity):
+            store(vectors, transform_direction(end, unrotate(start, load_vec(vectors))))
+        carried, old_velocity = (
+            transform_point(end, to_local(start, load_vec(state.pivot))),
+            load_vec(state.pivot_velocity),
+        )
+        velocity = (load_vec(work.pivot) - carried) * (1.0 / tick.seconds)
+    store(work.pivot_acceleration, (velocity - old_velocity) * (1.0 / tick.seconds))
+    store(state.pivot_velocity, velocity)
 
 
 @routine
@@ -25,7 +47,10 @@ def integrate(
 ) -> None:
     """Set `work.predicted` to the direction after a substep that takes a fraction of the tick, collisions included."""
     step, direction = tick.seconds * fraction, load_vec(state.value)
-    force = (external_force(block, state, tick) + load_vec(work.target) * load(block.stiffness)) * load(block.gain)
+    force = external_force(block, state, tick) + load_vec(work.target) * load(block.stiffness)
+    if block.centre >= 0:  # Its `air` is 0, and its pivot's velocity is not that through the world.
+        force -= load_vec(tick.velocity) * load(block.damping)
+    force *= load(block.gain)
     kept = load_vec(state.velocity) * tick.retention - load_vec(work.pivot_acceleration) * (
         load(block.inverse_length) * step
     )

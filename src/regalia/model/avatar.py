@@ -1,4 +1,4 @@
-"""What a VRM file says of its face and its joints. Regalia plays none of it, and only carries it along."""
+"""What a VRM file says of its face and its joints. Regalia keys its constraints, and carries the rest along."""
 
 import dataclasses
 from collections.abc import Mapping, Sequence
@@ -6,6 +6,14 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from regalia.model.materials import Image, Material
+
+_ALONG = {"X": (1, 0, 0), "Y": (0, 1, 0), "Z": (0, 0, 1)}
+#: The axes that a constraint can name: one to roll about, or one to aim.
+AXES = _ALONG | {
+    way + name: tuple(sign * part for part in axis)
+    for way, sign in (("Positive", 1), ("Negative", -1))
+    for name, axis in _ALONG.items()
+}
 
 
 class MorphBind(NamedTuple):
@@ -71,7 +79,7 @@ class Avatar:
             "expressions": self.expressions,
             "gaze": self.gaze,
             "first-person settings": self.visibility,
-            "constraints": self.constraints,
+            "live constraints": self.constraints,
         }
         return [name for name, items in has.items() if items]
 

@@ -27,6 +27,17 @@ class Collider:
     normal: Vector | None = None
 
 
+@dataclass(frozen=True)
+class Limit:
+    """How far a bone may swing, as VRM's draft has it."""
+
+    #: "cone", "hinge" or "spherical".
+    kind: str
+    #: In radians: one, or for a spherical limit its pitch and its yaw.
+    angles: Vector
+    rotation: Vector
+
+
 @dataclass(frozen=True, kw_only=True)
 class SpringBone:
     """One joint that swings. Only its tip has inertia, and only that collides."""
@@ -50,6 +61,8 @@ class SpringBone:
     centre: int = -1
     #: The one axis that it turns about, in the node's coordinates. VRM has none.
     hinge: Vector | None = None
+    #: Only VRM has these.
+    limit: Limit | None = None
 
     def scaled(self, factor: float) -> "SpringBone":
         """The same motion in a model of another size. Points need no change, since their nodes are scaled."""

@@ -25,6 +25,11 @@ class Frames(NamedTuple):
     origins: Array  #: float64 (frames, 16): solver to world; recorded with `matrices`
     blocks: Array  #: float32 (frames, blocks, 4, 3, 16): pivot, axis, normal and value; likewise
 
+    def part(self, run: slice) -> "Frames":
+        """Room for some of the steps, in the same memory."""
+        arrays = self.poses, self.matrices, self.origins, self.blocks
+        return Frames(self.offsets[run], self.rows, *(each[run] for each in arrays))
+
 
 def new_frames(rig: CompiledRig, rows: Ints, *, offsets: int = 0, poses: int = 0, details: int = 0) -> Frames:
     """Room for so many frames of each kind. Poses need a scratch that writes the pose, and details its blocks too."""

@@ -6,12 +6,15 @@ from regalia.kernels.scratch import new_scratch
 from regalia.kernels.state import MAIN
 from regalia.kernels.step import step_address
 from regalia.maths.arrays import WIDTH, Array, Floats, Ints
+from regalia.offline.cancelling import in_runs
 from regalia.offline.recorder import Frames, new_frames, record_steps
 from regalia.rig.setup import Driver
 from regalia.runtime.playback import Playback
 from regalia.runtime.prototype import Prototype
 
 NOTHING_REPLAYED = np.zeros((0, 0, 3, WIDTH), np.float32)
+#: The kernel is given about so many ticks at a time, so that it can be stopped.
+_TICKS_A_CALL = 2000
 
 
 def _paths(driver: Driver) -> list[str]:
@@ -101,4 +104,7 @@ class RodSimulation:
         return np.diff(times, prepend=self._state.clock["time"][0]).clip(0)
 
     def _run(self, durations: Floats, frames: Frames, replayed: Array = NOTHING_REPLAYED) -> None:
-        record_steps(step_address(), self._rig, self._state, self._inputs, self._scratch, durations, replayed, frames)
+        buffers = self._rig, self._state, self._inputs, self._scratch
+        ticks = durations.max(initial=0) / self._rig.constants["tick"] + 1
+        for run in in_runs(len(durations), max(int(_TICKS_A_CALL / ticks), 1)):
+            record_steps(step_address(), *buffers, durations[run], replayed[run], frames.part(run))

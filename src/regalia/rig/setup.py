@@ -73,6 +73,8 @@ class Driver:
     stiffness: float = 0.0
     air: float = 1.0
     fps: float = 0.0
+    #: The node whose own motion it does not feel; -1 for the character itself.
+    centre: int | None = None
 
     limit: str = "cone"
     angle: float = 0.0  #: degrees
@@ -129,6 +131,7 @@ class Driver:
             self,
             node=numbers[self.node],
             toward=numbers[self.toward] if self.toward >= 0 else -1,
+            centre=self.centre if self.centre in (None, -1) else numbers[self.centre or 0],
             lozenges=tuple(first_lozenge + index for index in self.lozenges),
             pivot=self.pivot * node_scale,
             target=self.target * node_scale,

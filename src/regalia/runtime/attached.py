@@ -51,7 +51,7 @@ def _own_meshes(crowd: Crowd, when: int, holders: Set[str], names: Set[str]) -> 
     """Less those that have some holders or names."""
     if not crowd.is_posed:
         crowd.pose()
-    results = crowd.states.morph_weights[:, when], crowd.states.matrices[:, when], crowd.states.origin[:, when]
+    results = crowd.results(when)
     owners, by_mesh = crowd.prototype.names.owners, crowd.prototype.names.by_mesh
     hidden = {node for node, own in owners.items() if not holders.isdisjoint(own.holders) or by_mesh[node] in names}
     prototype = crowd.prototype.without(hidden)
@@ -90,12 +90,13 @@ class AttachedModels:
         for socket, follower in self.followers().items():
             socket_to_world, own = self._host.node_to_world([self._names.socket(socket)])[:, 0], follower.states.root
             rotation = transforms.from_matrix(transforms.orientation(socket_to_world))
+            before = own.copy() if follower.is_posed and not follower.has_begun else None
             own["position"] -= 0 if coasted is None else coasted[:, None]
             everyone = np.arange(len(own))
             steering.move(own, everyone, steering.placement(own, everyone, socket_to_world[:, :3, 3], rotation))
             host_to_own = transforms.multiply(transforms.conjugate(rotation), host["rotation"][:, NEXT])
             own["wind"], own["travel"] = host["wind"], transforms.rotate(host_to_own, host["travel"])
-            follower.changed()
+            follower.changed(slice(None) if before is None else np.flatnonzero(before != own))
             yield follower
 
     def meshes(self, when: int = CURRENT) -> Iterator[PosedMesh]:

@@ -92,12 +92,13 @@ class Instance:
 
         `loop` overrides the definition and the guess. `time` is where in the clip to start, in seconds.
 
-        The first clip starts settled, as in a bake; after that the simulation carries on across the change.
-        `settle` starts it afresh instead, and gives it at most that many seconds to come to rest.
+        The first clip starts with its loose parts at rest, as the bake of a clip that plays once does. The bake of a
+        loop starts in full swing, which this comes to over its first cycles. After that the simulation carries on
+        across a change. `settle` starts it afresh instead, and gives it at most that many seconds to come to rest.
         Three fades can overlap; a fourth ends the oldest.
         """
-        self._playback.play(self._chosen(which), clip, loop, time, speed, fade, settle)
-        self._crowd.changed()
+        self._playback.play(chosen := self._chosen(which), clip, loop, time, speed, fade, settle)
+        self._crowd.changed(chosen, may_start=True)
 
     def layer(
         self,
@@ -119,8 +120,8 @@ class Instance:
         Another clip takes its place at once, so a cross-fade between two needs two layers.
         """
         slot = MAIN + 1 + arguments.whole("a layer's number", number, 0, LAYERS - 1)
-        self._playback.layer(self._chosen(which), slot, clip, mask, weight, loop, time, speed, fade)
-        self._crowd.changed()
+        self._playback.layer(chosen := self._chosen(which), slot, clip, mask, weight, loop, time, speed, fade)
+        self._crowd.changed(chosen)
 
     def step(self, seconds: float) -> None:
         """Advance the clips and the simulation. The motion is the same however time is divided into steps."""
@@ -146,8 +147,8 @@ class Instance:
     def reset(self, *, settle: float = 30.0, which: Which = None) -> None:
         """Start the simulation afresh from the present pose, with at most `settle` seconds to come to rest."""
         for crowd in (self._crowd, *self._attached.followers().values()):
-            crowd.playback.restart(self._chosen(which), settle)
-            crowd.changed()
+            crowd.playback.restart(chosen := self._chosen(which), settle)
+            crowd.changed(chosen, may_start=True)
 
     # Values from outside.
 
@@ -209,13 +210,13 @@ class Instance:
         else:
             held[chosen, 0] = arguments.spread(name, value, chosen.shape, control.low, control.high)
         self._playback.drive(chosen, key, {name: values[chosen] for name, values in self._controls.items()})
-        self._crowd.changed()
+        self._crowd.changed(chosen)
 
     def _supply(self, chosen: Ints, entries: Ints, values: Floats | None) -> None:
         self._playback.supply(
             chosen, entries.ravel(), None if values is None else values.reshape(len(chosen), entries.size)
         )
-        self._crowd.changed()
+        self._crowd.changed(chosen)
 
     # Position.
 
@@ -227,7 +228,8 @@ class Instance:
     @wind.setter
     def wind(self, velocity: ArrayLike) -> None:
         self._states.root["wind"] = arguments.vectors("wind", velocity, (self._count,), 1e3)
-        self._crowd.is_posed &= self._crowd.has_begun  # Until then, the pose is settled in this wind.
+        if not self._crowd.has_begun:  # Until then, the pose is settled in this wind.
+            self._crowd.changed()
 
     def move(
         self, position: ArrayLike | None = None, rotation: ArrayLike | None = None, *, which: Which = None
@@ -239,7 +241,7 @@ class Instance:
         """
         roots, chosen = self._states.root, self._chosen(which)
         steering.move(roots, chosen, steering.placement(roots, chosen, position, rotation))
-        self._crowd.changed()
+        self._crowd.changed(chosen)
 
     def teleport(
         self, position: ArrayLike | None = None, rotation: ArrayLike | None = None, *, which: Which = None
@@ -249,7 +251,7 @@ class Instance:
         start, end = steering.placement(roots, chosen), steering.placement(roots, chosen, position, rotation)
         for crowd in (self._crowd, *self._attached.followers().values()):
             steering.carry(crowd.states.root, chosen, start, end)
-        self._crowd.changed()
+            crowd.changed(chosen)
 
     # Sockets.
 

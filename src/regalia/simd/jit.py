@@ -5,6 +5,7 @@ import functools
 import hashlib
 import logging
 import os
+import pickle
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -12,7 +13,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 import platformdirs
-from numba.core import caching
+from numba.core import caching, serialize
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -93,7 +94,19 @@ class _Locator(caching._CacheLocator):  # type: ignore[misc]
 
 
 class _Storage(caching.CompileResultCacheImpl):  # type: ignore[misc]
+    """Numba would load damaged machine code and crash in it, so each entry carries a checksum."""
+
     _locator_classes = (_Locator,)
+
+    def reduce(self, compiled: object) -> tuple[bytes, bytes]:
+        data = serialize.dumps(super().reduce(compiled))
+        return hashlib.sha256(data).digest(), data
+
+    def rebuild(self, context: object, payload: tuple[bytes, bytes]) -> object:
+        checksum, data = payload
+        if hashlib.sha256(data).digest() != checksum:
+            raise ValueError("the cached kernel is damaged")
+        return super().rebuild(context, pickle.loads(data))
 
 
 class _Cache(caching.FunctionCache):  # type: ignore[misc]

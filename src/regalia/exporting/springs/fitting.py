@@ -36,6 +36,8 @@ def with_spring_bones(model: Model, rig: Rig, engine: Engine, held: Collection[i
     exact, rough = _estimates(rig, [driver for node, driver in pendula.items() if node not in in_rig], engine)
     if rough:
         rough = _tuned(rig, rough, engine)
+    if not engine.is_vrm and (lost := losses.of_vrm(rig.model, exact, rough.values())):
+        warn(f"{model.name!r}: left out what {engine.name}'s spring bones lack: {lost}.")
     if left := losses.unmoved(rig, {bone.node for bone in (*exact, *rough.values())}, in_rig):
         warn(f"{model.name!r}: {engine.name} has no {'; no '.join(left)}. So {engine.fallback}.")
     return _placed(model, rig.model, numbers, [*exact, *rough.values()])
@@ -68,17 +70,20 @@ def _estimates(rig: Rig, pendula: list[Driver], engine: Engine) -> tuple[list[Sp
     exact, rough = [], {}
     for driver in pendula:
         bone = estimated(driver, wind, colliders(driver), has_hinges=engine.has_hinges)
-        if not steps_as_spring_bone(driver):
-            rough[driver] = bone
-        elif (original := originals.get(driver.node)) and driver.is_native and driver.attachment in inherited:
+        if (original := originals.get(driver.node)) and driver.is_native and driver.attachment in inherited:
             met = colliders(driver) if is_changed(driver) else original.colliders + colliders(driver, first_added)
             original = dataclasses.replace(original, colliders=met)
             if any(wind):
                 original = dataclasses.replace(original, gravity=bone.gravity, gravity_direction=bone.gravity_direction)
             exact.append(original)
+            continue
+        root = [driver.node, *model.ancestors(driver.node)][-1]
+        if driver.centre is not None:
+            bone = dataclasses.replace(bone, centre=driver.centre if driver.centre >= 0 else root)
+        if not steps_as_spring_bone(driver):
+            rough[driver] = bone
         else:
-            root = [-1, *model.ancestors(driver.node)][-1]
-            exact.append(dataclasses.replace(bone, centre=-1 if driver.air else root))
+            exact.append(bone if driver.air or driver.centre is not None else dataclasses.replace(bone, centre=root))
     return exact, rough
 
 

@@ -1,12 +1,14 @@
 """What spring bones cannot do of all that a rig asks, in words for the user."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 
 import numpy as np
 
 from regalia.errors import listing
 from regalia.exporting.springs.engines import Engine
+from regalia.model import Model
 from regalia.model.keyed import animated_nodes
+from regalia.model.spring_bones import SpringBone
 from regalia.rig import Rig
 from regalia.rig.setup import Driver
 
@@ -42,6 +44,17 @@ def simplified(rig: Rig, fitted: Sequence[Driver], engine: Engine) -> list[str]:
         if drivers:
             by_owners.setdefault(_named(drivers), []).append(feature)
     return [f"{', '.join(lost)} ({owners})" for owners, lost in by_owners.items()]
+
+
+def of_vrm(model: Model, exact: Sequence[SpringBone], rough: Iterable[SpringBone]) -> str:
+    """What only VRM has, among some bones. The limits of those that were fitted are named by `simplified`."""
+    centres = {bone.centre for bone in (*exact, *rough) if bone.centre >= 0}
+    moving = {node for node in centres if animated_nodes(model, [node, *model.ancestors(node)])}
+    found = {
+        "limits": [bone.name for bone in exact if bone.limit],
+        "centres that the clips move": [bone.name for bone in (*exact, *rough) if bone.centre in moving],
+    }
+    return "; ".join(f"{what} ({listing(dict.fromkeys(names), 2)})" for what, names in found.items() if names)
 
 
 def unmoved(rig: Rig, swinging: Collection[int], held: Collection[int]) -> list[str]:

@@ -326,7 +326,7 @@ class _Writer:
         return values | self._collide(item, table.collide)
 
     def _pendulum(self, item: Attachment, table: Pendulum, stiffness: str, rod: float) -> dict[str, Any]:
-        self._note_unsupported(item, contact=table.contact == "tip")
+        self._note_unsupported(item, contact=table.contact == "tip", centre=table.centre)
         capsule = rod if table.capsule is None else along(table.capsule, 0)
         response = ROTATING_RESPONSES.index(table.response) if table.response in ROTATING_RESPONSES else 1
         return self._particle(item, table, stiffness) | {"CapsuleX": capsule / 2, "ProjectionType": response}

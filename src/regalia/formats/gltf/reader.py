@@ -71,7 +71,7 @@ def _read(document: Document, files: Files) -> Model:
     )
     model, order = _in_scene(document, model, scene, lod_nodes)
     numbers = {old: new for new, old in enumerate(order)}
-    if any(document.extension(name).values for name in vrm.EXTENSIONS):
+    if vrm.is_used(document):
         in_file = range(len(document.table("nodes")))
         model = vrm.with_vrm(document, model, [numbers.get(old, -1) for old in in_file], materials)
     model = with_proxy_sockets(document, model)

@@ -6,19 +6,28 @@ from collections.abc import Sequence
 from regalia.errors import shown, warn
 from regalia.formats.gltf.document import Document
 from regalia.formats.gltf.read_materials import Materials
-from regalia.formats.gltf.vrm_avatar import CONSTRAINT, read_avatar, unless_broken
+from regalia.formats.gltf.vrm_avatar import CONSTRAINT, read_avatar, read_constraints, unless_broken
 from regalia.formats.gltf.vrm_licence import read_terms
+from regalia.formats.gltf.vrm_limits import LIMITS
 from regalia.formats.gltf.vrm_old import upgrade_materials
 from regalia.formats.gltf.vrm_springs import COLLIDERS, SPRINGS, with_springs
 from regalia.formats.json_text import Entry
 from regalia.model import Model, Node, edit
+from regalia.model.avatar import Avatar
 from regalia.model.humanoid import ROLES
 
 OLD, NEW, ANIMATION = "VRM", "VRMC_vrm", "VRMC_vrm_animation"
-EXTENSIONS = (OLD, NEW, ANIMATION, SPRINGS, COLLIDERS, CONSTRAINT)
+EXTENSIONS = (OLD, NEW, ANIMATION, SPRINGS, COLLIDERS, LIMITS, CONSTRAINT)
 
 #: In 0.x each joint of the thumb has the name that the next has in 1.0.
 _OLD_THUMB = {"ThumbProximal": "ThumbMetacarpal", "ThumbIntermediate": "ThumbProximal"}
+
+
+def is_used(document: Document) -> bool:
+    """Constraints are on nodes, and need nothing at the top of the file."""
+    return any(document.extension(name).values for name in EXTENSIONS) or any(
+        node.extension(CONSTRAINT).values for node in document.table("nodes")
+    )
 
 
 def prepare(document: Document) -> None:
@@ -32,11 +41,10 @@ def with_vrm(document: Document, model: Model, numbers: Sequence[int], materials
     """The model with what its VRM extension adds. The file's node i is its `numbers[i]`, or -1."""
     name = next((name for name in (NEW, OLD, ANIMATION) if document.extension(name).values), "")
     top = document.extension(name)
-    roles = {
-        numbers[bone.index("node", numbers)]: role
-        for role, bone in _bones(top, name == OLD)
-        if role in ROLES and "node" in bone
-    }
+    roles: dict[int, str] = {}
+    for role, bone in _bones(top, name == OLD):
+        with unless_broken(document, "humanoid bones"):
+            roles |= {numbers[bone.index("node", numbers)]: role} if role in ROLES and "node" in bone else {}
     model = dataclasses.replace(
         model, nodes=tuple(dataclasses.replace(node, role=roles.get(i, "")) for i, node in enumerate(model.nodes))
     )
@@ -52,6 +60,8 @@ def with_vrm(document: Document, model: Model, numbers: Sequence[int], materials
     if name:
         avatar = read_avatar(document, top, name == OLD, model, numbers, materials)
         model = _licensed(document, dataclasses.replace(model, avatar=avatar), top.child("meta"), name == OLD)
+    elif constraints := read_constraints(document, model, numbers, materials):  # Plain glTF may have them too.
+        model = dataclasses.replace(model, avatar=Avatar(constraints=constraints))
     return with_springs(document, model, numbers)
 
 

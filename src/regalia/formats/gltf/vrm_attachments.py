@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from regalia.definition import Attachment, ChainAttachment, LozengeAttachment, Pendulum
+from regalia.formats.gltf.vrm_limits import pendulum_limit
 from regalia.formats.import_report import ImportReport
 from regalia.maths import transforms
 from regalia.model import Model
@@ -15,6 +16,8 @@ from regalia.model.spring_bones import RATE, Collider, SpringBone
 
 #: A plane becomes a slab with these half-extents and this radius.
 _SLAB, _SLAB_RADIUS = (50.0, 1.0, 50.0), 0.5
+#: In m/s²: a pendulum's greatest `stiffness` over its least `mass`.
+_STRONGEST = 99_900.0
 
 
 class Link(NamedTuple):
@@ -36,7 +39,7 @@ def as_attachments(
 
     runs: list[tuple[str, list[int], Pendulum]] = []
     for bone, end, is_first in links:
-        pendulum = _pendulum(bone, names, report)
+        pendulum = _pendulum(model, bone, names, report)
         if is_first or (runs[-1][1][-1], runs[-1][2]) != (bone.node, pendulum):
             runs.append((bone.name or model.nodes[bone.node].name or "spring", [bone.node], pendulum))
         runs[-1][1].append(end)
@@ -48,25 +51,26 @@ def as_attachments(
     return tuple(attachments.values())
 
 
-def _pendulum(bone: SpringBone, names: Mapping[Collider, str], report: ImportReport) -> Pendulum:
+def _pendulum(model: Model, bone: SpringBone, names: Mapping[Collider, str], report: ImportReport) -> Pendulum:
     """Convert VRM's per-step values to rates: a step keeps 1 - drag of the velocity, and adds forces undamped."""
     drag = min(bone.drag, 1 - 1e-7)
     damping = -math.log1p(-drag) * RATE
     force = damping / drag if drag > 1e-9 else RATE
-    pull = min(bone.stiffness * force, 99_900)
+    pull, gravity = bone.stiffness * force, -bone.gravity_direction[1] * bone.gravity * force
+    report.left_out["forces of spring bones beyond 100 m/s"] += max(pull, abs(gravity)) > _STRONGEST
+    pull = min(pull, _STRONGEST)
     is_sideways = bone.gravity and np.abs(bone.gravity_direction[::2]).max() > 1e-3
     report.left_out["sideways gravity of spring bones"] += bool(is_sideways)
-    report.left_out["centres of spring bones, for which `air = 0` stands in"] += bone.centre >= 0
     return Pendulum(
-        angle=179,
+        **pendulum_limit(bone, report),
         length="bone",
         contact="tip",
         response="vrm",
         damping=damping,
         stiffness=min(pull, 999),
         mass=max(999 / max(pull, 999), 0.01),
-        gravity=float(np.clip(-bone.gravity_direction[1] * bone.gravity * force, -1000, 1000)),
-        air=0.0 if bone.centre >= 0 else 1.0,
+        gravity=min(max(gravity, -_STRONGEST), _STRONGEST),
+        centre=model.unique_name(bone.centre) if bone.centre >= 0 else None,
         radius=min(bone.radius, 100),
         collide=tuple(names[collider] for collider in bone.colliders if collider in names),
     )

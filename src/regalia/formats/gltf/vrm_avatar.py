@@ -11,7 +11,7 @@ from regalia.formats.gltf.read_materials import Materials
 from regalia.formats.gltf.vrm_licence import listed_terms
 from regalia.formats.json_text import Entry, is_index
 from regalia.model import Image, Model
-from regalia.model.avatar import Avatar, Constraint, Expression, MaterialBind, MorphBind
+from regalia.model.avatar import AXES, Avatar, Constraint, Expression, MaterialBind, MorphBind
 
 CONSTRAINT = "VRMC_node_constraint"
 
@@ -21,7 +21,7 @@ _AXES = {"roll": "rollAxis", "aim": "aimAxis", "rotation": ""}
 
 @contextlib.contextmanager
 def unless_broken(document: Document, what: str) -> Iterator[None]:
-    """Regalia plays none of this, so a fault in it costs only that part."""
+    """A fault costs only the part that it is in."""
     try:
         yield
     except RegaliaError:
@@ -50,6 +50,12 @@ def read_avatar(
         fields["thumbnail"] = reader.thumbnail(top.child("meta"), is_old)
     fields["meshes"] = frozenset(index for index, node in enumerate(model.nodes) if node.geometry)
     return Avatar(constraints=tuple(reader.constraints()), listed=listed_terms(top.child("meta")), **fields)
+
+
+def read_constraints(
+    document: Document, model: Model, numbers: Sequence[int], materials: Materials
+) -> tuple[Constraint, ...]:
+    return tuple(_Reader(document, model, numbers, materials).constraints())
 
 
 def _gaze(entry: Entry) -> dict[str, Any]:
@@ -104,7 +110,8 @@ class _Reader:
                 holder = entry.extension(CONSTRAINT).child("constraint")
                 for kind in [kind for kind in _AXES if kind in holder][:1]:
                     body, axis = holder.child(kind), _AXES[kind]
-                    values = {"weight": body.number("weight", 1)} | ({axis: body.get(axis, str)} if axis else {})
+                    values: dict[str, Any] = {"weight": min(max(body.number("weight", 1), 0), 1)}
+                    values |= {axis: body.choice(axis, tuple(AXES))} if axis else {}
                     if min(node, source := self.node(body, "source")) >= 0:
                         yield Constraint(node, source, kind, values)
 

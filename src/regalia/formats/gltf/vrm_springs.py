@@ -3,11 +3,14 @@
 import dataclasses
 import itertools
 from collections.abc import Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 
 from regalia.formats.gltf.document import Document
 from regalia.formats.gltf.vrm_attachments import Link, as_attachments
+from regalia.formats.gltf.vrm_avatar import unless_broken
+from regalia.formats.gltf.vrm_limits import read_limit
 from regalia.formats.json_text import Entry, is_index
 from regalia.maths import transforms
 from regalia.maths.arrays import Floats
@@ -18,6 +21,8 @@ SPRINGS, COLLIDERS = "VRMC_springBone", "VRMC_springBone_extended_collider"
 
 #: The length that VRM 0.x gives the bone of a leaf joint, in metres.
 _LEAF = 0.07
+
+Item = TypeVar("Item")
 
 
 def with_springs(document: Document, model: Model, numbers: Sequence[int]) -> Model:
@@ -50,39 +55,62 @@ class _Springs:
         return self._numbers[entry.index("node", self._numbers)]
 
     def _centre(self, entry: Entry) -> int:
-        centre = entry.values.get("center")
-        return self._numbers[int(entry.values["center"])] if is_index(centre, self._numbers) else -1
+        centre = entry.values.get("center", -1)
+        if is_index(centre, self._numbers):
+            return self._numbers[int(centre)]
+        self._document.left_out["centres of springs that are no node"] += centre not in (-1, None)
+        return -1
+
+    def _listed(self, entry: Entry, key: str, table: Sequence[Item], what: str) -> list[Item]:
+        """What a list of indices means. Unity writes -1 for a slot that was left empty."""
+        given = entry.get(key, list, [])
+        found = [table[int(index)] for index in given if is_index(index, table)]
+        self._document.left_out[f"{what} that are not there"] += len(given) - len(found)
+        return found
 
     def read_new(self, top: Entry) -> None:
-        self.colliders = [self._collider(entry, number) for number, entry in enumerate(top.children("colliders"))]
-        groups = [
-            [self.colliders[i] for i in group.indices("colliders", self.colliders)]
-            for group in top.children("colliderGroups")
-        ]
+        shapes: list[list[Collider]] = [[] for _ in top.children("colliders")]
+        for number, entry in enumerate(top.children("colliders")):
+            with unless_broken(self._document, "colliders"):
+                shapes[number].append(self._collider(entry, number))
+        self.colliders = list(itertools.chain(*shapes))
+        groups: list[list[Collider]] = [[] for _ in top.children("colliderGroups")]
+        for members, group in zip(groups, top.children("colliderGroups"), strict=True):
+            with unless_broken(self._document, "collider groups"):
+                members += itertools.chain(*self._listed(group, "colliders", shapes, "colliders of springs"))
         for spring in top.children("springs"):
-            first = len(self.links)
-            for a, b in itertools.pairwise(spring.children("joints")):
-                values = self._values(a, "stiffness", a.numbers("gravityDir", (0, -1, 0)), spring, groups)
-                self._add(dataclasses.replace(values, name=spring.name), self._node(a), self._node(b), first)
+            with unless_broken(self._document, "springs"):
+                self._read_spring(spring, self._shared(spring, groups))
+
+    def _read_spring(self, spring: Entry, shared: dict[str, Any]) -> None:
+        first = len(self.links)
+        for a, b in itertools.pairwise(spring.children("joints")):
+            with unless_broken(self._document, "spring bones"):
+                values = self._values(a, "stiffness", a.numbers("gravityDir", (0, -1, 0)), shared)
+                values = dataclasses.replace(values, name=spring.name, limit=read_limit(a))
+                self._add(values, self._node(a), self._node(b), first)
 
     def read_old(self, top: Entry) -> None:
-        groups = []
-        for group in top.children("colliderGroups"):
-            balls = group.children("colliders") if group.get("node", int, -1) >= 0 else []
-            groups.append([self._ball(self._node(group), ball) for ball in balls])
+        groups: list[list[Collider]] = [[] for _ in top.children("colliderGroups")]
+        for members, group in zip(groups, top.children("colliderGroups"), strict=True):
+            with unless_broken(self._document, "collider groups"):
+                balls = group.children("colliders") if group.get("node", int, -1) >= 0 else []
+                members += [self._ball(self._node(group), ball) for ball in balls]
         for group in top.children("boneGroups"):
-            x, y, z = _xyz(group, "gravityDir", (0, -1, 0))
-            values = self._values(group, "stiffiness", (0 - x, y, 0 - z), group, groups)  # The model is turned round.
-            roots = [int(bone) for bone in group.get("bones", list, []) if is_index(bone, self._numbers)]
-            self._document.left_out["spring bones that are no node"] += len(group.get("bones", list, [])) - len(roots)
-            pending = [self._numbers[root] for root in reversed(roots) if self._numbers[root] >= 0]
-            while pending:
-                run, first = [pending.pop()], len(self.links)
-                while children := self._model.children[run[-1]]:
-                    run.append(children[0])
-                    pending += children[1:]
-                for joint, tip in itertools.pairwise([*run, self._tip(run[-1])]):
-                    self._add(values, joint, tip, first)
+            with unless_broken(self._document, "springs"):
+                self._read_bone_group(group, self._shared(group, groups))
+
+    def _read_bone_group(self, group: Entry, shared: dict[str, Any]) -> None:
+        x, y, z = _xyz(group, "gravityDir", (0, -1, 0))
+        values = self._values(group, "stiffiness", (0 - x, y, 0 - z), shared)  # The model is turned round.
+        pending = [root for root in reversed(self._listed(group, "bones", self._numbers, "spring bones")) if root >= 0]
+        while pending:
+            run, first = [pending.pop()], len(self.links)
+            while children := self._model.children[run[-1]]:
+                run.append(children[0])
+                pending += children[1:]
+            for joint, tip in itertools.pairwise([*run, self._tip(run[-1])]):
+                self._add(values, joint, tip, first)
 
     def _tip(self, leaf: int) -> int:
         node = self.nodes[leaf]
@@ -91,11 +119,16 @@ class _Springs:
         self._positions.append(transforms.transform_points(self._model.rest_world[leaf], offset))
         return len(self.nodes) - 1
 
-    def _values(
-        self, entry: Entry, stiffness: str, gravity_direction: Vector, spring: Entry, groups: list[list[Collider]]
-    ) -> SpringBone:
+    def _shared(self, spring: Entry, groups: list[list[Collider]]) -> dict[str, Any]:
+        """The values that all bones of a spring have."""
+        met = itertools.chain(*self._listed(spring, "colliderGroups", groups, "collider groups of springs"))
+        return {
+            "colliders": tuple(each for each in dict.fromkeys(met) if each.node >= 0),
+            "centre": self._centre(spring),
+        }
+
+    def _values(self, entry: Entry, stiffness: str, gravity_direction: Vector, shared: dict[str, Any]) -> SpringBone:
         """A bone that is on no node yet."""
-        colliders = (each for index in spring.indices("colliderGroups", groups) for each in groups[index])
         power = entry.number("gravityPower", 0)
         return SpringBone(
             name="",
@@ -106,8 +139,7 @@ class _Springs:
             gravity_direction=tuple(0 - part if power < 0 else part for part in gravity_direction),
             drag=min(max(entry.number("dragForce", 0.5), 0), 1),
             radius=max(entry.number("hitRadius", 0), 0),
-            colliders=tuple(each for each in dict.fromkeys(colliders) if each.node >= 0),
-            centre=self._centre(spring),
+            **shared,
         )
 
     def _add(self, values: SpringBone, joint: int, tip: int, first: int) -> None:

@@ -9,6 +9,7 @@ from regalia.formats.gltf.builder import Builder, pruned
 from regalia.formats.gltf.vrm import NEW
 from regalia.formats.gltf.vrm_avatar import CONSTRAINT
 from regalia.formats.gltf.vrm_licence import meta_of
+from regalia.formats.gltf.vrm_limits import LIMITS, written_limit
 from regalia.formats.gltf.vrm_springs import COLLIDERS, SPRINGS
 from regalia.formats.gltf.write_materials import add_image, add_material
 from regalia.formats.gltf.writer import encode_glb
@@ -126,10 +127,15 @@ def _springs(builder: Builder, model: Model) -> dict[str, Any]:
             }
             for bone in chain.bones
         ]
+        end = joints[-1] | {"node": chain.end}
+        for joint, bone in zip(joints, chain.bones, strict=True):
+            if bone.limit:
+                joint["extensions"] = written_limit(bone.limit)
+                builder.used.add(LIMITS)
         springs.append(
             pruned(
                 name=first.name,
-                joints=[*joints, joints[-1] | {"node": chain.end}],
+                joints=[*joints, end],
                 colliderGroups=[groups.setdefault(first.colliders, len(groups))] if first.colliders else None,
                 center=first.centre if first.centre >= 0 else None,
             )
