@@ -96,9 +96,28 @@ def test_a_stroke_on_another_mesh_adds_only_what_it_covers_to_a_cloth_of_a_whole
     with Editor("rig.toml") as editor:
         middles, states = paint(editor, {"as": "cloth", "radius": 0.1, "path": [[0, 0.6, -0.3]]}, "hem")
         assert editor.state["problem"] is None
+        cleared = editor.do("unpaint", index=2)
+        assert (unpacked(editor.request(f"api/paint?id={cleared['ids'][2]}")[1])["arrays"]["states"] <= states).all()
     assert (states[(middles[:, 2] > 0.15) & (middles[:, 1] < 0.9)] == CLOTH).all()
     assert (states[middles[:, 1] > 1.1] == BODY).all()
     assert (states[middles[:, 2] < -0.26] == CLOTH).any()
+
+
+def test_clearing_paint_never_makes_more_of_a_mesh_cloth(figure):
+    paint(figure, FILL | {"radius": 0.2})
+    assert "attachment" not in figure.do("unpaint", index=0)["document"]
+
+
+def test_paint_stays_on_its_mesh_when_the_scale_changes_and_is_mirrored(figure):
+    before = paint(figure, {"as": "cloth", "within": "material", "radius": 0.2, "path": [[0.28, 0.55, 0]]})[1]
+    for scale in (1.3, "half", 0.5):
+        state = figure.do("set", keys=["scale"], value=scale)
+    assert (state["problem"], state["warnings"]) == (None, [])
+    state = figure.do("mirror", index=0)
+    own, mirrored = (unpacked(figure.request(f"api/paint?id={number}")[1])["arrays"] for number in state["ids"])
+    np.testing.assert_array_equal(own["states"] == CLOTH, before == CLOTH)
+    assert state["problem"] is None
+    assert (mirrored["corners"].reshape(-1, 3, 3)[mirrored["states"] == CLOTH, :, 0] < 0).all()
 
 
 def test_a_skin_that_has_cloth_can_be_hidden_and_saved():
@@ -211,6 +230,21 @@ def test_a_drag_stiffens_a_whole_family_of_springs_in_one_step_and_the_vrm_has_i
     assert [bone.stiffness for bone in regalia.read("stiff.vrm").spring_bones] == pytest.approx([900 / 71.33] * 3, 0.01)
 
 
+def test_an_adopted_spring_meets_later_lozenges_and_outlives_the_renaming_of_its_collider():
+    with Editor(avatars.new()) as editor:
+        spring, *_, collider = (each["id"] for each in editor.state["inherited"])
+        editor.do("set", id=spring, keys=["attachment", 0, "pendulum", "damping"], value=9)
+        editor.do("add", type="lozenge", target="hips")
+        editor.do("set", keys=["ground"], value=0)
+        assert editor.attachment("braid")["pendulum"]["collide"] == ["spine2_collider1", "lozenge", "ground"]
+        editor.do("set", keys=["ground"], value=None)
+        assert (
+            "no lozenge 'mine'"
+            in editor.do("set", id=collider, keys=["attachment", 0, "name"], value="mine")["problem"]["message"]
+        )
+        assert editor.do("delete", id=collider)["problem"] is None
+
+
 def test_a_chain_that_is_added_on_a_vrms_hair_replaces_its_springs():
     with Editor(avatars.new()) as editor:
         state = editor.do("add", type="chain", target="braid0")
@@ -240,7 +274,7 @@ def test_a_role_that_is_corrected_moves_its_joint_in_a_borrowed_clip():
 
 def test_each_format_is_downloaded_as_the_library_writes_it():
     model = humans.with_clip(avatars.braided(humans.human()), {"head": (0, 60, 0)})
-    source = rigs.define(humans.saved(model, "base.glb"), rigs.chain("braid0"))
+    source = rigs.define(humans.saved(model, "rig.glb"), rigs.chain("braid0"))  # As an export names its own.
     character = regalia.load(source)
     with Editor(source) as editor:
         assert set(editor.request("api/formats")[1]) == {"glb", "gltf", "fbx", "vrm", "three", "godot"}

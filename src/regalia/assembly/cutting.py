@@ -22,7 +22,7 @@ def cut_out(tree: Tree, selections: Sequence[tuple[RestSurface, Bools, Location]
             if (owners.setdefault(mesh, np.full(len(own), -1))[own] >= 0).any():
                 raise location.error(
                     f"an earlier cloth has some of these triangles of {mesh_names(model.nodes)[mesh]!r}. "
-                    "Narrow the `select` of either."
+                    "Narrow the `select` or the `paint` of either."
                 )
             owners[mesh][own] = number
     cuttings: list[set[Segment]] = [set() for _ in range(len(selections) + 1)]  # The last takes what is left.

@@ -94,10 +94,10 @@ def refuse_body_parts(own: RestSurface, moves: Bools, roles: Mapping[str, int], 
     is_moved = np.pad(moves, (0, len(whole.triangles) - len(moves)))
     if taken := [part for part in body_parts(whole, humanoid) if part.is_among(is_moved)]:
         skin = np.isin(np.arange(len(moves)), np.concatenate([part.seen for part in taken]))
-        raise location.error(
-            f"this cloth takes in {' and '.join(part.name for part in taken[:2])}, which would melt. "
-            f"Narrow it with `select`, {_advice(own, skin)}. `regalia init` finds what hangs, and selects that."
-        )
+        remedy = f"Narrow it with `select`, {_advice(own, skin)}. `regalia init` finds what hangs, and selects that."
+        remedy = "Erase the paint there, or pin it." if location.key == "paint" else remedy
+        names = " and ".join(part.name for part in taken[:2])
+        raise location.error(f"this cloth takes in {names}, which would melt. {remedy}")
 
 
 def _advice(surface: RestSurface, skin: Bools) -> str:

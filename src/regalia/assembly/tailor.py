@@ -48,7 +48,9 @@ def _add_cloths(draft: Draft, reader: Reader, cloths: Cloths, lenient: bool) -> 
             chosen = canvas.painted(chosen, shape.paint).is_cloth
             canvas.warn_of_misses(shape.paint, at / "paint")
             if shape.paint and not chosen.any():
-                raise (at / "paint").error("no triangle is painted as cloth. Paint some, or delete this cloth.")
+                raise (at / "paint").error(
+                    "no triangle is painted as cloth. If the mesh has been moved or scaled, paint it again."
+                )
             if _is_part(shape):
                 if shared := whole.keys() & set(surface.meshes[chosen].tolist()):
                     raise (at / blamed).error(

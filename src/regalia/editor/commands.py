@@ -14,7 +14,7 @@ from regalia.definition.kinds import plain
 from regalia.editor import edits, identity, placing
 from regalia.editor.building import Building
 from regalia.editor.history import Document
-from regalia.editor.painting import add_stroke
+from regalia.editor.painting import add_stroke, clear_strokes
 from regalia.errors import RegaliaError, counted, listing, warn
 from regalia.incremental import IncrementalAssembler
 from regalia.model.units import floor_of
@@ -56,6 +56,8 @@ def apply(
             index = add_stroke(building.easel.sitter(checked()), document, command.get("index"), stroke)
             _use_mesh_solver(rig, document, identity.attachments(document)[count:])
             return index
+        case {"do": "unpaint", "index": int(index)}:
+            return clear_strokes(document, index)
         case {"do": "role", "role": str(role), "joint": str() | None as joint}:
             edits.set_role(document, role, joint)
         case {"do": "duplicate", "index": int(index)}:

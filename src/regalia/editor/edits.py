@@ -35,6 +35,8 @@ def set_value(document: Document, keys: Sequence[str | int], value: Any) -> None
         table = table[step] if isinstance(step, int) else table.setdefault(step, {})
     if len(keys) == 3 and keys[0] == "attachment":
         value = _make_way(document, table, str(key), value)
+    if list(keys) == ["scale"]:
+        _scale_paint(document, 1 if value is None else value)
     if key == "response" and value == "short-vector":
         for needless in ("axis", "toward", "capsule"):
             table.pop(needless, None)
@@ -42,6 +44,20 @@ def set_value(document: Document, keys: Sequence[str | int], value: Any) -> None
         table.pop(key, None)
     else:
         table[key] = value
+
+
+def _scale_paint(document: Document, scale: Any) -> None:
+    """Strokes stay on their meshes. While the document's scale is no number, each cloth remembers the last that was."""
+    for attachment in attachments(document):
+        if "paint" not in attachment:
+            continue
+        before = memo(attachment).pop("painted at", document.get("scale", 1))
+        if not isinstance(scale, int | float) or scale <= 0:
+            memo(attachment)["painted at"] = before
+            continue
+        for stroke in attachment["paint"]:
+            stroke["path"] = [[float(f"{part * scale / before:.6g}") for part in point] for point in stroke["path"]]
+            stroke |= {key: float(f"{stroke[key] * scale / before:.4g}") for key in stroke.keys() & {"radius", "reach"}}
 
 
 def _make_way(document: Document, attachment: Document, key: str, value: Any) -> Any:
@@ -79,6 +95,8 @@ def follow_names(document: Document) -> None:
     listed = attachments(document)
     for attachment in listed:
         taken = [known_name(each) for each in listed if each is not attachment]
+        if attachment["type"] == "lozenge" and attachment.get("replace"):  # No other name can be right.
+            continue
         if "known as" in memo(attachment) and (name := attachment.get("name")) and name not in taken:
             _follow_name(document, attachment, str(name))
             del memo(attachment)["known as"]

@@ -9,6 +9,7 @@ import glob
 import re
 
 from regalia.definition import ChainAttachment, LozengeAttachment
+from regalia.definition.character import GROUND
 from regalia.definition.kinds import plain
 from regalia.editor import edits, identity
 from regalia.editor.history import Document
@@ -40,6 +41,18 @@ def _lozenge(rig: Rig, attachment: LozengeAttachment, lozenge: Lozenge) -> Lozen
     centre = transforms.transform_points(rig.model.rest_world[lozenge.node], lozenge.lozenge_to_node[:3, 3])
     position, size = (tuple((each.round(6) + 0.0).tolist()) for each in (centre, lozenge.size))
     return dataclasses.replace(attachment, position=position, size=size, radius=lozenge.radius)
+
+
+def follow_lozenges(before: Document, document: Document) -> None:
+    """A file's own springs meet every lozenge that the definition has. Those that were adopted go on doing so."""
+    known, listed = set(identity.ids(before)), identity.attachments(document)
+    new = [each for each in listed if each["type"] == "lozenge" and identity.memo(each)["id"] not in known]
+    added = [glob.escape(each["name"]) for each in new if not each.get("replace")]
+    added += [GROUND] if "ground" in document and "ground" not in before else []
+    gone = [GROUND] if "ground" in before and "ground" not in document else []
+    for table in [each.get("pendulum", {}) for each in listed if each.get("replace")] if added or gone else ():
+        if table.get("response") == "vrm" and "*" not in (met := table.get("collide", ["*"])):
+            table["collide"] = [name for name in dict.fromkeys([*met, *added]) if name not in gone]
 
 
 def _family(attachment: Document) -> tuple[str, ...]:

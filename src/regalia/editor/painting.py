@@ -20,7 +20,7 @@ from regalia.definition.kinds import Table, plain
 from regalia.editor import edits, identity
 from regalia.editor.history import Document
 from regalia.editor.packing import packed
-from regalia.errors import RegaliaError
+from regalia.errors import RegaliaError, warn
 from regalia.formats.reading import Reader
 from regalia.geometry.rest_surface import RestSurface
 from regalia.incremental import IncrementalAssembler
@@ -134,6 +134,8 @@ def add_stroke(sitter: Sitter, document: Document, index: int | None, given: Map
         index = edits.insert(document, {"name": "cloth", "type": "cloth", "mesh": []})
         identity.memo(document["attachment"][index])["drafted"] = {"name": document["attachment"][index]["name"]}
     attachment = document["attachment"][index]
+    if attachment["mesh"] and not sitter.meshes_of(_cloth(attachment)):
+        raise RegaliaError(f"the mesh of {attachment['name']!r} is hidden or gone, so it cannot be painted.")
     if stroke.layer == "cloth":
         _take_meshes(sitter, attachment, covered)
         for other in identity.attachments(document):
@@ -141,6 +143,19 @@ def add_stroke(sitter: Sitter, document: Document, index: int | None, given: Map
                 _paint_over(sitter, other, dataclasses.replace(stroke, layer="body"))
     _paint_over(sitter, attachment, stroke)
     _follow_paint(sitter, document, index)
+    return index
+
+
+def clear_strokes(document: Document, index: int) -> int:
+    """A cloth that is nothing but its paint goes with that. Meshes that strokes have added to another stay bare."""
+    attachment = document["attachment"][index]
+    strokes = attachment.get("paint", [])
+    if strokes and strokes[0]["as"] == "cloth" and "select" not in attachment:
+        warn(f"{attachment['name']!r} was only its paint, so it is deleted. Undo brings it back.")
+        edits.delete(document, index)
+        return -1
+    kept = [each for each in strokes if (each["as"], each.get("within"), each.get("radius")) == ("body", "mesh", None)]
+    edits.set_value(document, ["attachment", index, "paint"], kept or None)
     return index
 
 

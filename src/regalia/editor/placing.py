@@ -162,6 +162,12 @@ def mirror(rig: Rig, document: Document, index: int) -> int:
         _flip(table, "axis", (-1, 1, 1))
         _flip(table, "target", (-1, -1) if key == "pendulum" else (-1, 1, 1))
         _flip(table, "range_rotation", (1, -1))
+    for stroke in new.get("paint", ()):
+        stroke["path"] = [_rounded(np.multiply(point, (-1, 1, 1)), 9) for point in stroke["path"]]
+    if box := new.get("select", {}).get("box"):
+        low, high = (list(box.get(key, [edge] * 3)) for key, edge in (("from", -1000), ("to", 1000)))
+        if low[0] != -high[0]:
+            box |= {"from": [-high[0], *low[1:]], "to": [-low[0], *high[1:]]}
     if own["type"] in ("joint", "face", "lozenge"):
         node, local = _handle(rig, own)
         joint = Tree(rig.model, any_case=True).find(new["joint"], Location()) if "joint" in new else node

@@ -11,7 +11,7 @@ from regalia.definition.kinds import plain
 from regalia.editor import commands, edits, identity
 from regalia.editor.building import Building, Problem, as_definition
 from regalia.editor.history import Document, History
-from regalia.editor.inherited import Inherited
+from regalia.editor.inherited import Inherited, follow_lozenges
 from regalia.editor.merging import Collision, Judge, collisions, merged
 from regalia.editor.saving import Conflict, DefinitionFile, Lossy, Version
 from regalia.editor.scene import Scene
@@ -163,13 +163,14 @@ class Session:
         return ["attachment", ids.index(command["id"]), *keys[2:]] if keys and command.get("id") in ids else keys
 
     def _edit(self, command: Mapping[str, Any]) -> int | None:
-        document = copy.deepcopy(self.history.start_of(command.get("gesture")))
+        document = copy.deepcopy(before := self.history.start_of(command.get("gesture")))
         families = self._inherited.families(document) if command.get("alike") else []
         family = next((each for each in families if command.get("id") in each), [])
         for own in [{**command, "id": number} for number in family] or [dict(command)]:
             self._inherited.adopt(document, own.get("id"))
             select = commands.apply(own, document, self._building, lambda: self._checked(document))
         edits.follow_names(document)
+        follow_lozenges(before, document)
         self.history.record(document, command.get("gesture"))
         return select
 

@@ -71,7 +71,7 @@ function askHow(formats) {
     chosen.optimize = isOn;
   });
   const follow = (/** @type {string} */ format) => {
-    [chosen.format, optimize.hidden] = [format, ["three", "godot"].includes(format)];
+    [chosen.format, optimize.hidden] = [format, ["vrm", "three", "godot"].includes(format)];
   };
   follow(chosen.format);
   const rows = formats.map((format) =>

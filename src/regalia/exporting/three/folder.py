@@ -3,7 +3,6 @@
 import html
 import json
 from importlib import resources
-from pathlib import Path
 from typing import Any
 
 from regalia import threejs
@@ -11,7 +10,7 @@ from regalia.errors import warn
 from regalia.exporting.three import solver
 from regalia.exporting.three.bindings import find_bindings, marked
 from regalia.exporting.three.rig_file import RigFile
-from regalia.formats.writing import encoded
+from regalia.formats.gltf import encode_glb
 from regalia.model import Model
 from regalia.model.humanoid import find_humanoid
 from regalia.model.humanoid.reference_pose import find_reference
@@ -33,7 +32,7 @@ def files(character: Character, baked: Model, name: str) -> dict[str, bytes]:
     static = {each.name: each.read_bytes() for each in (resources.files(__package__) / "static").iterdir()}
     page = static[_PAGE].decode().replace("<!-- import map -->", _import_map()).replace("{name}", html.escape(name))
     return {
-        f"{name}.glb": encoded(marked(baked, prototype.model, bindings, rig.id), Path(f"{name}.glb"), prototype.rig),
+        f"{name}.glb": encode_glb(marked(baked, prototype.model, bindings, rig.id)),
         f"{name}.rig": rig.encoded({"name": name, "sockets": bindings.sockets, **_described(prototype)}),
         "regalia.wasm": solver.module(),
         **static,

@@ -1,6 +1,6 @@
 // The brush, and the cloth that it paints.
 
-import { set } from "../api.js";
+import { send } from "../api.js";
 import { button, element, fill, find } from "../dom.js";
 import { attachments, selectedId, selection, store, update, watch } from "../store.js";
 import { control, select } from "./controls.js";
@@ -62,7 +62,7 @@ function clothRows() {
   const [id, strokes] = [paintedId(), selection()?.paint?.length ?? 0];
   const name = id ? selection()?.name : "(a new cloth)";
   const chooser = select("cloth to paint", [...options.keys()], name, (to) => update({ selected: options.get(to) }));
-  const clear = button(`Clear ${strokes}`, () => set(["attachment", Number(id), "paint"], null), {
+  const clear = button(`Clear ${strokes}`, () => send({ do: "unpaint", id }), {
     disabled: !strokes,
   });
   return [
