@@ -98,7 +98,7 @@ def test_an_avatar_comes_out_as_it_went_in_although_it_is_dressed():
 def test_what_a_hidden_mesh_or_another_format_loses_is_reported(capsys):
     with pytest.warns(RegaliaWarning, match="no longer has all that these expressions change: 'happy'"):
         avatars.written(rigs.define(avatars.new(), hide=["body"]))
-    with pytest.warns(RegaliaWarning, match="VRM's expressions, gaze, first-person settings, constraints"):
+    with pytest.warns(RegaliaWarning, match="VRM's expressions, gaze, first-person settings, live constraints"):
         regalia.write(regalia.read("ada.vrm"), "a.glb")
     with pytest.warns(RegaliaWarning, match="the expressions, gaze.* of the part 'part'"):
         regalia.load(rigs.define(humans.saved(humans.human(), "b.glb"), rigs.skin("ada.vrm")))

@@ -20,7 +20,13 @@ from regalia.simd.buffers import Buffer, lane_record, nth, record, section
 from regalia.simd.jit import kernel
 
 #: A digest of the layout of each version. Add a line when VERSION rises, and never change one.
-LAYOUTS = {1: "89f85ba163d57e63", 2: "dbc9919faee1db3c", 3: "a9adbecc64aff33d", 4: "23ec9c7ed1f6fff4", 5: "6067afba882db5a7"}
+LAYOUTS = {
+    1: "89f85ba163d57e63",
+    2: "dbc9919faee1db3c",
+    3: "a9adbecc64aff33d",
+    4: "23ec9c7ed1f6fff4",
+    5: "6067afba882db5a7",
+}
 
 
 class Head(Buffer):

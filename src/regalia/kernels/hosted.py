@@ -8,7 +8,7 @@ import numpy as np
 from regalia.kernels.compiled_rig import CompiledRig
 from regalia.kernels.scratch import Scratch
 from regalia.kernels.state import MAIN, NEXT, Inputs, InstanceState
-from regalia.kernels.step import step
+from regalia.kernels.step import take_step
 from regalia.simd.buffers import Buffer, record, section
 from regalia.simd.jit import inline, routine
 from regalia.simd.lanes import Record, load_vec, store
@@ -54,7 +54,7 @@ def update(
     for slot in range(MAIN + 1):
         instance.clips[slot].clip, instance.clips[slot].weights[1] = int(given.clips[slot]), given.blends[slot]
     given.is_teleported = given.is_cut = given.is_restarted = 0.0
-    step(rig, instance, inputs, scratch, seconds)
+    take_step(rig, instance, inputs, scratch, seconds)
 
 
 @inline

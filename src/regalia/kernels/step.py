@@ -31,6 +31,12 @@ _NO_TRAVEL = 1e-4
 @kernel
 def step(rig: CompiledRig, instance: InstanceState, inputs: Inputs, scratch: Scratch, seconds: float) -> None:
     """Advance an instance's clock by `seconds`, and leave its CURRENT results at the new time."""
+    take_step(rig, instance, inputs, scratch, seconds)
+
+
+@inline
+def take_step(rig: CompiledRig, instance: InstanceState, inputs: Inputs, scratch: Scratch, seconds: float) -> None:
+    """`step`, for code that is compiled for another machine."""
     clock, tick = instance.clock, rig.constants.tick
     scratch.tick.is_supplied, scratch.tick.moves_resting = inputs.poses.size > 0, False
     simulates = len(instance.blocks) > 0 and not clock.is_paused

@@ -51,14 +51,19 @@ class Crowd:
 
     def begin(self) -> None:
         """Settle, just before the first step, which then keeps this pose as the one "a step ago"."""
-        self.step(0.0)
+        if not self.is_posed:
+            self.pose()
         self.has_begun = True
         # The kernel copies in place. NumPy would take the interleaved results to overlap, and allocate for them.
         self.states.clock["has_advanced"] = True
 
     def step(self, seconds: float) -> None:
         if self._may_start:
-            self._start(np.arange(len(self._is_stale)))
+            if not self.is_posed:
+                self.states.clock["needs_start"][~self._is_stale] = False
+                self._start(np.flatnonzero(self._is_stale))
+            else:  # Whoever waited was settled to be looked at, and has not been changed since.
+                self.states.clock["needs_start"] = False
             self._starter.forget()
             self._may_start = False
         self._step(seconds)
@@ -69,8 +74,8 @@ class Crowd:
     def pose(self) -> None:
         """Bring the results up to date without any effect on later motion.
 
-        An instance that has yet to start is settled for this. It starts again at its first step, since the caller may
-        still change its clip, its position or the wind until then.
+        An instance that has yet to start is settled for this. It starts again if the caller changes its clip, its
+        position or the wind before its first step.
         """
         clocks, stale = self.states.clock, np.flatnonzero(self._is_stale)
         if self.has_begun and self._step_ago is None:

@@ -15,6 +15,8 @@ import numba
 import platformdirs
 from numba.core import caching, serialize
 
+from regalia.simd.linking import KernelCompiler, RoutineCompiler
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _log = logging.getLogger("regalia.compile")
@@ -23,6 +25,7 @@ _IMPORT = re.compile(r"^from regalia\.([\w.]+) import (\([^)]*|.*)", re.MULTILIN
 
 # Kernels allocate nothing, so Numba's reference counting, with its atomic operations, is left out.
 _OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_INNER_OPTIONS = {**_OPTIONS, "no_cpython_wrapper": True, "pipeline_class": RoutineCompiler}
 
 
 def kernel(function: Function) -> Function:
@@ -30,7 +33,7 @@ def kernel(function: Function) -> Function:
 
     Kernels check no bounds: the caller answers for every index and size.
     """
-    dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
+    dispatcher = numba.njit(nogil=True, pipeline_class=KernelCompiler, **_OPTIONS)(function)
     dispatcher._cache = _Cache(function)
     return cast(Function, dispatcher)
 
@@ -38,12 +41,12 @@ def kernel(function: Function) -> Function:
 def routine(function: Function) -> Function:
     """Compile a function that only other compiled code calls."""
     # Without an explicit `forceinline`, Numba would inherit the setting of whichever function first calls this one.
-    return cast(Function, numba.njit(no_cpython_wrapper=True, forceinline=False, **_OPTIONS)(function))
+    return cast(Function, numba.njit(forceinline=False, **_INNER_OPTIONS)(function))
 
 
 def inline(function: Function) -> Function:
     """Compile a small function into each of its callers."""
-    return cast(Function, numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function))
+    return cast(Function, numba.njit(forceinline=True, **_INNER_OPTIONS)(function))
 
 
 def cache_folder() -> Path:

@@ -12,6 +12,7 @@ import llvmlite.binding as llvm
 from numba import types
 
 from regalia.simd.buffers import Buffer
+from regalia.simd.linking import linked
 
 _TRIPLE = "wasm32-unknown-unknown"
 #: Every major browser has had these since 2023, and Node since 16.
@@ -20,15 +21,15 @@ _HEADER, _CUSTOM = 8, 0
 
 
 def compiled(function: Callable[..., None], *parameters: type[Buffer] | type[float]) -> bytes:
-    """A module that exports a function under its own name. A buffer is passed as its address.
+    """A module that exports a routine under its own name. A buffer is passed as its address.
 
-    Numba must have been started with `NUMBA_OPT=0` and an empty cache, since optimised IR has this machine's pointer
-    size folded into it.
+    It may call no kernel, since optimised IR has this machine's pointer size folded into it.
     """
     signature = tuple(each._numba_type_ if issubclass(each, Buffer) else types.float64 for each in parameters)
     dispatcher = cast(Any, function)
     dispatcher.compile(signature)
-    inner = dispatcher.overloads[signature].fndesc.llvm_func_name
+    result = dispatcher.overloads[signature]
+    inner, whole = result.fndesc.llvm_func_name, linked(result.library)
     arguments = ", ".join(f"{'double' if each is float else 'ptr'} %a{n}" for n, each in enumerate(parameters))
     # Numba's functions first take two pointers, for a result and for an exception. A kernel has neither.
     entry = f"""
@@ -42,7 +43,7 @@ def compiled(function: Callable[..., None], *parameters: type[Buffer] | type[flo
     llvm.initialize_all_targets()
     llvm.initialize_all_asmprinters()
     machine = llvm.Target.from_triple(_TRIPLE).create_target_machine(features=_FEATURES, opt=3, codemodel="default")
-    text = re.sub(r"^target (triple|datalayout) = .*$", "", dispatcher.inspect_llvm(signature), flags=re.MULTILINE)
+    text = re.sub(r"^target (triple|datalayout) = .*$", "", str(whole), flags=re.MULTILINE)
     module = llvm.parse_assembly(text + entry)
     module.triple, module.data_layout = _TRIPLE, str(machine.target_data)
     for value in (*module.functions, *module.global_variables):
@@ -54,8 +55,8 @@ def compiled(function: Callable[..., None], *parameters: type[Buffer] | type[flo
     text = re.sub(
         r"getelementptr (?:inbounds )?(?:nuw )?(?=i8, ptr %[^,]+, i32 \d)", "getelementptr inbounds nuw ", str(module)
     )
-    whole: bytes = machine.emit_object(llvm.parse_assembly(text))
-    return whole[:_HEADER] + b"".join(section for section in _sections(whole) if section[0] != _CUSTOM)
+    code: bytes = machine.emit_object(llvm.parse_assembly(text))
+    return code[:_HEADER] + b"".join(section for section in _sections(code) if section[0] != _CUSTOM)
 
 
 def with_note(module: bytes, name: str, text: str) -> bytes:
