@@ -12,6 +12,11 @@ from regalia.rig import Rig
 from regalia.rig.setup import Driver
 
 _KINDS = {"pendulum": PENDULA, "spring": SPRINGS, "projection": PROJECTIONS}
+#: More blocks in a stage would no longer fit in the fastest cache.
+_MOST_JOINED = 4
+
+#: The fields of `STAGE`.
+_Stage = tuple[int, int, int, int, int, int, bool]
 
 
 class Stages(NamedTuple):
@@ -41,22 +46,32 @@ def compile_stages(rig: Rig, trunk: Sequence[int], centres: int) -> Stages:
     items[0][LOZENGES] += range(len(setup.lozenges), len(setup.lozenges) + centres)
 
     row_of = {row.members: row for row in setup.rows if len(row.members) > 1}
-    stages, order, members = [], list[int](), list[list[int]]()
+    stages, order, members = list[_Stage](), list[int](), list[list[int]]()
     lanes, seconds = np.zeros(len(setup.drivers), np.int64), np.zeros(len(setup.drivers))
     for placed, units in zip(items, waves, strict=True):
         for kind, own in placed.items():
             if own:
                 stages.append((kind, len(order), len(order) + len(own), 0, 1, 0, False))
                 order += own
+        earlier = len(stages)
         for (kind, substeps), group in _groups(setup.drivers, units, rate):
             own, first = [member for unit in group for member in unit], len(members)
             lanes[own], seconds[own] = first * WIDTH + np.arange(len(own)), 1 / rate / substeps
             for start in range(0, len(own), WIDTH):
                 members.append((own[start : start + WIDTH] + [own[start]] * WIDTH)[:WIDTH])
             passes = [row_of[unit].relax for unit in group if unit in row_of]
-            stages.append((kind, first, len(members), 0, substeps, max(passes, default=0), bool(passes)))
+            stage = kind, first, len(members), 0, substeps, max(passes, default=0), bool(passes)
+            if len(stages) > earlier and _can_join(stages[-1], stage):
+                stage = (kind, stages.pop()[1], *stage[2:])
+            stages.append(stage)
     table = np.array(members, int).reshape(-1, WIDTH)
     return Stages(np.array(stages, STAGE), np.array(order, np.int32), table, lanes, seconds)
+
+
+def _can_join(stage: _Stage, following: _Stage) -> bool:
+    """A block's work is one long chain of results that wait for each other. In one stage, a processor overlaps them."""
+    is_alike = stage[0] == following[0] and stage[3:] == following[3:]
+    return is_alike and not stage[-1] and following[2] - stage[1] <= _MOST_JOINED
 
 
 def _groups(

@@ -4,6 +4,8 @@ Each substep integrates, relaxes the links of rows, resolves contacts and limits
 something moves fast, contacts are resolved in several collision steps, so that a lozenge pushes a rod ahead of it.
 """
 
+import numpy as np
+
 from regalia.kernels import contacts, pendulum, rows, spring, sweeps, tunnelling, vrm
 from regalia.kernels.compiled_rig import PENDULA, SPRINGS, CompiledRig
 from regalia.kernels.scratch import Scratch, blocks_of
@@ -38,17 +40,21 @@ def advance(stage: Record, rig: CompiledRig, instance: InstanceState, scratch: S
             for index in range(len(blocks)):
                 set_instant(blocks[index], states[index], works[index], (substep + 1) / stage.substeps)
             rows.relax(blocks, works, stage.relax)
-        _collide(stage, rig, instance, scratch, substep)
+        size = len(blocks) if stage.has_rows else 1
+        for first in range(0, len(blocks), size):
+            _collide(stage, first, first + size, rig, instance, scratch, substep)
         for index in range(len(blocks)):
             _update_velocity(stage.kind, states[index], works[index], tick.seconds * fraction)
 
 
 @inline
-def _collide(stage: Record, rig: CompiledRig, instance: InstanceState, scratch: Scratch, substep: int) -> None:
-    """Take the values to where they are predicted, in as many collision steps as it needs."""
+def _collide(
+    stage: Record, first: int, end: int, rig: CompiledRig, instance: InstanceState, scratch: Scratch, substep: int
+) -> None:
+    """Take the values of some blocks to where they are predicted, in as many collision steps as they need."""
     blocks, states, works = blocks_of(stage, rig, instance, scratch)
     steps = 1
-    for index in range(len(blocks)):
+    for index in range(np.uint64(first), np.uint64(end)):
         own = tunnelling.collision_steps(
             blocks[index], states[index], works[index], rig, instance, 1.0 / stage.substeps
         )
@@ -56,7 +62,7 @@ def _collide(stage: Record, rig: CompiledRig, instance: InstanceState, scratch: 
     is_whole_tick = steps * stage.substeps == 1
     for step in range(1, steps + 1):
         alpha = 1.0 if is_whole_tick else (substep + step / steps) / stage.substeps
-        for index in range(len(blocks)):
+        for index in range(np.uint64(first), np.uint64(end)):
             block, state, work = blocks[index], states[index], works[index]
             set_instant(block, state, work, alpha)
             if is_whole_tick and not block.hinges:
@@ -74,16 +80,28 @@ def _collide(stage: Record, rig: CompiledRig, instance: InstanceState, scratch: 
                 )
             store(work.now_predicted, predicted)
             store(work.value, value)
-        constrain(stage, rig, instance, scratch)
+        if stage.has_rows:
+            _constrain_rows(stage, rig, instance, scratch)
+        else:
+            contacts.resolve(stage.kind, blocks[np.uint64(first)], works[np.uint64(first)], rig, instance)
+
+
+@inline
+def constrain(stage: Record, rig: CompiledRig, instance: InstanceState, scratch: Scratch) -> None:
+    """Bring the values out of the lozenges and within their limits; in rows, the links between them too."""
+    if stage.has_rows:
+        _constrain_rows(stage, rig, instance, scratch)
+        return
+    blocks, _, works = blocks_of(stage, rig, instance, scratch)
+    for index in range(len(blocks)):
+        contacts.resolve(stage.kind, blocks[index], works[index], rig, instance)
 
 
 @routine
-def constrain(stage: Record, rig: CompiledRig, instance: InstanceState, scratch: Scratch) -> None:
-    """Bring the values out of the lozenges and within their limits; in rows, the links between them too."""
+def _constrain_rows(stage: Record, rig: CompiledRig, instance: InstanceState, scratch: Scratch) -> None:
     blocks, _, works = blocks_of(stage, rig, instance, scratch)
-    for done in range(LINK_PASSES if stage.has_rows else 1):
-        links_moved = stage.has_rows and rows.collide_links(blocks, works, rig, instance)
-        if done and not links_moved:
+    for done in range(LINK_PASSES):
+        if not rows.collide_links(blocks, works, rig, instance) and done:
             break
         for index in range(len(blocks)):
             contacts.resolve(stage.kind, blocks[index], works[index], rig, instance)

@@ -63,7 +63,8 @@ def needs_fine_ticks(rig: CompiledRig, instance: InstanceState, tick: Record) ->
     excess = -math.inf
     for lozenge in range(len(rig.lozenges)):
         excess = max(excess, instance.sweeps[lozenge].distance - TICK_THICKNESS * rig.lozenges[lozenge].thickness)
-    for number in range(rig.stages[rig.constants.first_simulated].end, len(instance.blocks)):
+    top = rig.stages[rig.constants.first_simulated]
+    for number in range(top.end if top.has_rows else top.first + 1, len(instance.blocks)):
         block, state = rig.blocks[0, number], instance.blocks[number]
         drift = (load_vec(state.pivot_velocity) - load_vec(tick.velocity)) * tick.seconds
         allowed = TICK_THICKNESS * block.least_radius - excess
