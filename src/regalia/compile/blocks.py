@@ -39,6 +39,7 @@ def compile_blocks(
     values = _values(setup) | _links(setup, lanes)
     _fill(blocks, members, values)
     blocks["parent"], blocks["least_radius"] = parents[blocks["node"]], blocks["radius"].min(1)
+    blocks["has_one_parent"] = np.ptp(blocks["parent"], axis=1) == 0
     for name, holds in _flags(model.parents.tolist(), setup, values).items():
         blocks[name] = np.array(holds)[members] @ _BITS
     _fill_rest(blocks, model, setup)

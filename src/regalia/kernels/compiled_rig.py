@@ -108,6 +108,7 @@ BLOCK = lane_record(
     has_pivot=np.int32,  # The pivot is not at the node's origin.
     has_target=np.int32,  # The target is not the axis.
     has_fixed_motion=np.int32,  # It has a `rotation` or a `translation`.
+    has_one_parent=np.int32,  # For the whole block: all lanes have the same.
     is_needed=np.int32,  # The simulation reads the node's matrix.
     # Of `Scratch.frames`: the one that has its parents' transforms, and the one that it leaves its own in.
     parent_frame=np.int32,

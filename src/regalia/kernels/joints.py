@@ -20,12 +20,14 @@ from regalia.simd.lanes import (
     load_vec,
     select,
     splat,
+    sqrt,
     store,
     store_quad,
     vec,
 )
 from regalia.simd.vectors import (
     Quat,
+    compose_any_length,
     compose_trs,
     load_columns,
     load_transform,
@@ -65,6 +67,17 @@ def _node_to_solver(work: Record, direction: Vec) -> Vec:
     return transform_direction(load_transform(work.transform), direction * load_vec(work.scale))
 
 
+@inline
+def _gather_parents(block: Record, matrices: Array, parents: Array) -> None:
+    for row in range(3):
+        if block.has_one_parent:
+            for column in range(4):
+                store(parents[column, row], splat(matrices[np.uint32(block.parent[0]), 4 * row + column]))
+        else:
+            for column, entries in enumerate(load_quad(matrices, block.parent, row)):
+                store(parents[column, row], entries)
+
+
 @routine
 def read(kind: int, block: Record, work: Record, instance: InstanceState, scratch: Scratch) -> None:
     """Find the pivot, the limit and the target from the parent's final matrix and the node's animated transform."""
@@ -75,9 +88,8 @@ def read(kind: int, block: Record, work: Record, instance: InstanceState, scratc
     else:
         store(work.scale, load_vec(block.rest_scale))
     parents = scratch.frames[np.uint32(block.parent_frame)]
-    for row in range(3 if block.parent_frame == SPARE_FRAME else 0):
-        for column, entries in enumerate(load_quad(instance.matrices[CURRENT], block.parent, row)):
-            store(parents[column, row], entries)
+    if block.parent_frame == SPARE_FRAME:
+        _gather_parents(block, instance.matrices[CURRENT], parents)
     for row in range(3):  # The product of the two matrices. One row at a time fits in the registers.
         x, y, z, origin = _row_of(parents, row)
         for column in range(3):
@@ -138,7 +150,7 @@ def write(kind: int, block: Record, work: Record, offset: Vec, instance: Instanc
         _write_pose(block, work, rotation, moves, scratch)
     if not to_frames:
         return
-    x, y, z, _ = compose_trs(translation, normalised(rotation), load_vec(work.scale))
+    x, y, z, _ = compose_any_length(translation, rotation, load_vec(work.scale))
     store(work.local[0], x)
     store(work.local[1], y)
     store(work.local[2], z)
@@ -173,8 +185,12 @@ def _shortest_arc(start: Vec, end: Vec) -> tuple[Vec, Vec]:
     It goes by way of the direction halfway between them, which stays exact up to 180°.
     """
     start = unit(start, splat(vec(0.0, 1.0, 0.0)))
-    halfway = start + unit(end, start)
-    is_opposite = dot(halfway, halfway) <= 1e-10
+    square = dot(end, end)
+    has_direction = (square > 1e-24) & (square < 1e36)
+    if any_lane(~has_direction):
+        end, square = select(has_direction, end, unit(end, start)), select(has_direction, square, 1.0)
+    halfway = start * sqrt(square) + end
+    is_opposite = dot(halfway, halfway) <= 1e-10 * square
     if any_lane(is_opposite):
         any_perpendicular = select(abs(start.x) > 0.9, vec(-start.z, 0.0, start.x), vec(0.0, start.z, -start.y))
         halfway = select(is_opposite, any_perpendicular, halfway)
