@@ -30,7 +30,7 @@ def compile_rig(rig: Rig) -> CompiledRig:
     faces, face_terms = _faces(setup, morphs)
     first_simulated = np.argmax(np.append(stages["kind"] >= PENDULA, True))
     clips = clip_sections(model, model.clips)
-    resting = blocks[0]["node"][blocks[0]["is_animated"] == 0]
+    is_resting = np.isin(np.arange(len(clips["rest"])), blocks[0]["node"][blocks[0]["is_animated"] == 0])
     return CompiledRig.of(
         **clips,
         constants=np.array((1 / rig.definition.rate, first_simulated), CONSTANTS),
@@ -39,7 +39,8 @@ def compile_rig(rig: Rig) -> CompiledRig:
         stages=stages,
         order=order,
         blocks=blocks,
-        is_resting=np.isin(np.arange(len(clips["rest"])), resting),
+        is_resting=is_resting,
+        moving_rows=np.flatnonzero(~is_resting),
         weights=_weights(rig, members),
         pairs=pairs,
         lozenges=_lozenges(setup, centres),

@@ -78,7 +78,11 @@ def blend_clips(
         if weight > 0 or slot <= MAIN:
             sampled = scratch.pose if slot == first else scratch.other_pose
             # What a layer has no track for shows through; in any other clip it is at rest.
-            copy_rows(scratch.pose if slot > MAIN else rig.rest, sampled)
+            if slot == first and not (scratch.options.writes_pose or scratch.tick.is_supplied):
+                for row in rig.moving_rows:
+                    store(sampled[row], load_row(rig.rest, row))
+            else:
+                copy_rows(scratch.pose if slot > MAIN else rig.rest, sampled)
             own_cycle, own_wrap = _sample_looped(rig, clips[slot], time, sampled)
             if slot == MAIN:
                 cycle, wrap = own_cycle, own_wrap * weight

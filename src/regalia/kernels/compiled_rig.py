@@ -168,6 +168,8 @@ class CompiledRig(PackedClips):
     blocks: Array = section(BLOCK, 2, None)
     #: For each row of a pose, whether it is a node of a block that no clip moves.
     is_resting: Array = section(np.uint8, None)
+    #: The other rows.
+    moving_rows: Array = section(np.uint32, None)
     #: (clips + 1, blocks, WIDTH): the simulation's share of what each clip shows, and last of the bind pose. It has no
     #: entries where all are 1.
     weights: Array = section(np.float32, None, None, WIDTH)

@@ -11,6 +11,7 @@ from regalia.simd.lanes import (
     Vec,
     any_lane,
     bits,
+    dot,
     from_bits,
     load,
     load_vec,
@@ -20,12 +21,14 @@ from regalia.simd.lanes import (
     store,
     vec,
 )
-from regalia.simd.vectors import length_squared, load_transform, to_local, transform_direction, unrotate
+from regalia.simd.vectors import clamp, length_squared, load_transform, to_local, transform_direction, unrotate
 
 #: The most rounds over a block's lozenges and limit. Only a rod that is wedged between two needs more than three.
 ROUNDS = 24
 #: The square of a change of value that counts as none: 0.03 mm, or 0.002°.
 _UNCHANGED = 1e-9
+#: In metres: more than the rounding of the quick test, even for a rod that lies along a capsule.
+_MARGIN = 1e-4
 
 
 @routine
@@ -49,7 +52,7 @@ def resolve(kind: int, block: Record, work: Record, rig: CompiledRig, instance: 
             if kind != PENDULA:
                 if _push_out_of(block, work, pair.lanes, shape, sweep):
                     mover = index
-            elif sweeps.may_touch(load_vec(work.box_centre), load_vec(work.box_extent), sweep) and _rotate_out_of(
+            elif _may_touch(block, work, pair.lanes, shape, sweep) and _rotate_out_of(
                 block, work, pair.lanes, shape, sweep
             ):
                 mover = index
@@ -69,6 +72,23 @@ def _bound_rods(block: Record, work: Record) -> None:
     half = load_vec(work.value) * (load(block.far) * 0.5)
     store(work.box_centre, load_vec(work.now_pivot) + half)
     store(work.box_extent, abs(half) + load(block.radius))
+
+
+@inline
+def _may_touch(block: Record, work: Record, lanes: int, shape: Record, sweep: Record) -> bool:
+    """Quick tests that miss no contact: of boxes, and for a sphere or a capsule `lozenges.closest` in solver space."""
+    direction, near, far = load_vec(work.value), load(block.near), load(block.far)
+    if not sweeps.may_touch(load_vec(work.box_centre), load_vec(work.box_extent), sweep):
+        return False
+    if shape.size[0] > 0 or shape.size[2] > 0:
+        return True
+    axis, start, half_height = load_vec(sweep.now[1]), load_vec(work.now_pivot) - load_vec(sweep.now[3]), shape.size[1]
+    height, rise, approach = dot(start, axis), dot(direction, axis), dot(start, direction)
+    t = clamp((height * rise - approach) / maximum(1.0 - rise * rise, 1e-7), near, far)
+    t = clamp(clamp(height + rise * t, -half_height, half_height) * rise - approach, near, far)
+    gap = start + direction * t - axis * clamp(height + rise * t, -half_height, half_height)
+    allowed = maximum(load(block.radius) + shape.radius, lozenges.SKIN) + _MARGIN
+    return bool(bits(length_squared(gap) < allowed * allowed) & lanes)
 
 
 @routine

@@ -1,6 +1,7 @@
 """`Scratch`: one thread's working memory, which holds nothing of an instance from one step to the next.
 
-A step needs only `options`, and `tick.is_fine` and `tick.continues` at 0, as it leaves them.
+A step needs only `options`, and `tick.is_fine` and `tick.continues` at 0, as it leaves them; and the resting
+rows of `pose` at rest, unless it writes the pose or is supplied with one.
 """
 
 import numpy as np
@@ -89,6 +90,7 @@ def new_scratch(rig: CompiledRig, *, writes_pose: bool = False, keeps_blocks: bo
     blocks = rig.blocks.shape[1] if keeps_blocks else int((stages["end"] - stages["first"]).max(initial=0))
     frames = int(rig.blocks["own_frame"].max(initial=SPARE_FRAME)) + 1
     scratch = Scratch.zeros(pose=len(rig.rest), other_pose=len(rig.rest), blocks=blocks, frames=frames)
+    scratch.pose[:] = rig.rest
     scratch.options["writes_pose"], scratch.options["keeps_blocks"] = writes_pose, keeps_blocks
     return scratch
 

@@ -28,6 +28,10 @@ class _RoutineLibrary(codegen.JITCodeLibrary):  # type: ignore[misc]
         self._final_module.link_in(module)
 
     def finalize(self) -> None:
+        """Only what is marked `inline` is inlined. Larger functions take longer to compile, and run no faster."""
+        for function in self.get_defined_functions():
+            if not any(b"alwaysinline" in each for each in function.attributes):
+                function.add_function_attribute("noinline")
         self._finalized = True
 
     def get_pointer_to_function(self, name: str) -> int:
