@@ -91,7 +91,7 @@ def _may_touch(block: Record, work: Record, lanes: int, shape: Record, sweep: Re
     return bool(bits(length_squared(gap) < allowed * allowed) & lanes)
 
 
-@routine
+@inline
 def _rotate_out_of(block: Record, work: Record, lanes: int, shape: Record, sweep: Record) -> bool:
     """Rotate some of a block's rods out of one lozenge. True if any moved."""
     transform, size, radius = load_transform(sweep.now), load_vec(shape.size), load(block.radius) + shape.radius

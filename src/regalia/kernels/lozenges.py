@@ -149,6 +149,16 @@ def _search(
 
 
 @inline
+def _sideways(wanted: Vec, normal: Vec, square: Lanes) -> Vec:
+    """`unit_reject`, at a length whose square is given. Unless the two are nearly parallel, one rejection is exact."""
+    part = reject(wanted, normal)
+    own = dot(part, part)
+    if any_lane((own < 0.01) & (dot(normal, normal) > 0.5)):
+        return unit_reject(wanted, normal) * sqrt(square)
+    return part * sqrt(square / maximum(own, _TINY))
+
+
+@inline
 def rotate_out(
     pivot: Vec,
     wanted: Vec,
@@ -193,7 +203,7 @@ def rotate_out(
         at_pivot = (radius - distance) / maximum(far, _TINY)
         at_tip = dot(direction, normal) + at_pivot
         bound = clamp(select(t >= far * 0.9999, at_tip, select(t > 0.0, tangent, at_pivot)), -1.0, 1.0)
-        rotated = normal * bound + unit_reject(wanted, normal) * sqrt(1.0 - bound * bound)
+        rotated = normal * bound + _sideways(wanted, normal, 1.0 - bound * bound)
         rotated = select(dot(wanted, normal) >= bound, wanted, rotated)
         previous, direction = direction, select(refining, rotated, direction)
         refining &= dot(direction - previous, direction - previous) > 2e-6

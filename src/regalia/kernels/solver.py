@@ -151,7 +151,7 @@ def _extend_sweeps(stage: Record, rig: CompiledRig, instance: InstanceState, scr
             sweeps.extend(rig.lozenges[index], instance.sweeps[index], not scratch.tick.is_cut)
 
 
-@routine
+@inline
 def _set_offset(
     kind: int,
     block: Record,

@@ -107,7 +107,7 @@ def _constrain_rows(stage: Record, rig: CompiledRig, instance: InstanceState, sc
             contacts.resolve(stage.kind, blocks[index], works[index], rig, instance)
 
 
-@routine
+@inline
 def set_instant(block: Record, state: Record, work: Record, alpha: float) -> None:
     """Put the pivot and the limit where they are `alpha` through the tick."""
     pivot, axis = load_vec(work.pivot), load_vec(work.axis)

@@ -27,7 +27,7 @@ def _set_now(shape: Record, sweep: Record, transform: Transform, alpha: float) -
     sweep.alpha = alpha
 
 
-@routine
+@inline
 def place(shape: Record, sweep: Record, matrices: Array, ground_rise: float) -> None:
     """Set `sweep.now` from the matrix of the lozenge's node. The ground stays level under the hips."""
     own = load_transform(shape.transform)
