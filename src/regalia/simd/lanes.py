@@ -398,9 +398,11 @@ def store_points(typing: Ir, points: Ir, first: Ir, value: Ir) -> Ir:
             _mixed(builder, (yz, xy), (0, 2, 5, 7)),
             _mixed(builder, (zx, yz), (1, 3, 5, 7)),
         ]
-        for number in range(12):
-            quad = shuffle(builder, quads[number % 3], x, range(number // 3 * 4, number // 3 * 4 + 4))
-            builder.store(quad, builder.bitcast(builder.gep(data, [INDEX(4 * number)]), _QUAD.as_pointer()), align=4)
+        pair, last = shuffle(builder, quads[0], quads[1], range(2 * WIDTH)), shuffle(builder, quads[2], x, range(2 * WIDTH))
+        order = [number % 3 * WIDTH + number // 3 * 4 + part for number in range(12) for part in range(4)]
+        for first in range(0, 3 * WIDTH, WIDTH):
+            pointer = builder.bitcast(builder.gep(data, [INDEX(first)]), VECTOR.as_pointer())
+            builder.store(shuffle(builder, pair, last, order[first : first + WIDTH]), pointer, align=4)
         return context.get_dummy_value()
 
     return types.none(points, types.intp, value), generate
