@@ -1,4 +1,4 @@
-"""`dynamics`: one whole `step` of 283 pendula against 5 capsules, beside three-vrm's spring bones."""
+"""`dynamics` and `dynamics_uneven`: one whole `step` of 283 pendula against 5 capsules, beside three-vrm."""
 
 import json
 from pathlib import Path
@@ -25,17 +25,30 @@ def _tips(joints: np.ndarray) -> np.ndarray:
 
 
 def run(folder: Path) -> tuple[float, float, str]:
+    return _run(folder, [1 / rig.RATE] * FRAMES)
+
+
+def uneven(folder: Path) -> tuple[float, float, str]:
+    """Steps of 14 to 19 ms that never land on a tick, as in a game. On average they are as long as the peer's."""
+    steps = np.random.default_rng(0).uniform(0.014, 0.019, FRAMES)
+    steps = (steps + 1 / rig.RATE - steps.mean() + 1e-6).clip(0.014, 0.019)
+    ticks = np.cumsum(steps) * rig.RATE
+    require(np.abs(ticks - ticks.round()).min() > 1e-5, "a step lands on a tick")
+    return _run(folder, steps.tolist())
+
+
+def _run(folder: Path, steps: list[float]) -> tuple[float, float, str]:
     hero = rig.load(folder, FRAMES + 1).spawn()
 
     def play() -> None:
         hero.play("Move")
-        for _ in range(FRAMES):
-            hero.step(1 / rig.RATE)
+        for seconds in steps:
+            hero.step(seconds)
 
     at_rest = _tips(hero.joints())
     ours = best_of(play) / FRAMES
     hero.play("Move")
-    moving = np.array([(hero.step(1 / rig.RATE), _tips(hero.joints()))[1] for _ in range(FRAMES)])
+    moving = np.array([(hero.step(seconds), _tips(hero.joints()))[1] for seconds in steps])
 
     peer = run_peer(folder)
     return ours, peer["seconds"], f"{ours / len(at_rest) * 1e9:.1f} ns a joint; {agreement(at_rest, moving, peer)}"

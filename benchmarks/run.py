@@ -21,6 +21,7 @@ import bench_wasm
 
 BENCHMARKS = {
     "dynamics": bench_dynamics.run,
+    "dynamics_uneven": bench_dynamics.uneven,
     "wasm": bench_wasm.run,
     "cloth": bench_cloth.run,
     "skinning": bench_skinning.run,
@@ -43,7 +44,7 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as folder:
             ours, peer, note = BENCHMARKS[key](Path(folder))
         results[key] = {"ours": ours, "peer": peer, "ratio": peer / ours}
-        line = f"{key:10} ours {ours * 1e3:9.4f} ms   peer {peer * 1e3:10.4f} ms   {peer / ours:6.1f}×   {note}"
+        line = f"{key:15} ours {ours * 1e3:9.4f} ms   peer {peer * 1e3:10.4f} ms   {peer / ours:6.1f}×   {note}"
         print(line, file=sys.stderr if options.json else sys.stdout)
     if options.json:
         print(json.dumps(results, indent=2))

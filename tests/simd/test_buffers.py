@@ -25,7 +25,7 @@ LAYOUTS = {
     2: "dbc9919faee1db3c",
     3: "a9adbecc64aff33d",
     4: "23ec9c7ed1f6fff4",
-    5: "6067afba882db5a7",
+    5: "0c659321e76eed01",
 }
 
 

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from regalia.maths.arrays import WIDTH, Array, aligned
-from regalia.simd.jit import inline, kernel
-from regalia.simd.lanes import Vec, cross, dot, load_row, load_vec, splat, store, store_points, vec
+from regalia.simd.jit import inline, kernel, routine
+from regalia.simd.lanes import Vec, cross, dot, load_row, load_splats, load_vec, splat, store, store_points, vec
 from regalia.simd.vectors import (
     Transform,
     concatenate,
@@ -64,15 +64,16 @@ def _fill_palettes(mesh: SkinnedMesh, nodes: Array, origin: Transform, palettes:
     return uneven
 
 
-@inline
+@routine
 def _blend(mesh: SkinnedMesh, first: int, end: int, palette: Array, blended: Array) -> None:
     joints, weights = mesh.joints[first:end], mesh.weights[first:end]
     if joints.shape[1] == 1:  # The usual count: one load brings all four joints.
         for vertex in range(len(joints)):
             four = joints[vertex, 0]
-            matrix = load_row(palette, four & 0xFFFF) * weights[vertex, 0]
-            for slot in range(1, 4):
-                matrix += load_row(palette, four >> 16 * slot & 0xFFFF) * weights[vertex, slot]
+            a, b, c, d = load_splats(weights[vertex])
+            matrix = load_row(palette, four & 0xFFFF) * a + load_row(palette, four >> 16 & 0xFFFF) * b
+            matrix += load_row(palette, four >> 32 & 0xFFFF) * c
+            matrix += load_row(palette, four >> 48 & 0xFFFF) * d
             store(blended[vertex], matrix)
         return
     for vertex in range(len(joints)):

@@ -367,6 +367,23 @@ def load_quad(typing: Ir, table: Ir, rows: Ir, quad: Ir) -> Ir:
 
 
 @_primitive
+def load_splats(typing: Ir, array: Ir) -> Ir:
+    """The first four numbers of a float32 array, each in every lane. They take one load between them."""
+
+    def generate(context: Ir, builder: Ir, signature: Ir, values: Sequence[Ir]) -> Ir:
+        quad = builder.load(builder.bitcast(_data(context, builder, array, values[0]), _QUAD.as_pointer()), align=4)
+        repeated = shuffle(builder, quad, quad, [0, 1, 2, 3] * 4)
+        # LLVM would otherwise turn the shuffles back into loads.
+        fence = cgutils.get_or_insert_function(
+            builder.module, ir.FunctionType(VECTOR, [VECTOR]), "llvm.arithmetic.fence.v16f32"
+        )
+        repeated = builder.call(fence, [repeated])
+        return cgutils.pack_array(builder, [_mixed(builder, (repeated, repeated), [slot] * 4) for slot in range(4)])
+
+    return types.UniTuple(LANES, 4)(array), generate
+
+
+@_primitive
 def store_quad(typing: Ir, table: Ir, rows: Ir, quad: Ir, columns: Ir) -> Ir:
     """The reverse of `load_quad`."""
 
@@ -398,7 +415,10 @@ def store_points(typing: Ir, points: Ir, first: Ir, value: Ir) -> Ir:
             _mixed(builder, (yz, xy), (0, 2, 5, 7)),
             _mixed(builder, (zx, yz), (1, 3, 5, 7)),
         ]
-        pair, last = shuffle(builder, quads[0], quads[1], range(2 * WIDTH)), shuffle(builder, quads[2], x, range(2 * WIDTH))
+        pair, last = (
+            shuffle(builder, quads[0], quads[1], range(2 * WIDTH)),
+            shuffle(builder, quads[2], x, range(2 * WIDTH)),
+        )
         order = [number % 3 * WIDTH + number // 3 * 4 + part for number in range(12) for part in range(4)]
         for first in range(0, 3 * WIDTH, WIDTH):
             pointer = builder.bitcast(builder.gep(data, [INDEX(first)]), VECTOR.as_pointer())
