@@ -1,18 +1,20 @@
 """Biovision hierarchies: a skeleton and one clip, as text. The file has no unit, so lengths stay as written."""
 
-import math
+import re
 from pathlib import Path
 
 import numpy as np
 
-from regalia.errors import MAX_JOINTS, MAX_TICKS, RegaliaError, shown, warn
+from regalia.errors import MAX_JOINTS, MAX_TICKS, RegaliaError, counted, shown, warn
 from regalia.formats.files import decode_text
 from regalia.formats.input_file import InputFile
 from regalia.maths import transforms
-from regalia.maths.arrays import Floats
+from regalia.maths.arrays import Floats, Ints
 from regalia.model import Clip, Model, Node, Track
 
 _CHANNELS = [axis + kind for kind in ("position", "rotation") for axis in "xyz"]
+#: A word that is no number, such as the `-nan(ind)` of a marker that was lost.
+_NO_NUMBER = re.compile(r"(?<!\S)(?![-+]?(?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d++)?(?!\S))\S+")
 
 
 def read_bvh(file: InputFile) -> Model:
@@ -20,8 +22,8 @@ def read_bvh(file: InputFile) -> Model:
     path = file.path
     text = _Text(path, decode_text(file.data))
     nodes, channels = text.hierarchy()
-    step, values = text.motion(sum(map(len, channels)))
-    times, tracks, column = (np.arange(len(values)) * step).astype(np.float32), [], 0
+    times, values = text.motion(sum(map(len, channels)))
+    tracks, column = [], 0
     for index, names in enumerate(channels if len(values) else []):
         positions, rotations = np.tile(nodes[index].translation, (len(values), 1)), np.array(transforms.IDENTITY)
         for name in names:
@@ -93,8 +95,8 @@ class _Text:
             Node(*name, offset, is_joint=bool(own)) for name, offset, own in zip(names, offsets, channels, strict=True)
         ], channels
 
-    def motion(self, width: int) -> tuple[float, Floats]:
-        """The time of one frame, and the values (frames, channels)."""
+    def motion(self, width: int) -> tuple[Floats, Floats]:
+        """The time of each frame, and the values (frames, channels)."""
         for label in ("Frames:", "Frame Time:"):
             written = ""
             while ":" not in written:
@@ -105,19 +107,40 @@ class _Text:
             self._words += [rest] if rest else []
             if label == "Frames:":
                 frames = int(self._number("the number of frames", 0, MAX_TICKS))
-        step, first = self._number("the frame time", 1e-5, 1e3), self._line
+        step = self._number("the frame time", 1e-5, 1e3)
+        numbers, values = self._frames(frames, width)
+        return (numbers * step).astype(np.float32), values
+
+    def _frames(self, stated: int, width: int) -> tuple[Ints, Floats]:
+        """The number of each frame that can be read, and its values. A frame is a line, or else runs over several."""
+        first, lines = self._line, [" ".join(self._words[::-1]), *self._lines[self._line :]]
+        counts = np.fromiter(map(len, map(str.split, lines)), int, len(lines))
+        line_numbers, counts = first + np.flatnonzero(counts), counts[counts > 0]
+        text = " ".join(lines)
         try:
-            values = np.array(" ".join([*self._words[::-1], *self._lines[first:]]).split(), float)
+            values = np.array(text.split(), float)
         except ValueError:
-            values = np.array([math.nan])
-        if not (np.abs(values) <= 1e9).all():
-            while True:  # Word by word, only to find the line.
-                self._number("each value")
-        if len(values) < frames * width:
-            self._line = len(self._lines)
-            raise self._error(f"the motion is cut off after {len(values) // width:,} of {frames:,} frames.")
-        if len(values) > frames * width:
-            if not width or len(values) % width:
-                raise self._error(f"{len(values):,} values do not make frames of {width:,} channels.")
-            warn(f"{shown(self._path)}: it says that it has {frames:,} frames, but {len(values) // width:,} were read.")
-        return step, values.reshape(-1, width) if width else np.zeros((0, 0))
+            values = np.array(_NO_NUMBER.sub("nan", text).split(), float)
+        if not width and not len(values):
+            return np.zeros(0, int), np.zeros((0, 0))
+        if not (counts == width).any() or 2 * np.sum(counts == width) < len(counts):
+            # Lines that number as many as the frames are frames, of other channels than the skeleton says.
+            if not width or len(values) % width or (len(counts) == stated and len(values) != stated * width):
+                self._line = len(self._lines)
+                raise self._error(f"{len(values):,} values do not make {stated:,} frames of {width:,} channels.")
+            line_numbers, counts = line_numbers.repeat(counts)[::width], np.full(len(values) // width, width)
+        is_whole = counts == width
+        rows = values[is_whole.repeat(counts)].reshape(-1, width)
+        is_finite = (np.abs(rows) <= 1e9).all(1)
+        kept = np.flatnonzero(is_whole)[is_finite]
+        if 2 * len(kept) < len(counts) or (stated and not len(kept)):
+            self._line = int(np.append(np.delete(line_numbers, kept), len(self._lines))[0])
+            raise self._error(f"only {len(kept):,} of {max(stated, len(counts)):,} frames are {width:,} numbers each.")
+        if len(broken := np.delete(line_numbers, kept)):
+            warn(
+                f"{shown(self._path)}:{broken[0]}: left out {counted(len(broken), 'frame')} with other than "
+                f"{width:,} numbers, starting with this one. Export the file again."
+            )
+        if len(counts) != stated:
+            warn(f"{shown(self._path)}: it says that it has {stated:,} frames, but {len(kept):,} were read.")
+        return kept, rows[is_finite]
