@@ -1,10 +1,12 @@
 """`select`: cloth that is a part of a mesh."""
 
 import dataclasses
+from pathlib import Path
 
 import numpy as np
 import PIL.Image
 import pytest
+import textures
 
 import regalia
 from regalia.geometry import Mesh
@@ -51,6 +53,13 @@ def test_a_mask_selects_by_texture_coordinates_and_is_found_from_a_moved_definit
     moving = lofts.moving(regalia.load("deep/er/rig.toml"))
     assert lofts.distance_to(moving, SKIRT) < 1e-5
     assert 0.7 < moving[:, 1].max() < 0.84
+
+
+def test_a_mask_may_be_an_arma_texture():
+    pixels = np.zeros((100, 4, 4), "u1")
+    pixels[58:] = 255
+    Path("mask.paa").write_bytes(textures.true_color(pixels))
+    assert 0.7 < lofts.moving(loaded(cloth(select={"mask": "mask.paa", "material": "cloth"})))[:, 1].max() < 0.84
 
 
 def test_two_cloths_share_a_mesh_and_leave_the_rest_as_it_was_in_any_pose():

@@ -1,6 +1,5 @@
 """The triangles that a cloth's `select` means, and the refusal of a cloth that takes in the body."""
 
-import io
 from collections.abc import Mapping
 
 import numpy as np
@@ -60,7 +59,7 @@ def _with_material(surface: RestSurface, selection: Selection, location: Locatio
 
 def _mask_values(surface: RestSurface, image: object, location: Location) -> Floats:
     """The brightness of an image at the middle of each triangle, from 0 to 1. What is transparent counts as black."""
-    import PIL.Image
+    from regalia.model.pixels import decoded
 
     if not isinstance(image, Image) or image.mime_type == "image/ktx2":
         raise (location / "mask").error("a mask is an image, such as a PNG.")
@@ -72,7 +71,7 @@ def _mask_values(surface: RestSurface, image: object, location: Location) -> Flo
         for each, (_, segment, _) in zip(uvs, surface.segments, strict=True)
     ]
     middles = np.concatenate(filled)[surface.triangles].mean(1)
-    pixels = np.asarray(PIL.Image.open(io.BytesIO(image.data)).convert("RGBA").convert("LA"))
+    pixels = np.asarray(decoded(image).convert("LA"))
     rows, columns = (np.floor(np.nan_to_num(middles[:, ::-1]) * pixels.shape[:2]).astype(int) % pixels.shape[:2]).T
     return np.asarray((pixels[rows, columns] / 255).prod(1) * np.isfinite(middles[:, 0]))
 

@@ -6,11 +6,10 @@ from typing import Any
 
 from regalia.editor.session import Session
 from regalia.errors import RegaliaError
-from regalia.formats import registry
+from regalia.formats import images, registry
 from regalia.formats.files import Files
 
-_SUFFIXES = set(registry.extensions())
-_SUFFIXES |= {".png", ".jpg", ".jpeg", ".webp", ".tga", ".dds", ".tif", ".tiff"}
+_SUFFIXES = {*registry.extensions(), *images.SUFFIXES}
 #: The most folders, and files, in one listing, so that a huge folder does not stall the page.
 _MOST = 5000
 

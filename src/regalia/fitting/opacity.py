@@ -1,7 +1,6 @@
 """How much of each triangle cannot be seen through."""
 
 import functools
-import io
 
 import numpy as np
 
@@ -43,8 +42,10 @@ def _opaque_counts(image: Image, least: float) -> Ints:
     """The summed-area table (rows + 1, columns + 1) of the texels that have at least some alpha."""
     import PIL.Image
 
+    from regalia.model.pixels import decoded
+
     try:
-        alphas = np.asarray(PIL.Image.open(io.BytesIO(image.data)).convert("RGBA").getchannel("A"))
+        alphas = np.asarray(decoded(image).getchannel("A"))
     except (OSError, ValueError, PIL.Image.DecompressionBombError):  # As KTX2. What is not known to hide does not.
         return np.zeros((2, 2), np.int32)
     return np.pad((alphas >= 255 * least).cumsum(0, np.int32).cumsum(1, np.int32), ((1, 0), (1, 0)))

@@ -1,63 +1,64 @@
 """Pictures as textures. PNG, JPEG, WebP and KTX2 are kept byte for byte. glTF takes no others, so they become PNG."""
 
 import functools
-import io
 import warnings
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from regalia.errors import RegaliaError, warn
 from regalia.formats.files import Files, locate, read_bytes
+from regalia.formats.registry import PAA
 from regalia.model import Image, Model, edit
 from regalia.model.materials import with_images
 
-if TYPE_CHECKING:
-    import PIL.Image
-
 WEBP, KTX2 = "image/webp", "image/ktx2"
+#: What files that `read_image` takes are called.
+SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".ktx2", ".gif", ".bmp", ".tif", ".tiff", ".dds", ".tga", *PAA.extensions)
 
 _KEPT = {"PNG": "image/png", "JPEG": "image/jpeg", "MPO": "image/jpeg", "WEBP": WEBP}
-_FORMATS = ("PNG", "JPEG", "WEBP", "GIF", "BMP", "TIFF", "DDS", "TGA")
 _KTX2 = b"\xabKTX 20\xbb"
 
 
 def read_image(data: bytes, name: str = "") -> Image | None:
     """The image in some bytes, or None if they do not decode as one."""
-    import PIL.Image
+    from regalia.model import pixels
 
     if data.startswith(_KTX2):
         return Image(data, KTX2, name)
+    if data.startswith(PAA.magic):
+        return _read_paa(data, name)
     try:
-        with warnings.catch_warnings(), PIL.Image.open(io.BytesIO(data), formats=_FORMATS) as picture:
-            warnings.simplefilter("ignore")
+        with warnings.catch_warnings(action="ignore"), pixels.open_picture(data) as picture:
             if picture.format == "PNG":
                 picture.verify()
             elif picture.format in _KEPT:
                 picture.draft("L", (1, 1))
                 picture.load()
             else:
-                return _as_png(picture, name)
+                return pixels.as_png(pixels.in_rgba(picture), name)
             return Image(data, _KEPT[picture.format or ""], name)
     except Exception:  # Pillow's decoders raise many types, and each means the same here.
         return None
 
 
-def _as_png(picture: "PIL.Image.Image", name: str) -> Image:
-    encoded = io.BytesIO()
-    picture.convert("RGBA").save(encoded, "PNG")
-    return Image(encoded.getvalue(), "image/png", name)
+def _read_paa(data: bytes, name: str) -> Image | None:
+    from regalia.formats.arma.paa import decode_paa
+
+    try:
+        return decode_paa(Path(name), data, name)
+    except RegaliaError:
+        return None
 
 
 def with_plain_images(model: Model) -> Model:
     """The model with PNG in place of WebP, which not every engine reads."""
-    import PIL.Image
+    from regalia.model import pixels
 
     @functools.cache
     def plain(image: Image) -> Image:
         if image.mime_type == KTX2:
             warn(f"the texture {image.name!r} stays KTX2, which Regalia cannot decode. Give the model a PNG for it.")
-        return _as_png(PIL.Image.open(io.BytesIO(image.data)), image.name) if image.mime_type == WEBP else image
+        return pixels.as_png(pixels.decoded(image), image.name) if image.mime_type == WEBP else image
 
     return edit.with_materials(model, lambda material: with_images(material, plain))
 
@@ -86,6 +87,6 @@ def find_image(files: Files, folder: Path, reference: str, suffixes: Iterable[st
 
 def image_size(image: Image) -> tuple[int, int]:
     """Its width and height, or 1 by 1 in an encoding that only a GPU reads."""
-    import PIL.Image
+    from regalia.model.pixels import open_picture
 
-    return (1, 1) if image.data.startswith(_KTX2) else PIL.Image.open(io.BytesIO(image.data)).size
+    return (1, 1) if image.data.startswith(_KTX2) else open_picture(image.data).size

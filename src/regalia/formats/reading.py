@@ -109,7 +109,7 @@ def _decode(file: InputFile) -> Content:
     if not file.data:
         raise RegaliaError(f"{shown(file.path)} is empty. Export or download it again.")
     if row := registry.recognised(file):
-        content: Model | Definition = registry.imported(row.reader)(file)
+        content: Content = registry.imported(row.reader)(file)
         if isinstance(content, Model) and not row.picks_meshes:
             return _picked(content, file.options.meshes)
         return content

@@ -23,7 +23,7 @@ class Format:
     name: str
     #: In lower case. They choose the writer; a reader is chosen by content.
     extensions: tuple[str, ...]
-    #: `(file: InputFile) -> Model | Definition`.
+    #: `(file: InputFile) -> Model | Definition | Image`.
     reader: str = ""
     #: The bytes that such a file can start with. Every row's are tried before any row's `recognise`.
     magic: tuple[bytes, ...] = ()
@@ -37,6 +37,8 @@ class Format:
     takes_values: bool = False
     #: Whether the reader itself applies `Options.meshes`. Otherwise they pick mesh nodes from its result.
     picks_meshes: bool = False
+    #: Whether it holds a texture, and so cannot stand where a model is needed.
+    is_image: bool = False
 
 
 _TOML_KEY = re.compile(r"^\s*(base\s*=|\[\[\s*(attachment|component)\s*\]\])", re.MULTILINE)
@@ -66,6 +68,17 @@ def _is_toml(file: InputFile) -> bool:
     """TOML has no signature, so this is the one test that falls back on the extension."""
     return not (file.is_json or file.is_xml) and (file.suffix == ".toml" or bool(_TOML_KEY.search(file.head)))
 
+
+#: The first two bytes of a `.paa`: DXT1 to DXT5, and the four plain kinds. A tag or an empty palette follows them.
+_PAA_KINDS = (*(bytes([number, 0xFF]) for number in range(1, 6)), b"\x44\x44", b"\x55\x15", b"\x80\x80", b"\x88\x88")
+#: Pillow reads all other images, so only this one has a row. A file with a palette starts with a tag.
+PAA = Format(
+    "an Arma texture",
+    (".paa", ".pac"),
+    "regalia.formats.arma.paa:read_paa",
+    magic=(b"GGAT", *(kind + following for kind in _PAA_KINDS for following in (b"GGAT", b"\0\0"))),
+    is_image=True,
+)
 
 FORMATS: tuple[Format, ...] = (
     Format(
@@ -140,6 +153,7 @@ FORMATS: tuple[Format, ...] = (
     Format(
         "an Arma model", (".p3d",), "regalia.formats.arma.reader:read_p3d", magic=(b"MLOD", b"ODOL"), picks_meshes=True
     ),
+    PAA,
     Format(
         "a Blockbench model",
         (".bbmodel",),
@@ -178,8 +192,8 @@ def named_by(path: Path) -> Format | None:
 
 
 def extensions() -> list[str]:
-    """Those of every format."""
-    return list(dict.fromkeys(extension for row in FORMATS for extension in row.extensions))
+    """Those of every format of models and definitions."""
+    return list(dict.fromkeys(extension for row in FORMATS if not row.is_image for extension in row.extensions))
 
 
 def writers(kind: Kind) -> dict[str, Format]:

@@ -1,6 +1,5 @@
 """What is drawn: triangles with their materials and textures, as flat arrays."""
 
-import io
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -11,6 +10,7 @@ import PIL.Image
 from regalia.errors import warn
 from regalia.maths.arrays import Array, Floats
 from regalia.model import Image, Material, Segment, Texture
+from regalia.model.pixels import decoded
 
 OPAQUE, MASK, BLEND = range(3)
 REPEAT, CLAMP, MIRROR = 10497, 33071, 33648
@@ -123,7 +123,7 @@ class _Textures:
 
     def _add_mipmaps(self, image: Image) -> int:
         try:
-            picture = PIL.Image.open(io.BytesIO(image.data)).convert("RGBA")
+            picture = decoded(image)
         except (OSError, ValueError, PIL.Image.DecompressionBombError):
             warn(f"the texture {image.name!r} ({image.mime_type}) cannot be decoded, so it is not drawn.")
             return 0

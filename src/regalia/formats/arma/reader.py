@@ -3,6 +3,7 @@
 import dataclasses
 import re
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -18,15 +19,18 @@ from regalia.geometry.proxies import frames_and_ties, is_degenerate
 from regalia.geometry.topology import components, opposite_sides, smooth_normals
 from regalia.maths import transforms
 from regalia.maths.arrays import Array, Floats, Ints
-from regalia.model import Collision, Geometry, Level, Material, Model, Node, Skin, Texture
+from regalia.model import Collision, Geometry, Image, Level, Material, Model, Node, Skin, Texture
 from regalia.model.meshes import POINT
 from regalia.model.names import matches
+from regalia.model.pixels import decoded
 
 _FLIP = np.diag([1.0, 1.0, -1.0, 1.0])
 _TWO_SIDED = 0x20
 _COLOR = re.compile(r"#\(.*?\)color\(([^)]*)\)", re.IGNORECASE)
 #: Real points have up to four bones.
 _INFLUENCES = 8
+#: A model may name a texture or the picture that it is made from, whichever of them is there.
+_IMAGES = (".paa", ".pac", ".png", ".tga")
 
 
 def read_p3d(file: InputFile) -> Model:
@@ -87,6 +91,7 @@ class _Builder:
         self._is_rigid = False
         self._slots: dict[tuple[str, str, bool], int] = {}
         self._sockets: set[str] = set()
+        self._textures: dict[str, dict[str, Any]] = {}
 
     def add_skeleton(self, skeleton: Skeleton | None, lod: Lod) -> None:
         """No file stores where a joint is. It goes on its rotation axis, or else at the centroid of its points."""
@@ -136,6 +141,8 @@ class _Builder:
             "properties": {**(geometry_lod.properties if geometry_lod else {}), **lods[0].properties},
             "mass": geometry_lod.mass if geometry_lod else 0,
         }
+        rvmats = {rvmat for _, rvmat, _ in self._slots if rvmat.endswith(".rvmat")}
+        self._report.left_out["the shine and the further textures of .rvmat files"] += len(rvmats)
         name = self._report.path.stem
         geometry = Geometry(
             name, tuple(levels), extras={k: v for k, v in extras.items() if v} or None, collision=collision
@@ -177,14 +184,19 @@ class _Builder:
                 material, name=material.name or texture, color=(*color, alpha), alpha_mode=alpha_mode
             )
         if texture and not texture.startswith("-"):
-            found = (
-                find_image(self._files, self._report.path.parent, name, (".png", ".tga"))
-                for name in _path_suffixes(texture)
-            )
-            if image := next(filter(None, found), None):
-                return dataclasses.replace(material, color=(1.0,) * 4, color_texture=Texture(image), alpha_mode="MASK")
-            self._report.miss("texture", texture)
+            if texture not in self._textures:
+                self._textures[texture] = self._find_texture(texture)
+            return dataclasses.replace(material, **self._textures[texture])
         return material
+
+    def _find_texture(self, reference: str) -> dict[str, Any]:
+        """The fields that a texture gives a material; none if it is missing."""
+        folder = self._report.path.parent
+        found = (find_image(self._files, folder, name, _IMAGES) for name in _path_suffixes(reference))
+        if image := next(filter(None, found), None):
+            return {"color": (1.0,) * 4, "color_texture": Texture(image), "alpha_mode": _alpha_mode(image)}
+        self._report.miss("texture", reference)
+        return {}
 
     def _add_socket(self, name: str, socket_to_model: Floats, bone: int, reference: str = "") -> None:
         while name in self._sockets:
@@ -231,6 +243,15 @@ class _Builder:
                 if name and len(selection.points) and name.lower() not in self._bones and name not in lod.proxies:
                     socket_to_model = transforms.compose(lod.points[selection.points].mean(0) * [1, 1, -1])
                     self._add_socket(name, socket_to_model, self._bone_of(influences, selection.points))
+
+
+def _alpha_mode(image: Image) -> str:
+    """A model does not say which faces are glass or foliage. Their textures do, by their alpha."""
+    try:
+        counts = decoded(image).getchannel("A").histogram()
+    except (OSError, ValueError):  # As KTX2.
+        return "MASK"
+    return "BLEND" if any(counts[1:255]) else "MASK" if counts[0] else "OPAQUE"
 
 
 def _centres(lod: Lod) -> dict[str, Floats]:

@@ -25,9 +25,10 @@ def _decoded(image: Image) -> "PIL.Image.Image":
     """As RGBA. It is white if only a GPU can read it, or if it is damaged beyond its header."""
     import PIL.Image
 
+    from regalia.model.pixels import decoded
+
     try:
-        picture = PIL.Image.open(io.BytesIO(image.data))
-        return (picture.point(lambda value: value / 257) if picture.mode == "I;16" else picture).convert("RGBA")
+        return decoded(image)
     except (OSError, ValueError, SyntaxError):
         return PIL.Image.new("RGBA", (1, 1), "white")
 
