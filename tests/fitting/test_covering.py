@@ -62,6 +62,14 @@ def test_skin_stays_under_what_is_see_through():
     assert set(whole[whole > 0.92]) <= set(left)
 
 
+def test_skin_stays_under_a_hidden_mesh():
+    whole, garment = heights(wearing(limb())), sleeve(covers=True)
+    model = regalia.read(garment.model)
+    nodes = tuple(dataclasses.replace(node, is_hidden=bool(node.geometry)) for node in model.nodes)
+    regalia.write(dataclasses.replace(model, nodes=nodes), "hidden.glb")
+    np.testing.assert_array_equal(heights(wearing(limb(), dataclasses.replace(garment, model="hidden.glb"))), whole)
+
+
 def test_skin_stays_under_cloth_that_swings():
     skirt, swings = sleeve(radius=0.16, covers=True), regalia.ClothAttachment(name="swings", mesh="sleeve")
     whole, left = heights(wearing(limb())), heights(wearing(limb(), skirt, swings))

@@ -13,6 +13,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 import PIL.Image
+import textures
 
 import regalia
 from regalia import geometry
@@ -107,6 +108,35 @@ def _raw():
 
 def gltf():
     return _alone(_raw().save("a.gltf"))
+
+
+def gltf_extensions():
+    """Pointers, a hidden node, instances with morphs, variants, and the values of materials."""
+    raw = _raw()
+    places = {"TRANSLATION": raw.accessor(np.eye(3)), "_ID": raw.accessor([0, 1, 2])}
+    hidden = {"EXT_mesh_gpu_instancing": {"attributes": places}, "KHR_node_visibility": {"visible": False}}
+    volume = {"thicknessFactor": 2, "attenuationDistance": 1, "attenuationColor": [1, 0, 0]}
+    glass = {"KHR_materials_volume": volume, "KHR_materials_ior": {"ior": 1.4}, "MSFT_lod": {"ids": [0]}}
+    old = {"KHR_materials_pbrSpecularGlossiness": {"diffuseTexture": {"index": 0}, "specularFactor": [1, 1, 1]}}
+    mappings = [
+        {"material": raw.add("materials", extensions=each), "variants": [n]} for n, each in enumerate((glass, old))
+    ]
+    mesh = raw.mesh(
+        targets=[{"POSITION": places["TRANSLATION"]}] * 2,
+        extras={"targetNames": ["a", "b"]},
+        extensions={"KHR_materials_variants": {"mappings": mappings}},
+    )
+    node = raw.add("nodes", mesh=mesh, extensions=hidden)
+    raw.json["extensions"]["KHR_materials_variants"] = {"variants": [{"name": "a"}, {"name": "b"}]}
+    for path, values, how in (
+        ("weights/0", [0, 1], "STEP"),
+        ("weights/1", [0.5] * 6, "CUBICSPLINE"),
+        ("scale", np.ones((2, 3)), "LINEAR"),
+    ):
+        raw.animate(node, "pointer", [0, len(values) / 10], values, how)
+        pointer = {"KHR_animation_pointer": {"pointer": f"/nodes/{node}/{path}"}}
+        raw.json["animations"][0]["channels"][-1]["target"] = {"path": "pointer", "extensions": pointer}
+    return _alone(raw.save("a.gltf"))
 
 
 def glb():
@@ -261,6 +291,20 @@ def p3d():
     return _alone(writers.p3d("mod/jet.p3d", seen, *others))
 
 
+def _painted(texture):
+    lod = writers.lod([(0, 0, 0), (1, 0, 0), (0, 1, 0)], [(0, 1, 2)], texture="a.paa")
+    return saved("a.paa", texture), writers.p3d("a.p3d", lod)
+
+
+def paa_lzo():
+    packed = textures.lzo_repeating(bytes(range(0, 256, 16)), 64)
+    return _painted(textures.paa(textures.DXT5, 32, 32, packed, lzo=True, swizzle=(5, 4, 2, 3)))
+
+
+def paa_lzss():
+    return _painted(textures.true_color(np.arange(256).reshape(8, 8, 4) % 23))
+
+
 def model_cfg():
     return "mod/model.cfg", p3d()[1]
 
@@ -379,5 +423,6 @@ ALL = {
     for sample in (
         *(definition, cuboids, gltf, glb, vrm1, vrm0, fbx, fbx_text, bvh, cdf, cryxml, chunks, cgf, caf, mtl),
         *(chrparams, p3d, model_cfg, upk, packed_upk, t3d, bbmodel, bedrock, bedrock_clips),
+        *(gltf_extensions, paa_lzo, paa_lzss),
     )
 }

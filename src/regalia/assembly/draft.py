@@ -123,7 +123,9 @@ class Draft:
 
     def register_part(self, attachment: SkinAttachment | SocketInputs, part: Rig, graft: Graft, first: int) -> None:
         """Finish a part whose nodes have been added to the tree, from index `first` on."""
-        nodes = self.tree.nodes
+        nodes, base = self.tree.nodes, self.tree.base
+        if variants := [name for name in part.model.variants if name not in base.variants]:
+            self.tree.base = dataclasses.replace(base, variants=(*base.variants, *variants))
         if attachment.hidden:
             nodes[first:] = [dataclasses.replace(node, light=None) for node in nodes[first:]]
             self.hide(range(first, len(nodes)))

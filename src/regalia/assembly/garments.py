@@ -119,7 +119,9 @@ def _placed(
             for level in node.geometry.levels
         )
         geometry = dataclasses.replace(node.geometry, levels=levels, weights=node.morph_weights, collision=None)
-        nodes[mesh] = Node(node.name, geometry=geometry, materials=node.materials, extras=node.extras)
+        nodes[mesh] = Node(
+            node.name, geometry=geometry, materials=node.materials, extras=node.extras, is_hidden=mesh in part.hidden
+        )
     return nodes
 
 

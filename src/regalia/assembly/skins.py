@@ -79,7 +79,7 @@ class Skins:
                     held = Node(
                         node.name, numbers[index], scale=(joint_scale,) * 3, light=node.light, camera=node.camera
                     )
-                    carriers[index] = self._tree.add(held)
+                    carriers[index] = self._tree.add(dataclasses.replace(held, is_hidden=index in part.hidden))
             elif node.skin and not part.children[index] and index not in part.joints:
                 numbers[index] = carriers[index] = self._tree.add(Node(node.name, extras=node.extras))
             elif node.parent >= 0 and numbers[node.parent] >= 0:
@@ -202,6 +202,7 @@ class Skins:
                     materials=node.materials,
                     weights=node.weights,
                     skin=skins[node.skin] if node.skin else None,
+                    is_hidden=index in part.hidden,
                 )
 
     def _rebound(self, skin: Skin, graft: Graft) -> Skin:

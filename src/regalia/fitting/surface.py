@@ -179,8 +179,10 @@ class DressedSurface:
 
     @cached_property
     def opacity(self) -> Floats:
-        """For each triangle, the share of it that cannot be seen through."""
-        return np.concatenate([np.zeros(0), *(opaque_shares(span.segment, span.material) for span in self.spans)])
+        """For each triangle, the share of it that cannot be seen through. A hidden mesh covers nothing."""
+        hidden = self.model.hidden
+        shares = (opaque_shares(span.segment, span.material) * (span.mesh not in hidden) for span in self.spans)
+        return np.concatenate([np.zeros(0), *shares])
 
     def weight_on(self, nodes: Bools) -> Floats:
         """For each vertex, its weight on some nodes."""

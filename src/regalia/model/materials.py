@@ -108,6 +108,23 @@ def with_images(material: Material, change: Callable[[Image], Image]) -> Materia
     return Material(**changed(vars(material)))
 
 
+def without_images(material: Material, mime_type: str) -> Material:
+    """The material less its textures of one encoding, in extensions too."""
+
+    def kept(values: Mapping[str, Any]) -> dict[str, Any]:
+        return {
+            key: kept(item) if isinstance(item, Mapping) else item
+            for key, item in values.items()
+            if not (isinstance(item, Texture) and item.image.mime_type == mime_type)
+        }
+
+    fields = kept(vars(material))
+    # These two factors only scale their textures. With none, they would make it all metal or all glowing.
+    fields |= {} if "metallic_roughness_texture" in fields else {"metallic": 0.0}
+    fields |= {} if "emissive_texture" in fields else {"emissive": (0.0, 0.0, 0.0)}
+    return Material(**fields)
+
+
 def linear_color(code: str) -> tuple[float, ...]:
     """Linear red, green, blue and alpha from an sRGB code, `#rrggbb` or `#rrggbbaa`."""
     *channels, alpha = (byte / 255 for byte in bytes.fromhex(code[1:].ljust(8, "f")))

@@ -65,6 +65,8 @@ class Node:
     #: glTF's description of a camera.
     camera: Mapping[str, Any] | None = None
     extras: Any = None
+    #: Whether its mesh and its light, and those of all nodes below it, are not drawn until a game shows them.
+    is_hidden: bool = False
 
     @property
     def morph_weights(self) -> tuple[float, ...]:
@@ -131,6 +133,8 @@ class Model:
     sources: tuple[Path, ...] = field(default=(), repr=False)
     #: How a glTF file is to store it, which `optimize` sets.
     packing: Packing = field(default="plain", repr=False)
+    #: The names of the variants of its materials, in order. Any others that its segments have come after these.
+    variants: tuple[str, ...] = field(default=(), repr=False)
 
     @cached_property
     def parents(self) -> Ints:
@@ -160,6 +164,15 @@ class Model:
         """The nodes that some skin uses, or that their file calls joints."""
         used = {joint for skin in {node.skin for node in self.nodes} if skin for joint in skin.joints}
         return frozenset(used.union(index for index, node in enumerate(self.nodes) if node.is_joint))
+
+    @cached_property
+    def hidden(self) -> frozenset[int]:
+        """The nodes that are hidden, or lie below one that is."""
+        hidden: set[int] = set()
+        for index, node in enumerate(self.nodes):
+            if node.is_hidden or node.parent in hidden:
+                hidden.add(index)
+        return frozenset(hidden)
 
     @cached_property
     def controls(self) -> dict[str, Control]:

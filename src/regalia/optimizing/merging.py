@@ -43,7 +43,8 @@ def _mergeable(model: Model) -> list[int]:
     """Props stay whole, for a game to show and hide: what is in a socket, and rigid things on a skin's joints.
 
     So do rigid meshes that are placed more than once, since copies would take more room; and meshes whose levels
-    differ in their materials, since a level cannot be empty.
+    differ in their materials, since a level cannot be empty. So do hidden meshes; and those with a volume, whose
+    thickness is measured in the mesh's own space.
     """
     bones = {joint for node in model.nodes if node.skin for joint in node.skin.joints}
     uses = Counter(node.geometry for node in model.nodes)
@@ -56,6 +57,8 @@ def _mergeable(model: Model) -> list[int]:
         for index, node in enumerate(model.nodes)
         if node.geometry and not node.geometry.collision and not in_socket[index] and _has_like_levels(node)
         if node.skin or not (on_bone[index] or uses[node.geometry] > 1)
+        if index not in model.hidden
+        if not any(material and "KHR_materials_volume" in material.extensions for material in node.materials)
     ]
 
 
@@ -191,11 +194,21 @@ def _other_extras(geometry: Geometry) -> object:
 
 
 def _segment_key(segment: Segment, material: Material | None) -> Hashable:
-    """Missing colours and texture coordinates can be filled in, and tangents are of no use without a normal map."""
-    optional = ("COLOR_", "TEXCOORD_", *(() if material and material.normal_texture else ("TANGENT",)))
+    """Missing colours and texture coordinates can be filled in, and tangents are of use only to some materials."""
+    has_use = any(map(_uses_tangents, filter(None, (material, *segment.variants.values()))))
+    optional = ("COLOR_", "TEXCOORD_", *(() if has_use else ("TANGENT",)))
     needed = {(name, each.shape[1]) for name, each in segment.attributes.items() if not name.startswith(optional)}
     layout = segment.kind, segment.joints is None, frozenset(needed)
     return material, layout, frozenset(segment.variants.items()), content_of(segment.extras)
+
+
+def _uses_tangents(material: Material) -> bool:
+    coat = material.extensions.get("KHR_materials_clearcoat", {})
+    return (
+        bool(material.normal_texture)
+        or "clearcoatNormalTexture" in coat
+        or "KHR_materials_anisotropy" in material.extensions
+    )
 
 
 def _with_groups(node: Node, groups: list[list[_Member]]) -> Node:

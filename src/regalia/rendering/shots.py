@@ -39,7 +39,8 @@ class Shots:
         eye: Sequence[float] | None,
     ) -> None:
         self._recording, self._shots = recording, shots
-        nodes = [prototype.model.nodes[node] for node in prototype.meshes.nodes]
+        self._meshes = [node for node in prototype.meshes.nodes if node not in prototype.model.hidden]
+        nodes = [prototype.model.nodes[node] for node in self._meshes]
         self._segments = [painted for node in nodes for painted in node.painted()]
         self._surfaces = gather(self._segments)
         self._triangle_counts = [node.geometry.levels[0].triangle_count for node in nodes if node.geometry]
@@ -71,18 +72,17 @@ class Shots:
     def _offset(self, frame: int) -> Floats:
         return np.asarray(self._recording.hips[frame] - self._followed[frame])
 
+    def _vertices(self, nodes: Sequence[int], frame: int) -> list[Floats]:
+        """The positions and the normals of some meshes, one after another."""
+        origin = transforms.compose(self._offset(frame))
+        meshes = [self._recording.skinned(node, frame, origin) for node in nodes]
+        return [np.concatenate([np.zeros((0, 3), np.float32), *(mesh[i] for mesh in meshes)]) for i in (0, 1)]
+
     def _posed(self, frame: int) -> Posed:
-        recording, prototype, origin = (
-            self._recording,
-            self._recording.prototype,
-            transforms.compose(self._offset(frame)),
-        )
-        meshes = [recording.skinned(node, frame, origin) for node in prototype.meshes.nodes]
-        positions, normals = (
-            np.concatenate([np.zeros((0, 3), np.float32), *(mesh[i] for mesh in meshes)]) for i in (0, 1)
-        )
+        recording, prototype = self._recording, self._recording.prototype
+        positions, normals = self._vertices(self._meshes, frame)
         mirrored = []
-        for node in prototype.meshes.nodes:
+        for node in self._meshes:
             skin, matrices = prototype.model.nodes[node].skin, recording.matrices[frame].reshape(-1, 4, 4)
             mirrored.append(
                 np.linalg.det(matrices[skin.joints[0]] @ skin.inverse_binds[0] if skin else matrices[node]) < 0
@@ -111,7 +111,9 @@ class Shots:
         if self._overlay:
             lines, solids = lines + self._overlay.lines(frame, offset), self._overlay.solids(frame, offset)
         if self._clipped and len(triangles := self._clipped.at(recording, frame)):
-            solids.insert(0, translucent(subject.positions, subject.normals, triangles, CLIPPED))
+            # These number the vertices of all meshes, the hidden ones too.
+            positions, normals = self._vertices(recording.prototype.meshes.nodes, frame)
+            solids.insert(0, translucent(positions, normals, triangles, CLIPPED))
         # The ground slides under a clip that runs on the spot, by whole pairs of tiles in each loop.
         tile = 2.0 ** round(np.log2(self._size / 4))
         travel = np.multiply(recording.prototype.travel(recording.clip), [1, 0, 1])

@@ -208,7 +208,7 @@ def test_materials_lights_cameras_variants_and_extras_are_carried_through():
     }
     assert result["extensions"] == {
         "KHR_lights_punctual": {"lights": [light]},
-        "KHR_materials_variants": {"variants": [{"name": "royal"}]},
+        "KHR_materials_variants": {"variants": [{"name": "x"}, {"name": "royal"}]},
     }
     assert (result["cameras"], result["samplers"], len(result["images"])) == ([camera], raw.json["samplers"], 1)
     assert (result["nodes"][1]["extras"], result["extras"], result["asset"]["copyright"]) == (

@@ -37,6 +37,9 @@ def encode_fbx(model: Model, rig: Rig | None = None) -> bytes:
     """The bytes of an `.fbx` file. FBX has no way to store a simulation, so the rig is not used."""
     builder, layout = Builder(), Layout(with_plain_images(model))
     scene = _Scene(builder, layout)
+    builder.left_out["the hiding of meshes, which are shown"] += sum(
+        bool(model.nodes[n].geometry) for n in model.hidden
+    )
     clips = ClipWriter(builder, layout, scene.orders, scene.ids, scene.channels)
     takes = [clips.add(clip) for clip in layout.model.clips if clip.tracks]
     if losses := [f"{what} ({count:,})" for what, count in builder.left_out.items() if count]:

@@ -23,6 +23,8 @@ WEBP = "EXT_texture_webp"
 DRACO = "KHR_draco_mesh_compression"
 INSTANCING = "EXT_mesh_gpu_instancing"
 LOD = "MSFT_lod"
+POINTER = "KHR_animation_pointer"
+VISIBILITY = "KHR_node_visibility"
 MESHOPT = ("EXT_meshopt_compression", "KHR_meshopt_compression")
 
 #: The extension that each kind of image needs, if any.

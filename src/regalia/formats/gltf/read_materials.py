@@ -1,6 +1,6 @@
 """glTF materials, with their textures and images."""
 
-import math
+import dataclasses
 from collections.abc import Mapping
 from pathlib import PureWindowsPath
 from typing import Any
@@ -8,6 +8,7 @@ from urllib.parse import unquote
 
 from regalia.formats.gltf import codes
 from regalia.formats.gltf.accessors import Accessors, inline_data
+from regalia.formats.gltf.material_values import SPECULAR_GLOSSINESS, as_metallic_roughness, checked_value
 from regalia.formats.images import load_image, read_image
 from regalia.formats.json_text import Entry
 from regalia.model import Image, Material, Texture
@@ -27,18 +28,15 @@ def _fraction(value: float) -> float:
     return min(max(value, 0.0), 1.0)
 
 
-def _standard(entry: Entry, key: str, item: Any) -> Any:
-    """A value of a Khronos extension. Keys that end in Texture or Factor are checked, and the rest pass as they are."""
-    if key.endswith("Texture") and not isinstance(item, Texture):
-        raise entry.invalid(key, "an object")
-    most = math.inf if key in ("thicknessFactor", "specularColorFactor") else 1.0
-    if key.endswith("Factor") and isinstance(item, list) == (key.endswith("ColorFactor") or key == "diffuseFactor"):
-        if isinstance(item, list):
-            return [min(max(part, 0.0), most) for part in entry.numbers(key, [0] * (3 + (key == "diffuseFactor")))]
-        return min(max(entry.number(key, 0), 0.0), most)
-    if key.endswith("Factor") and not (key == "specularFactor" and isinstance(item, list)):
-        raise entry.invalid(key, "a colour" if key.endswith("ColorFactor") else "a number")
-    return item
+def _has_stray_index(item: Any, key: str = "", is_listed: bool = False) -> bool:
+    """Whether some JSON refers to a table in any way but glTF's convention: from a key that ends in "Texture"."""
+    if isinstance(item, list):
+        return any(_has_stray_index(each, key, True) for each in item)
+    if not isinstance(item, Mapping) or key == "extras":
+        return False
+    if "index" in item and (is_listed or not key.endswith("Texture")):
+        return True
+    return any(_has_stray_index(each, name, is_listed) for name, each in item.items())
 
 
 class Materials:
@@ -65,7 +63,7 @@ class Materials:
             # These two factors only scale their textures. With none, they would make it all metal or all glowing.
             no_metal = "metallicRoughnessTexture" in pbr and not textures["metallic_roughness_texture"]
             no_glow = "emissiveTexture" in entry and not textures["emissive_texture"]
-            self._materials[entry] = Material(
+            material = Material(
                 name=entry.name,
                 color=tuple(map(_fraction, pbr.numbers("baseColorFactor", (1, 1, 1, 1)))),
                 metallic=0.0 if no_metal else _fraction(pbr.number("metallicFactor", 1)),
@@ -80,24 +78,39 @@ class Materials:
                 extras=entry.extras,
                 **textures,
             )
+            if SPECULAR_GLOSSINESS in material.extensions and not pbr.values:  # It would be drawn as white metal.
+                material = dataclasses.replace(
+                    material, **as_metallic_roughness(material.extensions[SPECULAR_GLOSSINESS])
+                )
+            self._materials[entry] = material
         return self._materials[entry]
 
     def _extensions(self, owner: Entry) -> dict[str, Any]:
-        extensions = owner.child("extensions")
-        # Metadata packets are indices into a table at the top of the file, which is not kept.
-        names = [name for name in extensions.values if not name.startswith("KHR_xmp")]
-        self.carried.update(names)
-        return {name: self._with_textures(extensions.child(name), name.startswith("KHR_materials_")) for name in names}
+        """Those that can be carried. Indices into any table but the textures would be wrong in another file."""
+        extensions, kept = owner.child("extensions"), {}
+        for name, values in extensions.values.items():
+            if name == codes.LOD:
+                self._document.left_out["coarser levels of materials"] += len(
+                    extensions.child(name).get("ids", list, [])
+                )
+            elif name in self._document.child("extensions") or name.startswith("KHR_xmp") or _has_stray_index(values):
+                self._document.left_out[f"extension {name}"] = 1
+            else:
+                kept[name] = self._with_textures(
+                    extensions.child(name), name if name.startswith("KHR_materials_") else ""
+                )
+        self.carried.update(kept)
+        return kept
 
-    def _with_textures(self, entry: Entry, is_standard: bool) -> dict[str, Any]:
-        """An extension's JSON. By glTF's convention, a key that ends in "Texture" refers to one."""
+    def _with_textures(self, entry: Entry, standard: str) -> dict[str, Any]:
+        """An extension's JSON; `standard` is its name if it is Khronos's. By convention, "Texture" ends such a key."""
         result = {}
         for key, item in entry.values.items():
             if isinstance(item, Mapping) and key != "extras":
-                is_texture = key.endswith("Texture") and ("index" in item or is_standard)
-                item = self._texture(entry.child(key)) if is_texture else self._with_textures(entry.child(key), False)
-            if is_standard and key != "extras" and item is not None:
-                item = _standard(entry, key, item)
+                is_texture = key.endswith("Texture") and ("index" in item or standard)
+                item = self._texture(entry.child(key)) if is_texture else self._with_textures(entry.child(key), "")
+            if standard and key != "extras" and item is not None:
+                item = checked_value(standard, entry, key, item)
             if item is not None:
                 result[key] = item
         return result

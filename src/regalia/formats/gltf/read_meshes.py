@@ -1,8 +1,10 @@
 """glTF meshes to `Geometry`. Faults that have one sensible repair get it, and are counted."""
 
 import dataclasses
+import itertools
 import json
 import re
+from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -25,6 +27,7 @@ _WIDTHS = {
     "JOINTS": (4,),
     "WEIGHTS": (4,),
 }
+_TARGET_NAMES = "targetNames"
 _KNOWN = re.compile(r"POSITION|NORMAL|TANGENT|(TEXCOORD|COLOR|JOINTS|WEIGHTS)_\d+|_.*")
 
 
@@ -49,7 +52,8 @@ class Meshes:
 
     def __init__(self, accessors: Accessors, materials: Materials) -> None:
         self._accessors, self._materials, self._document = accessors, materials, accessors.document
-        self._variants = [entry.name for entry in self._document.extension(codes.VARIANTS).children("variants")]
+        #: The names of the variants of materials, in the file's order.
+        self.variants = _variant_names(self._document.extension(codes.VARIANTS))
         self._meshes: dict[Entry, tuple[Geometry | None, tuple[Material | None, ...]]] = {}
         self._alike: dict[str, Geometry | None] = {}
         self._arrays: dict[tuple[Entry, str, bool], Floats] = {}
@@ -71,7 +75,9 @@ class Meshes:
                 dataclasses.replace(segment, targets=(*segment.targets, *[{}] * count)[:count])
                 for segment in drawn.values()
             )
-            geometry = Geometry(mesh.name, (Level(segments),), weights, *self._extras(mesh)) if segments else None
+            geometry = None
+            if segments:
+                geometry = _with_target_names(Geometry(mesh.name, (Level(segments),), weights, *self._extras(mesh)))
             # glTF needs a mesh for each set of materials, where one geometry serves them all.
             shape = {**mesh.values} | {"primitives": [{**entry.values} | {"material": None} for entry in primitives]}
             geometry = self._alike.setdefault(json.dumps(shape, sort_keys=True), geometry)
@@ -133,12 +139,13 @@ class Meshes:
         )
 
     def _variant_materials(self, primitive: Entry) -> dict[str, Material]:
-        return {
-            self._variants[variant]: material
+        numbered = {
+            variant: material
             for mapping in primitive.extension(codes.VARIANTS).children("mappings")
             if (material := self._materials.read(mapping))
-            for variant in mapping.indices("variants", self._variants)
+            for variant in mapping.indices("variants", self.variants)
         }
+        return {self.variants[variant]: numbered[variant] for variant in sorted(numbered)}
 
     def _attributes(self, names: Entry, unpacked: dict[str, Array], *, is_target: bool) -> dict[str, Floats]:
         arrays = {}
@@ -201,6 +208,40 @@ class Meshes:
             weights[weightless, 0] = 1
             self._influence_sets[key] = tidy_influences(joints, weights), taken
         return self._influence_sets[key][0]
+
+
+def _variant_names(extension: Entry) -> tuple[str, ...]:
+    """A model knows a variant by its name, so the second of one name becomes `name_2`."""
+    written = [entry.name for entry in extension.children("variants")]
+    taken, seen, names = set(written), Counter[str](), []
+    for name in written:
+        seen[name] += 1
+        own = name
+        if seen[name] > 1:
+            own = next(each for number in itertools.count(seen[name]) if (each := f"{name}_{number}") not in taken)
+            extension.document.repaired["variants of materials that shared a name"] += 1
+        taken.add(own)
+        names.append(own)
+    return tuple(names)
+
+
+def _with_target_names(geometry: Geometry) -> Geometry:
+    """The mesh with its morphs' names in its own extras. UniVRM and other exporters put them on each primitive."""
+    segments, names = [], geometry.target_names
+    for segment in geometry.segments:
+        if isinstance(segment.extras, dict) and isinstance(own := segment.extras.get(_TARGET_NAMES), list):
+            names = [
+                name or (other if isinstance(other, str) else "")
+                for name, other in zip(names, own + [None] * len(names), strict=False)
+            ]
+            # A second copy would go stale when morphs are added or merged.
+            extras = {key: item for key, item in segment.extras.items() if key != _TARGET_NAMES}
+            segment = dataclasses.replace(segment, extras=extras or None)
+        segments.append(segment)
+    if tuple(segments) == geometry.segments or not any(names) or not isinstance(geometry.extras or {}, dict):
+        return geometry
+    extras = {**(geometry.extras or {}), _TARGET_NAMES: names}
+    return dataclasses.replace(geometry, levels=(Level(tuple(segments)),), extras=extras)
 
 
 def _continues_its_set(name: str, attributes: dict[str, Floats]) -> bool:

@@ -23,8 +23,14 @@ from regalia.model import Model, Node, Skin, edit
 
 _UNDERSTOOD = {
     *(codes.LIGHTS, codes.VARIANTS, codes.DRACO, codes.INSTANCING, codes.LOD, *codes.MESHOPT, *IMAGE_EXTENSIONS),
-    *("KHR_mesh_quantization", "KHR_texture_transform", *vrm.EXTENSIONS),
+    *(codes.POINTER, codes.VISIBILITY, "KHR_mesh_quantization", "KHR_texture_transform", *vrm.EXTENSIONS),
 }
+#: These add to a scene and change none of its meshes. Even if a file requires one, it is only counted as left out.
+_DISPENSABLE = {
+    *("KHR_xmp_json_ld", "KHR_interactivity", "KHR_node_hoverability", "KHR_node_selectability"),
+    *("EXT_lights_image_based", "EXT_lights_ies", "EXT_mesh_manifold"),
+}
+_INSTANCE_WIDTHS = {"TRANSLATION": 3, "ROTATION": 4, "SCALE": 3}
 
 
 def read_glb(file: InputFile) -> Model:
@@ -38,13 +44,14 @@ def read_gltf(file: InputFile) -> Model:
 def _read(document: Document, files: Files) -> Model:
     document.check_version()
     required = map(str, document.get("extensionsRequired", list, []))
-    if unknown := [name for name in required if name not in _UNDERSTOOD and "_materials_" not in name]:
+    if unknown := [name for name in required if name not in _UNDERSTOOD | _DISPENSABLE and "_materials_" not in name]:
         raise document.error(f"it needs the extension {listing(unknown)}. Export it without that.")
     vrm.prepare(document)
     accessors = Accessors(document, files)
     materials = Materials(accessors)
     meshes = Meshes(accessors, materials)
-    nodes = _Nodes(accessors, meshes).read()
+    node_reader = _Nodes(accessors, meshes)
+    nodes = node_reader.read()
     lod_nodes = gather_levels(document, nodes)
     scenes = document.table("scenes")
     scene = document.follow("scene", "scenes") if "scene" in document else next(iter(scenes), None)
@@ -60,7 +67,7 @@ def _read(document: Document, files: Files) -> Model:
         asset_extras = {key: item for key, item in asset_extras.items() if key != codes.PART_LICENCES} or None
     model = Model(
         tuple(nodes),
-        read_clips(accessors, nodes),
+        read_clips(accessors, nodes, node_reader.instances),
         name=document.path.stem,
         copyright=asset.get("copyright", str, ""),
         extras=document.extras,
@@ -68,6 +75,7 @@ def _read(document: Document, files: Files) -> Model:
         licence=licence,
         part_licences=tuple(part_licences),
         scene_extras=scene.extras if scene else None,
+        variants=meshes.variants,
     )
     model, order = _in_scene(document, model, scene, lod_nodes)
     numbers = {old: new for new, old in enumerate(order)}
@@ -81,7 +89,7 @@ def _read(document: Document, files: Files) -> Model:
     )
     for name in map(str, document.get("extensionsUsed", list, [])):
         if name not in _UNDERSTOOD | materials.carried and "_materials_" not in name:
-            document.left_out[f"extension {name}"] += 1
+            document.left_out[f"extension {name}"] = 1
     document.issue_warnings()
     return model
 
@@ -133,6 +141,8 @@ class _Nodes:
         self._lights = self._document.extension(codes.LIGHTS).children("lights")
         self._skins: dict[Entry, Skin] = {}
         self._implied: list[Node] = []
+        #: For each node with instances, the children that stand for them.
+        self.instances: dict[int, range] = {}
 
     def read(self) -> list[Node]:
         if len(self._entries) > MAX_PLACED:
@@ -162,6 +172,7 @@ class _Nodes:
             light=read_light(self._lights[light.index("light", self._lights)]) if light.values else None,
             camera=read_camera(entry.follow("camera", "cameras")) if "camera" in entry else None,
             extras=extras,
+            is_hidden=not entry.extension(codes.VISIBILITY).get("visible", bool, True),
         )
         if abs(sum(part * part for part in node.rotation) - 1) > 1e-6:
             node = dataclasses.replace(
@@ -182,6 +193,7 @@ class _Nodes:
         weights = entry.numbers("weights", ())
         weights = (*weights, *geometry.weights[len(weights) :])[: len(geometry.weights)] if weights else ()
         if (instances := entry.extension(codes.INSTANCING).child("attributes")).values:
+            self._document.left_out["skins of instanced meshes"] += "skin" in entry
             self._add_instances(
                 instances, Node(node.name, index, geometry=geometry, materials=materials, weights=weights)
             )
@@ -201,14 +213,19 @@ class _Nodes:
     def _add_instances(self, attributes: Entry, template: Node) -> None:
         columns = {
             name.lower(): self._accessors.floats(attributes.follow(name, "accessors"), (width,))
-            for name, width in (("TRANSLATION", 3), ("ROTATION", 4), ("SCALE", 3))
+            for name, width in _INSTANCE_WIDTHS.items()
             if name in attributes
         }
+        others = [name for name in attributes.values if name not in _INSTANCE_WIDTHS]
+        self._document.left_out.update(f"attribute {name} of instances" for name in others)
         counts = {len(column) for column in columns.values()}
+        counts = counts or {len(self._accessors.stored(attributes.follow(others[0], "accessors"))) if others else 0}
         if len(counts) != 1 or len(self._implied) + max(counts) > MAX_PLACED:
             raise attributes.error("its arrays must be of one length, within the limit of a million placed models.")
         if "rotation" in columns:
             columns["rotation"] = transforms.unit(columns["rotation"], transforms.IDENTITY)
+        first = len(self._entries) + len(self._implied)
+        self.instances[template.parent] = range(first, first + max(counts))
         for number in range(max(counts)):
             placement: dict[str, Any] = {key: tuple(column[number].tolist()) for key, column in columns.items()}
             self._implied.append(dataclasses.replace(template, name=f"{template.name}_{number}", **placement))

@@ -47,6 +47,8 @@ def encode_gltf(model: Model, rig: Rig | None = None) -> bytes:
 def _document(model: Model, extend: Extender | None = None) -> tuple[dict[str, Any], bytearray]:
     model, lod_nodes = with_lod_nodes(_with_common_roots(model))
     builder = Builder(is_packed=model.packing != "plain")
+    for name in model.variants:  # A game may choose one by its number, so those that change nothing stay too.
+        builder.add_equal("variants", {"name": name})
     nodes = [_node(builder, node, children) for node, children in zip(model.nodes, model.children, strict=False)]
     for index, others in lod_nodes.items():
         nodes[index].setdefault("extensions", {})[codes.LOD] = {"ids": others}
@@ -128,6 +130,9 @@ def _node(builder: Builder, node: Node, children: list[int]) -> dict[str, Any]:
         entry["camera"] = builder.add_equal("cameras", dict(node.camera))
     if node.light:
         entry["extensions"] = {codes.LIGHTS: {"light": builder.add_equal("lights", dict(node.light))}}
+    if node.is_hidden:
+        entry.setdefault("extensions", {})[codes.VISIBILITY] = {"visible": False}
+        builder.used.add(codes.VISIBILITY)
     return entry
 
 
