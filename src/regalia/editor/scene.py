@@ -98,7 +98,12 @@ class Scene:
 
     def meshes(self) -> bytes:
         """A `.glb` in which node i + 1 is the model's node i. All are children of node 0, so a pose can set each."""
-        model = edit.under(self.rig.model, Node("character"))
+        from regalia.formats.images import KTX2
+        from regalia.model.materials import without_images
+
+        # The page has no decoder for KTX2, and its loader would refuse the whole file for one such texture.
+        model = edit.with_materials(self.rig.model, lambda material: without_images(material, KTX2))
+        model = edit.under(edit.without_meshes(model, model.hidden), Node("character"))
         nodes = []
         for node in model.nodes[1:]:
             geometry = node.geometry and dataclasses.replace(

@@ -11,6 +11,7 @@ from regalia.errors import warn
 from regalia.exporting.three import solver
 from regalia.exporting.three.bindings import find_bindings, marked
 from regalia.exporting.three.rig_file import RigFile
+from regalia.formats.images import KTX2
 from regalia.formats.writing import encoded
 from regalia.model import Model
 from regalia.model.humanoid import find_humanoid
@@ -30,6 +31,9 @@ def files(character: Character, baked: Model, name: str) -> dict[str, bytes]:
         warn(f"nothing of {name!r} is simulated, so nothing will be live. `regalia init` finds what hangs.")
     if not threejs.has_three():
         warn("Regalia was installed without npm, so the page loads three.js from the internet.")
+    materials = {material for node in baked.nodes for material in node.materials if material}
+    if any(texture.image.mime_type == KTX2 for material in materials for texture in material.textures()):
+        warn(f"the page draws {name!r} without its KTX2 textures. A game must give its loader a KTX2Loader.")
     static = {each.name: each.read_bytes() for each in (resources.files(__package__) / "static").iterdir()}
     page = static[_PAGE].decode().replace("<!-- import map -->", _import_map()).replace("{name}", html.escape(name))
     return {

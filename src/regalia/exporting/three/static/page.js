@@ -7,6 +7,7 @@ import { Rig } from "./regalia.js";
 import { Runner } from "./runner.js";
 
 const SKY = 0xdfe4ec;
+const BASISU = "KHR_texture_basisu";
 const DASH_SECONDS = 1.5;
 /** The keys for each direction on the screen. */
 const KEYS = [
@@ -20,7 +21,17 @@ const control = (/** @type {string} */ id) => /** @type {HTMLInputElement} */ (d
 addEventListener("error", ({ message }) => control("status").replaceChildren(message));
 
 const file = encodeURIComponent(document.body.dataset.character ?? "");
-const [gltf, rig] = await Promise.all([new GLTFLoader().loadAsync(`./${file}.glb`), Rig.load(`./${file}.rig`)]);
+// KTX2 textures need a decoder that this folder lacks, and the loader would refuse the whole file for one of them.
+// This draws without them. A game calls `setKTX2Loader` instead.
+const loader = new GLTFLoader().register(({ json }) => ({
+  name: BASISU,
+  loadTexture: (index) => (json.textures[index].extensions?.[BASISU] ? Promise.resolve(/** @type {never} */ (null)) : null),
+}));
+const [gltf, rig] = await Promise.all([loader.loadAsync(`./${file}.glb`), Rig.load(`./${file}.rig`)]);
+// The loader does not know this extension, and only hands it on.
+gltf.scene.traverse((node) => {
+  node.visible = node.userData.gltfExtensions?.KHR_node_visibility?.visible ?? true;
+});
 
 const canvas = /** @type {HTMLCanvasElement} */ (document.querySelector("canvas"));
 export const renderer = new THREE.WebGLRenderer({ canvas, antialias: true });
