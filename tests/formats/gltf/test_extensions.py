@@ -274,10 +274,11 @@ def test_variants_of_one_name_stay_apart():
         ("MSFT_lod", {"ids": [2, 1]}, r"coarser levels of materials \(2\)"),
         ("ACME_shaders", {"shader": 0}, r"extension ACME_shaders \(1\)"),
         ("ACME_materials_decals", {"decals": [{"colorTexture": {"index": 0}}]}, r"ACME_materials_decals \(1\)"),
+        ("KHR_texture_transform", {"rotation": 1}, r"extension KHR_texture_transform \(1\)"),
         ("ACME_dirt", {"map": {"index": 0}}, r"extension ACME_dirt \(1\)"),
     ],
 )
-def test_a_material_carries_no_index_into_a_table_that_is_gone(name, values, counted):
+def test_a_material_carries_no_dangling_index_and_no_misplaced_extension(name, values, counted):
     raw = with_material(name="high", extensions={name: values})
     raw.json |= {"extensionsUsed": [name], "extensions": {"ACME_shaders": {"shaders": [{}]}}}
     with pytest.warns(RegaliaWarning, match=counted):

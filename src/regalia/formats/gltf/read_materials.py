@@ -16,6 +16,7 @@ from regalia.model import Image, Material, Texture
 #: Texture extensions that only offer the image in another encoding.
 IMAGE_EXTENSIONS = (codes.WEBP, "MSFT_texture_dds", codes.BASISU)
 
+_SURFACES, _TRANSFORM = "KHR_materials_", "KHR_texture_transform"
 _SAMPLER_CODES = {
     "magFilter": (9728, 9729),
     "minFilter": (9728, 9729, 9984, 9985, 9986, 9987),
@@ -74,7 +75,7 @@ class Materials:
                 alpha_mode=entry.choice("alphaMode", ("OPAQUE", "MASK", "BLEND"), "OPAQUE"),
                 alpha_cutoff=max(entry.number("alphaCutoff", 0.5), 0),
                 double_sided=entry.get("doubleSided", bool, False),
-                extensions=self._extensions(entry),
+                extensions=self._extensions(entry, _SURFACES),
                 extras=entry.extras,
                 **textures,
             )
@@ -85,20 +86,23 @@ class Materials:
             self._materials[entry] = material
         return self._materials[entry]
 
-    def _extensions(self, owner: Entry) -> dict[str, Any]:
-        """Those that can be carried. Indices into any table but the textures would be wrong in another file."""
+    def _extensions(self, owner: Entry, khronos: str) -> dict[str, Any]:
+        """Those that can be carried. Of Khronos's, only those whose names start with `khronos` belong on this owner."""
         extensions, kept = owner.child("extensions"), {}
         for name, values in extensions.values.items():
+            is_misplaced = name in (codes.VARIANTS, codes.WEBP) or (
+                name.startswith("KHR_") and not name.startswith(khronos)
+            )
+            # Only textures are numbered anew. An index into any other table would be wrong in another file.
+            has_indices = name in self._document.child("extensions") or _has_stray_index(values)
             if name == codes.LOD:
                 self._document.left_out["coarser levels of materials"] += len(
                     extensions.child(name).get("ids", list, [])
                 )
-            elif name in self._document.child("extensions") or name.startswith("KHR_xmp") or _has_stray_index(values):
+            elif is_misplaced or has_indices:
                 self._document.left_out[f"extension {name}"] = 1
             else:
-                kept[name] = self._with_textures(
-                    extensions.child(name), name if name.startswith("KHR_materials_") else ""
-                )
+                kept[name] = self._with_textures(extensions.child(name), name if name.startswith(_SURFACES) else "")
         self.carried.update(kept)
         return kept
 
@@ -129,9 +133,9 @@ class Materials:
             entry = texture.follow("sampler", "samplers")
             sampler = {key: entry.choice(key, valid) for key, valid in _SAMPLER_CODES.items() if key in entry}
         options: dict[str, Any] = {key: reference.number(key, 1) for key in ("scale", "strength") if key in reference}
-        if extensions := self._extensions(reference):
+        if extensions := self._extensions(reference, _TRANSFORM):
             options["extensions"] = extensions
-            _check_transform(reference.extension("KHR_texture_transform"))
+            _check_transform(reference.extension(_TRANSFORM))
         if "extras" in reference:
             options["extras"] = reference.extras
         return Texture(image, _uv_set(reference), sampler, options)
