@@ -25,7 +25,8 @@ const file = encodeURIComponent(document.body.dataset.character ?? "");
 // This draws without them. A game calls `setKTX2Loader` instead.
 const loader = new GLTFLoader().register(({ json }) => ({
   name: BASISU,
-  loadTexture: (index) => (json.textures[index].extensions?.[BASISU] ? Promise.resolve(/** @type {never} */ (null)) : null),
+  loadTexture: (index) =>
+    json.textures[index].extensions?.[BASISU] ? Promise.resolve(/** @type {never} */ (null)) : null,
 }));
 const [gltf, rig] = await Promise.all([loader.loadAsync(`./${file}.glb`), Rig.load(`./${file}.rig`)]);
 // The loader does not know this extension, and only hands it on.
