@@ -9,6 +9,7 @@ BODY = Path(__file__).parents[1] / "version_1" / "body.toml"
 tail = regalia.ChainAttachment(name="tail", joint="tail1", fabric=regalia.Fabric(preset="rope", gap=0.01), reach=0.2)
 character = regalia.load(regalia.Definition(base=BODY, attachments=[tail]), solver="mesh")
 report = regalia.check(character, thresholds=regalia.Thresholds(area=0.02), progress=lambda done, total: None)
+assert (character.model.hidden, character.model.variants) == (frozenset(), ())
 selection = regalia.Selection(material=["*"], joint=["*"], box=regalia.Box(low=(-9, -9, -9), high=(9, 9, 9)), piece=1)
 stroke = regalia.Stroke(layer="reach", reach=0.2, within="mesh", radius=5, path=[(0, 1, 0)])
 cloth = regalia.ClothAttachment(
