@@ -14,8 +14,10 @@ from regalia.editor.baked import Baked, unsimulated
 from regalia.editor.inherited import natives
 from regalia.editor.placing import handles
 from regalia.formats.gltf import encode_glb
+from regalia.formats.images import KTX2
 from regalia.model import Model, Node, edit
 from regalia.model.humanoid import ROLES, find_humanoid
+from regalia.model.materials import without_images
 from regalia.model.mesh_names import mesh_names
 from regalia.model.units import rest_meshes
 from regalia.rendering.guides import Guides
@@ -98,9 +100,6 @@ class Scene:
 
     def meshes(self) -> bytes:
         """A `.glb` in which node i + 1 is the model's node i. All are children of node 0, so a pose can set each."""
-        from regalia.formats.images import KTX2
-        from regalia.model.materials import without_images
-
         # The page has no decoder for KTX2, and its loader would refuse the whole file for one such texture.
         model = edit.with_materials(self.rig.model, lambda material: without_images(material, KTX2))
         model = edit.under(edit.without_meshes(model, model.hidden), Node("character"))
