@@ -9,11 +9,12 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from regalia.formats.cuboids import boxes
-from regalia.formats.cuboids.model_builder import PIXELS, ModelBuilder, polygons
+from regalia.formats.cuboids.model_builder import ModelBuilder, polygons
+from regalia.formats.cuboids.surfaces import Surface
 from regalia.formats.json_text import Entry
 from regalia.maths import transforms
-from regalia.maths.arrays import Floats
-from regalia.model import Clip, Image, Material, Model, Node, Texture
+from regalia.maths.arrays import Bools, Floats, Ints
+from regalia.model import Clip, Model, Node
 
 UNIT = 1 / 16
 
@@ -23,6 +24,24 @@ class Bone:
     node: int
     pivot: Floats
     angles: Floats
+    parent: "Bone | None" = dataclasses.field(repr=False)
+
+
+@dataclasses.dataclass(frozen=True)
+class Faces:
+    """Polygons with equally many corners. Each array starts with the axes (faces, corners)."""
+
+    corners: Floats
+    #: In the units of a `Surface`'s size.
+    uvs: Floats
+    #: None for flat faces.
+    normals: Floats | None = None
+    #: The nodes that move each corner, and their weights; None if the faces' bone alone does.
+    joints: Ints | None = None
+    weights: Floats | None = None
+
+    def picked(self, chosen: Bools) -> "Faces":
+        return Faces(**{name: each[chosen] for name, each in vars(self).items() if each is not None})
 
 
 def vector(entry: Entry, key: str, default: Sequence[float] = (0, 0, 0)) -> Floats:
@@ -30,14 +49,6 @@ def vector(entry: Entry, key: str, default: Sequence[float] = (0, 0, 0)) -> Floa
     if np.abs(values := np.array(entry.numbers(key, default))).max(initial=0) > 1e6:
         raise entry.invalid(key, "within a million")
     return values
-
-
-def blockbench_material(name: str, image: Image | None) -> Material:
-    """A material as Blockbench draws it: double-sided, with unfiltered texels and an alpha cut-out."""
-    if image is None:
-        return Material(name, (0.6, 0.6, 0.6, 1.0), 0.0, double_sided=True)
-    texture = Texture(image, sampler=PIXELS)
-    return Material(name, metallic=0.0, alpha_mode="MASK", alpha_cutoff=0.05, double_sided=True, color_texture=texture)
 
 
 class Bones:
@@ -57,7 +68,7 @@ class Bones:
         )
 
     def add(self, name: str, parent: Bone | None, pivot: Floats, angles: Floats) -> Bone:
-        bone = Bone(self._builder.add_node(self._node(name, parent, pivot, angles)), pivot, angles)
+        bone = Bone(self._builder.add_node(self._node(name, parent, pivot, angles)), pivot, angles, parent)
         self.by_name.setdefault(name.lower(), bone)
         return bone
 
@@ -77,11 +88,22 @@ class Bones:
             dataclasses.replace(self._node(label, self._or_root(bone), position, angles), socket=name)
         )
 
-    def add_faces(self, bone: Bone | None, material: Material, corners: Floats, uvs: Floats) -> None:
-        """Polygons (faces, corners, 3), with UVs from 0 to 1."""
+    def add_faces(self, bone: Bone | None, surface: Surface, faces: Faces) -> None:
         bone = self._or_root(bone)
-        points = transforms.transform_points(self._builder.world[bone.node], (corners - bone.pivot) * UNIT)
-        self._builder.add_patch(material, polygons(points, bone.node, uvs))
+        world, is_translucent = self._builder.world[bone.node], surface.is_translucent(faces.uvs / surface.size)
+        for material, chosen in ((surface.material, ~is_translucent), (surface.blended, is_translucent)):
+            if not chosen.any():
+                continue
+            own = faces.picked(chosen)
+            points = transforms.transform_points(world, (own.corners - bone.pivot) * UNIT)
+            patch = polygons(points, bone.node, own.uvs / surface.size)
+            if own.normals is not None and patch.normals is not None:
+                normals = transforms.unit(own.normals.reshape(-1, 3) @ world[:3, :3].T, patch.normals)
+                patch = patch._replace(normals=normals)
+            if own.joints is not None and own.weights is not None:
+                shape = len(patch.positions), -1
+                patch = patch._replace(joints=own.joints.reshape(shape), weights=own.weights.reshape(shape))
+            self._builder.add_patch(material, patch)
 
     def add_cube(
         self,
@@ -90,28 +112,17 @@ class Bones:
         high: Floats,
         pivot: Floats,
         angles: Floats,
-        faces: Mapping[str, tuple[Material, Floats]],
+        faces: Mapping[str, tuple[Surface, Floats]],
     ) -> None:
-        """A box that is rotated about a pivot of its own. Each face that is drawn has a material and UVs (4, 2)."""
+        """A box that is rotated about a pivot of its own. Each face that is drawn has a surface and UVs (4, 2)."""
         corners = transforms.rotate(transforms.from_euler(angles), boxes.box_corners(low, high) - pivot) + pivot
-        for material in dict.fromkeys(material for material, _ in faces.values()):
-            names = [name for name, (own, _) in faces.items() if own is material]
-            self.add_faces(
-                bone, material, corners[list(map(boxes.FACES.index, names))], np.array([faces[n][1] for n in names])
-            )
+        for surface in dict.fromkeys(surface for surface, _ in faces.values()):
+            names = [name for name, (own, _) in faces.items() if own is surface]
+            uvs = np.array([faces[name][1] for name in names])
+            self.add_faces(bone, surface, Faces(corners[list(map(boxes.FACES.index, names))], uvs))
 
     def rest(self, bone: Bone) -> Node:
         return self._builder.nodes[bone.node]
 
     def model(self, clips: Sequence[Clip], settings: frozenset[str]) -> Model:
         return Model(self._builder.finished(is_moving=True), tuple(clips), self._name, settings=settings)
-
-
-@dataclasses.dataclass
-class FirstModel:
-    """The bones of the first Blockbench or Bedrock model of a load. A later file of Bedrock animations moves them."""
-
-    bones: Bones | None = None
-
-    def offer(self, bones: Bones) -> None:
-        self.bones = self.bones or bones

@@ -1,7 +1,7 @@
 """A model while it is being put together from joints and flat faces."""
 
 import dataclasses
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -24,8 +24,8 @@ class Patch(NamedTuple):
     #: (vertices, 3); None where a face's corners follow different joints, so that the viewer computes flat normals.
     normals: Floats | None
     triangles: Ints
-    joints: Ints  #: (vertices, 2), node indices
-    weights: Floats  #: (vertices, 2)
+    joints: Ints  #: (vertices, influences), node indices
+    weights: Floats  #: (vertices, influences)
     uvs: Floats | None = None
 
 
@@ -103,7 +103,11 @@ def _joined(patches: list[Patch], joints: Ints) -> Segment:
         for name, parts in columns.items()
         if all(part is not None for part in parts)
     }
-    owners = np.searchsorted(joints, np.concatenate([patch.joints for patch in patches]))
-    return Segment(
-        attributes, triangles.astype(np.uint32), *tidy_influences(owners, np.concatenate([p.weights for p in patches]))
-    )
+    most = max(patch.joints.shape[1] for patch in patches)
+    owners = np.searchsorted(joints, np.concatenate([_widened(patch.joints, most) for patch in patches]))
+    weights = np.concatenate([_widened(patch.weights, most) for patch in patches])
+    return Segment(attributes, triangles.astype(np.uint32), *tidy_influences(owners, weights))
+
+
+def _widened(values: Floats | Ints, width: int) -> Any:
+    return values if values.shape[1] == width else np.pad(values, ((0, 0), (0, width - values.shape[1])))

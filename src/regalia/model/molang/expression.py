@@ -36,6 +36,10 @@ class Expression:
         statements = parser.statements()
         return cls(written, statements, frozenset(parser.needed), frozenset(parser.read), frozenset(parser.assigned))
 
+    def assigned_to(self, name: str) -> "Expression":
+        """An expression that leaves this one's result under a name."""
+        return Expression(self.text, (("=", name, ("result", self)),), self.names, self.reads, frozenset({name}))
+
     def __call__(self, values: Mapping[str, ArrayLike]) -> Floats:
         """The result, with the shape that the values broadcast to. A name that has no value is zero."""
         return self.run(dict(values))
@@ -81,6 +85,8 @@ class _Run:
         match kind:
             case "'":  # Strings are only ever compared, so a number can stand for each.
                 return zlib.crc32(parts[0][1:-1].encode(errors="replace")) % _LARGEST
+            case "result":
+                return parts[0].run(dict(self._known), self._phases)
             case "ask":
                 return self.value(parts[0] if parts[0] in self._known else parts[1])
             case "??":
