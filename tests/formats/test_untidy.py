@@ -48,5 +48,7 @@ def test_a_whole_number_may_have_a_point(name):
 
 @pytest.mark.parametrize("name", ["bbmodel", "bedrock_clips"])
 def test_an_unknown_interpolation_is_not_taken_as_linear(name):
-    with pytest.raises(regalia.RegaliaError, match="is 'Smooth', but must be one of linear, catmullrom"):
+    with pytest.warns(
+        regalia.RegaliaWarning, match="left out: a key, .* is 'Smooth', but must be one of linear, catmullrom"
+    ):
         before_and_after(name, lambda text: text.replace("catmullrom", "Smooth").encode())

@@ -11,6 +11,7 @@ import zlib
 from pathlib import Path
 from xml.etree import ElementTree
 
+import blocks
 import numpy as np
 import PIL.Image
 
@@ -374,10 +375,53 @@ def bedrock_clips():
     return "pack/animations/pig.animation.json", bedrock()[1]
 
 
+def bbmodel_rig():
+    """What Blockbench 5 and its plugins add."""
+    script = {"channel": "timeline", "time": 0.25, "data_points": [{"script": "v.b = v.a * 2;"}]}
+    keys = [blocks.key(0, "v.a", "v.b"), blocks.key(0.5, 170, easing="easeOutBounce", easingArgs=[0.5])]
+    others = {
+        "effects": {"type": "effect", "keyframes": [script]},
+        "b2": {"rotation_global": True, "keyframes": [blocks.key(0, "this + 5", interpolation="catmullrom")]},
+    }
+    (animation,) = blocks.looping(*keys, length=0.5, others=others, quaternion_interpolation=True)
+    animation |= {"anim_time_update": "q.anim_time + q.delta_time * 2", "blend_weight": "0.5", "loop_delay": "0.1"}
+    glass = blocks.texture("glass", [[(9, 9, 9, 99)], [(9, 9, 9, 255)]], render_mode="default", wrap_mode="repeat")
+    values = json.loads(Path(blocks.armature()).read_text())
+    values["elements"] += [
+        blocks.cube(face={"texture": "id-glass"}, rescale=True, rotation=[0, 45, 0], stretch=[1, 2, 1]),
+        {"type": "billboard", "position": [0, 1, 0], "size": [2, 2], "faces": {"front": {"texture": 1}}},
+    ]
+    values |= {
+        "textures": [glass, blocks.texture("lamp", render_mode="emissive", uv_width=8, uv_height=8)],
+        "variable_placeholders": "v.a = v.c + time\nv.c = slider('c')",
+        "variable_placeholder_buttons": [{"id": "c", "value": 3}],
+        "animations": [animation],
+    }
+    return _alone(blocks.project(**values))
+
+
+def bedrock_entity():
+    return "rp/entity/mob.json", blocks.pack()
+
+
+def bedrock_molang():
+    """Clocks, loops, lists of turns and GeckoLib's keys."""
+    loop = "t.a = 0; loop(3, {t.a = t.a + this; t.a > 4 ? break;}); return t.a * math.sin(q.anim_time * 90);"
+    walk = {
+        "anim_time_update": "q.modified_distance_moved",
+        "bones": {"leg": {"rotation": [{"y": loop}, {"x": 10}]}, "foot": {"position": {"vector": [0, "-this", 0]}}},
+    }
+    keys = {"0": {"vector": [0, 0, 0]}, "0.5": {"post": {"vector": [9, "v.a", 0]}, "easing": "step", "easingArgs": [3]}}
+    foot = {"relative_to": {"rotation": "entity"}, "rotation": keys}
+    nod = {"blend_weight": "q.is('a') ?? 1", "start_delay": 0, "timeline": {"0.1": "v.a = 2;"}, "bones": {"foot": foot}}
+    return "a.animation.json", blocks.bedrock(walk, {"nod": nod})
+
+
 ALL = {
     sample.__name__: sample
     for sample in (
         *(definition, cuboids, gltf, glb, vrm1, vrm0, fbx, fbx_text, bvh, cdf, cryxml, chunks, cgf, caf, mtl),
         *(chrparams, p3d, model_cfg, upk, packed_upk, t3d, bbmodel, bedrock, bedrock_clips),
+        *(bbmodel_rig, bedrock_entity, bedrock_molang),
     )
 }

@@ -64,7 +64,7 @@ class Textures:
             entry.name.removesuffix(".png"),
             image,
             size,
-            alpha="glow" if mode == "emissive" else "blend",
+            alpha="cut glow" if mode == "emissive" else "blend",
             double_sided=entry.values.get("render_sides") != "front",
             repeats=entry.values.get("wrap_mode") == "repeat",
         )

@@ -24,9 +24,9 @@ _MATERIALS: dict[str, tuple[Alpha, bool]] = {
     "entity_alphatest": ("cut", True),
     "entity_alphatest_one_sided": ("cut", False),
     "entity_alphablend": ("blend", True),
-    "entity_emissive": ("glow", True),
-    "entity_emissive_alpha": ("glow", True),
-    "entity_emissive_alpha_one_sided": ("glow", False),
+    "entity_emissive": ("opaque glow", True),
+    "entity_emissive_alpha": ("cut glow", True),
+    "entity_emissive_alpha_one_sided": ("cut glow", False),
 }
 
 

@@ -12,8 +12,9 @@ from regalia.formats.cuboids.model_builder import PIXELS
 from regalia.maths.arrays import Bools, Floats, Ints
 from regalia.model import Image, Material, Texture
 
-#: What a texel's alpha means: nothing; whether it is drawn; its opacity; or how little it glows.
-Alpha: TypeAlias = Literal["opaque", "cut", "blend", "glow"]
+#: What a texel's alpha means: nothing; whether it is drawn; its opacity; or how little it glows, where 0 either
+#: is not drawn or glows fully.
+Alpha: TypeAlias = Literal["opaque", "cut", "blend", "cut glow", "opaque glow"]
 
 #: Blockbench's own export cuts texels out below this alpha.
 _CUTOFF = 0.05
@@ -46,13 +47,12 @@ class Surface:
             return
         texture = Texture(image, sampler=PIXELS | {"wrapS": _REPEAT, "wrapT": _REPEAT} if repeats else PIXELS)
         self.material = dataclasses.replace(self.material, color=(1.0, 1.0, 1.0, 1.0), color_texture=texture)
-        if alpha != "opaque":
-            self.material = dataclasses.replace(self.material, alpha_mode="MASK", alpha_cutoff=_CUTOFF)
-        if alpha == "glow" and (texels := _texels(image)) is not None:
+        if not alpha.startswith("opaque"):
+            cutoff = 0.5 / 255 if alpha == "cut glow" else _CUTOFF
+            self.material = dataclasses.replace(self.material, alpha_mode="MASK", alpha_cutoff=cutoff)
+        if alpha.endswith("glow") and (texels := _texels(image)) is not None:
             glow = dataclasses.replace(texture, image=_glow(texels, f"{name}_glow"))
-            self.material = dataclasses.replace(
-                self.material, alpha_cutoff=0.5 / 255, emissive=(1.0, 1.0, 1.0), emissive_texture=glow
-            )
+            self.material = dataclasses.replace(self.material, emissive=(1.0, 1.0, 1.0), emissive_texture=glow)
         elif alpha == "blend" and (texels := _texels(image)) is not None:
             is_partial = (texels[..., 3] > 255 * _CUTOFF) & (texels[..., 3] < _SOLID)
             if is_partial.any():
