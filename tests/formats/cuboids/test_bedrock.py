@@ -246,6 +246,12 @@ def test_what_an_entity_loses_is_named(fields, message):
         regalia.read(pack(**fields))
 
 
+def test_a_pack_may_be_an_asset_root():
+    pack()
+    model = regalia.read(geometry("loose/other.json"), roots=["rp"])
+    assert (model.nodes[-1].materials[0].color_texture.image.name, len(model.clips)) == ("skin", 1)
+
+
 def test_a_broken_neighbour_costs_only_itself():
     path = pack()
     saved("rp/entity/broken.json", '{"geometry.walker')

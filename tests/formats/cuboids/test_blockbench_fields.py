@@ -82,6 +82,11 @@ def test_a_project_has_bedrocks_clock_and_weight():
     assert (duration(gltf), angles(gltf, "body", 1)[0]) == pytest.approx((2, 20), abs=0.01)
 
 
+def test_a_setting_of_zero_is_no_setting():
+    gltf = written(project(animations=[looping(key(0), key(1, 80))[0] | {"anim_time_update": 0, "blend_weight": 0}]))
+    assert angles(gltf, "body", 0.5)[0] == pytest.approx(40, abs=0.01)
+
+
 def test_a_fault_costs_only_its_term_key_or_animation():
     keys = key(0, "1 +", 20), key(0.5, 70, interpolation="wavy"), "junk", key(1, [], 40)
     path = project(animations=[{"name": "b", "animators": 3}, 7, *looping(*keys)])
@@ -99,7 +104,8 @@ def test_a_face_may_name_its_texture_by_id():
 
 
 def test_the_default_texture_need_not_be_the_first():
-    materials, _ = mesh_of(project("bedrock", textures=[texture("red"), texture("blue", use_as_default=True)]))
+    textures = [texture("red"), texture("blue", use_as_default=True)]
+    materials, _ = mesh_of(project("bedrock", elements=[cube(), cube("d", {"texture": 0})], textures=textures))
     assert [material.name for material in materials] == ["blue"]
 
 

@@ -125,7 +125,7 @@ class _Project:
         self._count_losses(element)
         if kind in ("cube", "mesh", "billboard"):
             is_hidden, order = element.values.get("visibility") is False, element.values.get("render_order")
-            left_out["the hiding of elements, which only turning `export` off removes"] += is_hidden
+            left_out["the hiding of elements, which are drawn unless `export` is off"] += is_hidden
             left_out["the render order of elements"] += order not in (None, "default")
         if kind == "cube":
             self._add_cube(element, place)

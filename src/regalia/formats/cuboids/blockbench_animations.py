@@ -70,7 +70,9 @@ def read_clips(
                     found = _channels(own, bone, timeline, has_old_signs)
                     channels |= {(each.bone, each.name): each for each in found}
             name, loops = entry.name or "animation", entry.values.get("loop") in ("loop", True)
-            animation = Animation(entry, name, entry.number("length", 0), loops, list(channels.values()), timeline)
+            # To Blockbench a setting of 0 is one that was never made, and no clock or weight that stays at 0.
+            made = Entry(file, {key: value for key, value in entry.values.items() if value}, entry.location)
+            animation = Animation(made, name, entry.number("length", 0), loops, list(channels.values()), timeline)
             clips.append(animator.clip(animation))
     return list(filter(None, clips))
 

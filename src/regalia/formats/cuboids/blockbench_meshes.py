@@ -27,12 +27,12 @@ class Armature:
     def influences(self, mesh: Entry, keys: Sequence[str]) -> tuple[Ints, Floats]:
         """The nodes and the weights (vertices, influences) of a mesh's vertices."""
         # A weight's key starts with six letters of its mesh's id, except in the first files that had armatures.
-        prefix, columns = f"{mesh.get('uuid', str, '')[:6]}:", []
-        for _, element in self.members:
+        prefix, weights = f"{mesh.get('uuid', str, '')[:6]}:", np.zeros((len(keys), 1 + len(self.members)), np.float32)
+        rows = {start + key: row for start in ("", prefix) for row, key in enumerate(keys)}
+        for column, (_, element) in enumerate(self.members, 1):
             own = element.child("vertex_weights")
-            written = [own.values.get(prefix + key, own.values.get(key)) or 0 for key in keys]
-            columns.append(_array(own, written, (len(keys),), "a weight").clip(0))
-        weights = np.stack([np.zeros(len(keys)), *columns], 1)
+            written = {rows[key]: own.values[key] or 0 for key in sorted(own.values.keys() & rows.keys(), key=len)}
+            weights[list(written), column] = _array(own, list(written.values()), (len(written),), "a weight").clip(0)
         weights[:, 0] = weights.max(1) < 1e-12
         heaviest = np.argsort(-weights, axis=1, kind="stable")[:, :_MOST_INFLUENCES]
         nodes = np.array([self.bone.node, *(bone.node for bone, _ in self.members)])

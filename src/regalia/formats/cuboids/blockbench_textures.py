@@ -15,6 +15,8 @@ from regalia.model import Image
 
 #: In these kinds of project, a face that names no texture has none. In the others it has the default one.
 _TEXTURED_BY_FACE = ("free", "java_block")
+#: In these, a texture that is marked as the default covers the whole model, whatever its faces name.
+_WITH_ONE_TEXTURE = ("bedrock", "bedrock_old", "modded_entity", "skin")
 #: In these, an image that is taller than its UVs is a strip of frames.
 _WITH_FRAMES = ("free", "java_block", "bedrock", "bedrock_block")
 
@@ -29,9 +31,11 @@ class Textures:
             str(entry.values.get("uuid")): each for entry, each in zip(entries, self._surfaces, strict=True)
         }
         self._default = Surface("untextured", None, self._size)
+        marked = [each for e, each in zip(entries, self._surfaces, strict=True) if e.values.get("use_as_default")]
         if entries and self._kind not in _TEXTURED_BY_FACE:
-            chosen = (index for index, entry in enumerate(entries) if entry.values.get("use_as_default"))
-            self._default = self._surfaces[next(chosen, 0)]
+            self._default = (marked or self._surfaces)[0]
+        is_single = self._kind in _WITH_ONE_TEXTURE and not file.values.get("multi_file_ruleset")
+        self._only = marked[0] if marked and is_single else None
 
     def _image(self, entry: Entry) -> Image | None:
         try:
@@ -81,7 +85,7 @@ class Textures:
         reference = face.values.get("texture", False)
         if reference is None or face.values.get("enabled") is False:
             return None
-        if (surface := of_group or self.named_by(face)) is None and reference is not False:
+        if (surface := self._only or of_group or self.named_by(face)) is None and reference is not False:
             self._file.repaired["faces that name a texture which the file lacks"] += 1
         tint = face.values.get("tint")
         self._file.left_out["the tint of faces"] += tint is True or (type(tint) in (int, float) and tint != -1)

@@ -58,14 +58,14 @@ class Pack:
 
     def find(self, reference: str) -> Path | None:
         """What a path from the top of the pack means. It may be in another pack, if that is an asset root."""
-        path = self._files.find(self._root, reference) if self._root else None
+        path = self._files.find(self._root or self._file.path.parent, reference)
         return path if path and self._files.allows(path) else None
 
     def open(self, path: Path) -> JsonFile:
         return JsonFile(path, parse_json5(path, self._files.read(path)))
 
     def mentioning(self, folders: Collection[str], words: Collection[str]) -> Iterator[JsonFile]:
-        """The JSON files below some of the pack's folders that hold one of some words. Only those are parsed."""
+        """The JSON files in some folders of the pack, and of each asset root, that hold one of some words."""
         wanted = [word.lower().encode(errors="replace") for word in words]
         for path in self._listed(folders) if wanted else ():
             found = None
@@ -78,8 +78,8 @@ class Pack:
                 yield found
 
     def _listed(self, folders: Collection[str]) -> Iterator[Path]:
-        roots = dict.fromkeys([self._root, *(root.resolve() for root in self._files.roots)]) if self._root else {}
-        for top in filter(None, (locate(root, name) for root in roots if root for name in folders)):
+        roots = dict.fromkeys(root.resolve() for root in (self._root, *self._files.roots) if root)
+        for top in filter(None, (locate(root, name) for root in roots for name in folders)):
             for folder, inner, names in itertools.islice(os.walk(top), _MOST_FOLDERS):
                 inner.sort()
                 paths = (Path(folder, name) for name in sorted(names) if name.lower().endswith(".json"))

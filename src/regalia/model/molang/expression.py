@@ -95,7 +95,9 @@ class _Run:
                 return self._choose(*parts)
             case "=":
                 value = self.value(parts[1])
-                if self._live.any():
+                if self._live.all():
+                    self._known[parts[0]] = value
+                elif self._live.any():
                     self._known[parts[0]] = np.where(self._live, value, self._known.get(parts[0], 0.0))
                 return value
             case "{":
