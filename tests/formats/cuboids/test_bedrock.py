@@ -132,6 +132,11 @@ def test_a_term_sees_what_an_earlier_one_assigned():
     assert_allclose(angles(written(bedrock({"bones": moves})), "foot", 0), [0, 0, 30], atol=1e-3)
 
 
+def test_a_term_knows_how_far_it_is_between_its_keys():
+    term = [0, 0, "q.key_frame_lerp_time * 40"]
+    assert roll(written(bedrock(leg({"0": 0, "1": term, "3": term}))), 1.5) == pytest.approx([10], abs=0.01)
+
+
 def test_a_query_may_ask_for_a_pivot():
     assert roll(written(bedrock(leg([0, 0, "q.get_default_bone_pivot('Leg', 1)"]))), 0) == pytest.approx([8])
 
@@ -266,6 +271,13 @@ def test_an_inherited_bone_keeps_its_cubes_unless_it_is_reset(reset, cubes):
     saved("rp/textures/wool.png", png([[(1, 2, 3, 255)]]))
     gltf = written(saved("rp/models/wool.json", json.dumps({"geometry.wool:geometry.walker": {"bones": [wool]}})))
     assert (len(gltf.vertices()), gltf.world("Leg")[1, 3], "foot" in gltf.names) == (24 * cubes, 0.5, True)
+
+
+def test_a_texture_size_that_has_to_be_guessed_is_named():
+    path = Path(bedrock({}))
+    path.write_text(path.read_text().replace('"texture_width": 16,', ""))
+    with pytest.warns(RegaliaWarning, match="texture size that is not given"):
+        regalia.read(path)
 
 
 def test_a_mesh_keeps_its_normals():

@@ -91,9 +91,12 @@ class Animator:
         duration = self._duration(motion)
         pause = 0.0
         if animation.loops and (delay := _setting(animation, "loop_delay")):
-            pause = max(delay(self._variables(animation, [[delay]], False).at(np.zeros(1), np.zeros(1))).item(), 0)
-        keys = int(duration * RATE + len(motion.key_times)) * len(animation.channels)
-        if duration + pause > LONGEST or self._keys + keys > MOST_KEYS:
+            pause = max(
+                delay(self._variables(animation, [[delay]], is_walk=False).at(np.zeros(1), np.zeros(1))).item(), 0
+            )
+        # Every channel is also evaluated at the keys of the others, though it does not keep those.
+        keys, passing = (int(count) * len(animation.channels) for count in (duration * RATE, len(motion.key_times)))
+        if duration + pause > LONGEST or self._keys + keys + passing > MOST_KEYS:
             raise animation.entry.error(
                 f"it is over the limit of {LONGEST:g} seconds, or the file of {MOST_KEYS:,} keys."
             )

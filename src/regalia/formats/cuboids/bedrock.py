@@ -12,7 +12,7 @@ from regalia.formats.cuboids.packs import Entity, Pack
 from regalia.formats.cuboids.surfaces import Surface
 from regalia.formats.cuboids.variables import Script
 from regalia.formats.files import Files
-from regalia.formats.images import load_image
+from regalia.formats.images import image_size, load_image
 from regalia.formats.input_file import InputFile
 from regalia.formats.json_text import JsonFile
 from regalia.model import Clip, Model
@@ -91,6 +91,8 @@ def _surface(file: JsonFile, pack: Pack, files: Files, geometry: Geometry, entit
     image = image or load_image(files, pack.namesake([".png", ".tga"]))
     if image is None and not (entity and entity.texture):
         file.miss("texture", f"{stem}.png")
+    if image and not geometry.has_texture_size and image_size(image) != tuple(geometry.texture_size):
+        file.repaired["a texture size that is not given, for which 64 stands in"] += 1
     alpha, double_sided = entity.material() if entity else ("blend", True)
     return Surface(stem, image, geometry.texture_size, alpha=alpha, double_sided=double_sided)
 

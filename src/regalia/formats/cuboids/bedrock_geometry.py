@@ -25,6 +25,11 @@ class Geometry(NamedTuple):
     parent: str = ""
 
     @property
+    def has_texture_size(self) -> bool:
+        own = self.description
+        return all(f"texture_{side}" in own or f"texture{side}" in own for side in ("width", "height"))
+
+    @property
     def texture_size(self) -> Floats:
         own = self.description
         return np.array([own.number(f"texture_{s}", own.number(f"texture{s}", 64)) for s in ("width", "height")])

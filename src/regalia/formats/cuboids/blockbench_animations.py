@@ -50,7 +50,7 @@ def _placeholder(file: JsonFile, line: str) -> Expression | None:
             return None
         value = str(saved)
     # A query with operands has a longer name than the bare one, and only the parser knows how that is spelt.
-    target = max(Expression.of(name).reads, key=len, default="")
+    target = max(sorted(Expression.of(name).reads), key=len, default="")
     return Expression.of(value).assigned_to(target) if target else None
 
 

@@ -118,8 +118,9 @@ class Channel:
         if span < 0 or span + 1 == len(keys) or keys[span].mode == "step":
             return at(keys[0].before if span < 0 else keys[span].after)
         first, second = keys[span : span + 2]
-        known[BLEND] = ((times - first.time) / (second.time - first.time)).clip(0, 1)
-        t = (second.easing(known[BLEND]) if second.easing else known[BLEND])[:, None]
+        share = ((times - first.time) / (second.time - first.time)).clip(0, 1)
+        known.setdefault(BLEND, share)
+        t = (second.easing(share) if second.easing else share)[:, None]
         a, b = at(first.after), at(second.before)
         if self.is_spherical:
             return _by_short_arc(self.bone.angles + a, self.bone.angles + b, t) - self.bone.angles

@@ -51,9 +51,10 @@ class Motion:
     @functools.cached_property
     def ends(self) -> bool:
         """Whether the clock runs through the animation, from one end to the other."""
+        if self.clock is PLAIN_CLOCK or not self.length:
+            return bool(self.length)
         last, direction = self.clock.times[-1], self.clock.direction
-        reaches = last >= self.length or self.clock is PLAIN_CLOCK if direction > 0 else last <= 0
-        return bool(self.length and direction and reaches)
+        return bool((direction > 0 and last >= self.length) or (direction < 0 and last <= 0))
 
     @functools.cached_property
     def key_times(self) -> Floats:

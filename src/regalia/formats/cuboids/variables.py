@@ -60,7 +60,7 @@ class Variables:
         assigned = self._follow([script.expression for script in self._scripts], set(given))
         for group in groups:
             self._follow(group, set(assigned))
-        self.names -= {THIS, BLEND}
+        self.names.discard(THIS)
         self.is_walk = is_walk or DISTANCE in self.inputs
         if self.is_walk:
             self.names.add(SPEED)

@@ -123,7 +123,8 @@ class _Run:
         if_so = self.value(first)
         after_first, self._live = self._live, before & ~holds
         if_not = self.value(second)
-        self._live = self._live | after_first
+        after = self._live | after_first
+        self._live = before if (after == before).all() else after  # Then the condition's shape goes no further.
         return np.where(holds, if_so, if_not)
 
     def _loop(self, count: Tree, body: Tree) -> None:
