@@ -106,6 +106,7 @@ def test_expressions_with_no_length_last_until_they_repeat(term, seconds):
         (leg(RAMP, start_delay="0.5"), "delays before"),
         (leg(RAMP, sound_effects={"0.0": {}}, particle_effects={"1": {}}), r"sounds and particles \(2\)"),
         (leg(RAMP, timeline={"0": ["/say hello", "@s mob:go"]}), r"commands and events \(2\)"),
+        ({"bones": {"leg": {"Rotation": RAMP}}}, "the channel 'Rotation'"),
         (leg(RAMP, blend_weight="1 +"), "`blend_weight`"),
     ],
 )
@@ -122,7 +123,7 @@ def test_weight_and_loop_delay():
 
 
 def test_a_rotation_may_be_relative_to_the_entity():
-    foot = {"relative_to": {"rotation": "entity"}, "rotation": [0, 0, 5]}
+    foot = {"relative_to": {"rotation": "Entity"}, "rotation": [0, 0, 5]}
     gltf = written(bedrock({"bones": {"foot": foot, "leg": {"rotation": RAMP}}}, rotation=[30, 0, 0]))
     assert_allclose(angles(gltf, "foot", 1.5), [0, 0, 5], atol=0.01)
 

@@ -173,6 +173,7 @@ def test_a_billboard_is_drawn_standing_still():
         ({"textures": [texture("a", render_mode="additive")]}, "'additive'"),
         ({"textures": [texture("a", pbr_channel="normal")]}, "normal, height and MER"),
         ({"animation_controllers": [{}, {}]}, r"animation controllers \(2\)"),
+        ({"animations": looping(key(0, channel="sound"))}, "keys of the channel 'sound'"),
         ({"display": {"gui": {}}}, "item is displayed"),
         ({"skin_model": "steve"}, "body of a skin"),
         ({"kind": "voxel_game"}, "plugin.*'voxel_game'"),

@@ -36,6 +36,8 @@ def _animation(entry: Entry, name: str, bones: Bones) -> Animation:
         if (bone := bones.by_name.get(bone_name.lower())) is None:
             file.left_out["the motion of bones that the model lacks"] += 1
             continue
+        if isinstance(written := moved.values[bone_name], dict):
+            file.left_out.update(f"the channel {k!r:.40}" for k in written if k not in (*CHANNELS, "relative_to"))
         for kind in CHANNELS:
             with dispensable(file, f"the {kind} of a bone"):
                 if kind in (own := moved.child(bone_name)) and (channel := _channel(own, bone, kind)):
@@ -64,7 +66,7 @@ def _time(owner: Entry, written: str) -> float:
 
 def _channel(entry: Entry, bone: Bone, kind: str) -> Channel | None:
     written, file = entry.values[kind], entry.document
-    is_global = kind == "rotation" and entry.child("relative_to").values.get("rotation") == "entity"
+    is_global = kind == "rotation" and str(entry.child("relative_to").values.get("rotation")).lower() == "entity"
     if kind == "rotation" and isinstance(written, list) and any(isinstance(part, dict) for part in written):
         return _turns(entry, bone, is_global)
     is_timeline, keys = isinstance(written, dict) and not written.keys() & _VALUE_KEYS, []

@@ -102,7 +102,7 @@ def _channels(animator: Entry, bone: Bone | None, timeline: list[Script], has_ol
                 for point in keyframe.children("data_points"):
                     timeline += read_timeline(file, time, point.get("script", str, "").splitlines())
             elif channel not in CHANNELS:
-                file.left_out["keys of sounds, particles and other effects"] += 1
+                file.left_out[f"keys of the channel {channel!r:.40}"] += 1
             elif bone is None:
                 file.left_out["keys of null objects, and of bones that the model lacks"] += 1
             else:
