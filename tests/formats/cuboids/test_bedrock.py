@@ -281,10 +281,13 @@ def test_a_texture_size_that_has_to_be_guessed_is_named():
         regalia.read(path)
 
 
-def test_a_mesh_keeps_its_normals():
+def test_a_mesh_keeps_its_normals_unless_they_are_wrong():
     corners = {"positions": [[0, 0, 0], [1, 0, 0], [0, 1, 0]], "uvs": [[0, 0]], "normals": [[0.6, 0, -0.8]]}
     path = bedrock({}, cubes=[], poly_mesh={**corners, "polys": [[[0, 0, 0], [1, 0, 0], [2, 0, 0]]]})
     assert_allclose(written(path).vertices(attribute="NORMAL"), [[-0.6, 0, -0.8]] * 3, atol=1e-6)
+    Path(path).write_text(Path(path).read_text().replace("[0.6, 0, -0.8]", "[0, 1, 0]"))
+    with pytest.warns(RegaliaWarning, match="normals point elsewhere"):
+        assert_allclose(written(path).vertices(attribute="NORMAL"), [[0, 0, -1]] * 3, atol=1e-6)
 
 
 @pytest.mark.parametrize(

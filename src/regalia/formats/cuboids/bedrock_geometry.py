@@ -10,6 +10,7 @@ from regalia.formats.cuboids import boxes
 from regalia.formats.cuboids.bones import Bone, Bones, Faces, vector
 from regalia.formats.cuboids.surfaces import Surface
 from regalia.formats.json_text import Entry, JsonFile
+from regalia.maths import transforms
 from regalia.maths.arrays import Floats
 from regalia.model.names import matches
 
@@ -159,6 +160,12 @@ def _cube_uvs(cube: Entry, extent: Floats, is_mirrored: bool) -> dict[str, Float
     return uvs
 
 
+def _face_outwards(normals: Floats, points: Floats) -> bool:
+    """Whether normals (faces, corners, 3) agree with their faces on the whole. Some files have them in other axes."""
+    areas = np.cross(points[:, 2] - points[:, 0], points[:, -1] - points[:, 1])
+    return bool(transforms.dot(transforms.unit(normals.sum(1)), areas).sum() >= 0.6 * transforms.length(areas).sum())
+
+
 def _add_polygons(bones: Bones, bone: Bone, mesh: Entry, surface: Surface) -> None:
     try:
         positions, normals, uvs = (
@@ -175,6 +182,9 @@ def _add_polygons(bones: Bones, bone: Bone, mesh: Entry, surface: Surface) -> No
             texels = uvs[corners[..., 2]] * (surface.size if mesh.values.get("normalized_uvs") else 1)
             own = normals[corners[..., 1]] * _POSITION_SIGNS if len(normals) else None
             points = positions[corners[..., 0]] * _POSITION_SIGNS
+            if own is not None and not _face_outwards(own, points):
+                mesh.document.repaired["faces whose normals point elsewhere, which became flat"] += len(points)
+                own = None
             bones.add_faces(bone, surface, Faces(points, texels * [1, -1] + [0, surface.size[1]], own))
     except (ValueError, TypeError, IndexError, OverflowError):
         raise mesh.error(
