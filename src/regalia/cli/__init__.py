@@ -1,7 +1,6 @@
 """The `regalia` command: arguments and messages in, library calls out."""
 
 import gc
-import os
 import signal
 import sys
 from collections.abc import Sequence
@@ -30,9 +29,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
         complain("error", "there is not enough memory. Try fewer clips, or a lower --fps or --size.")
     except KeyboardInterrupt:
         return INTERRUPTED
-    except BrokenPipeError:  # The reader, such as `head`, has what it wanted.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return DONE
     return BAD_INPUT
 
 

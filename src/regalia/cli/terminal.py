@@ -13,6 +13,7 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
+from regalia.cli.streams import Guarded, guarded_streams
 from regalia.errors import RegaliaError, RegaliaWarning, counted
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
@@ -38,7 +39,7 @@ def say_json(values: object) -> None:
 
 
 def complain(label: str, message: str) -> None:
-    _print(f"{label}: {as_text(message.strip())}", sys.stderr)
+    _print(f"{label}: {as_text(message.strip())}", Guarded(sys.stderr, has_results=False))
 
 
 def table(heads: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -67,12 +68,12 @@ class _CompileNotice(logging.Handler):
 
 @contextlib.contextmanager
 def listening() -> Iterator[None]:
-    """Show each of the library's warnings once, and say when it has to compile."""
+    """Show each of the library's warnings once, say when it has to compile, and guard the standard streams."""
     log, notice = logging.getLogger("regalia.compile"), _CompileNotice()
     log.setLevel(logging.INFO)
     log.addHandler(notice)
     _warnings.clear()
-    with warnings.catch_warnings():
+    with guarded_streams(), warnings.catch_warnings():
         warnings.simplefilter("always", RegaliaWarning)
         others = warnings.showwarning
 
