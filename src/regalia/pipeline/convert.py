@@ -8,7 +8,7 @@ from regalia.definition import Location
 from regalia.definition.attachments import UNIT
 from regalia.formats.images import with_plain_images
 from regalia.model import Model, edit
-from regalia.model.levels import levelled, with_mesh_children
+from regalia.model.levels import levelled, with_mesh_children, without_mesh_children
 from regalia.pipeline.optimize import optimize
 
 
@@ -30,6 +30,8 @@ def finished(
 
     `optimizing` are the options of `optimize`, or None to go without. `report` gets its savings, as plain values.
     """
+    if lods or lod_nodes:
+        model = without_mesh_children(model, coarser_too=bool(lods))
     if png:
         model = with_plain_images(model)
     if tangents:

@@ -17,7 +17,7 @@ from regalia.offline.presolving import Presolver
 from regalia.offline.progress import Progress
 from regalia.offline.recording import record
 from regalia.raster.charts import contact_sheet
-from regalia.rendering.shots import Shots
+from regalia.rendering.shots import Shots, check_size
 from regalia.runtime.character import Character, check_timing, choose_clips
 from regalia.runtime.playback import LONGEST_SETTLE
 from regalia.runtime.prototype import Prototype, prototype_of
@@ -70,6 +70,7 @@ def render(
     if target:
         check_picture_target(target, prototype.model.sources)
     check_timing(fps)
+    check_size(prototype.model)
     width, height = (
         Number(8, 4096, "pixels", whole=True).read(side, _OPTIONS / "size") for side in np.resize(size, 2).tolist()
     )

@@ -24,7 +24,9 @@ def write_template(model: Model, path: Path) -> None:
     if path.exists():
         check_output(path, model.sources)
         raise RegaliaError(f"{shown(path)} is there already, and may hold your painting. Choose another name.")
-    meshes = [Mesh(model, index) for index, node in enumerate(model.nodes) if node.geometry]
+    # A mesh that is placed many times has one layout.
+    unique = {(node.geometry, node.materials): index for index, node in enumerate(model.nodes) if node.geometry}
+    meshes = [Mesh(model, index) for index in unique.values()]
     images = [
         material.color_texture.image
         for mesh in meshes
