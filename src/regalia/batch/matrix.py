@@ -1,7 +1,6 @@
 """From patterns and alternative parts to a list of jobs."""
 
 import dataclasses
-import glob
 import itertools
 import math
 from collections import Counter
@@ -9,19 +8,27 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from regalia.batch import stamps
-from regalia.batch.jobs import BASE, Job, Settings
+from regalia.batch.jobs import Job, Settings
+from regalia.batch.parts import BASE
+from regalia.batch.patterns import fitting
 from regalia.definition import Location, Thresholds
 from regalia.definition.kinds import Table
-from regalia.errors import MAX_PLACED, RegaliaError, shown
+from regalia.errors import MAX_PLACED, RegaliaError, listing, shown, suggest, warn
 from regalia.formats.files import absolute, locate_named, not_found
+from regalia.formats.registry import writers
 from regalia.model.names import is_pattern
 from regalia.pipeline.load import make_reader
 from regalia.runtime.character import check_timing
 
 
-def plan(sources: Iterable[str], parts: Iterable[str], folder: Path, settings: Settings) -> list[Job]:
-    """A job for each source with each choice of parts. A part is `NAME=FILE`, `NAME=PATTERN`, or `NAME=` for none."""
-    folder, settings = absolute(folder), _checked(settings)
+def plan(
+    sources: Iterable[str], parts: Iterable[str], folder: Path, settings: Settings, extension: str = "glb"
+) -> list[Job]:
+    """A job for each source with each choice of parts. A part is `NAME=FILE`, `NAME=PATTERN`, or `NAME=` for none.
+
+    `extension` chooses the format of the outputs.
+    """
+    folder, settings, suffix = absolute(folder), _checked(settings), _suffix(extension, settings)
     if folder.exists() and not folder.is_dir():
         raise RegaliaError(f"{shown(folder)} is a file. Name a folder for the outputs.")
     bases = _names([path for source in sources for path in _expanded(source)], "/")
@@ -30,12 +37,12 @@ def plan(sources: Iterable[str], parts: Iterable[str], folder: Path, settings: S
     slots = _slots(parts)
     if len(bases) * math.prod(map(len, slots.values())) > MAX_PLACED:
         raise RegaliaError("these parts make more than a million combinations. Bake fewer at a time.")
-    jobs = []
+    jobs, offered = [], tuple(name for name, slot in slots.items() if any(slot))
     combinations = itertools.product(*(slot.items() for slot in slots.values()))
     for (source, stem), choices in itertools.product(bases.items(), combinations):
-        name = "-".join([stem, *(label for _, label in choices)]) + ".glb"
+        name = "-".join([stem, *(label for _, label in choices)]) + suffix
         chosen = dict(zip(slots, (path for path, _ in choices), strict=True))
-        jobs.append(Job(name, source, chosen, folder / name, settings))
+        jobs.append(Job(name, source, chosen, folder / name, settings, offered))
     _check_outputs(jobs, [*bases, *(path for slot in slots.values() for path in slot if path)])
     return jobs
 
@@ -51,6 +58,15 @@ def _checked(settings: Settings) -> Settings:
     return dataclasses.replace(settings, loading=loading)
 
 
+def _suffix(extension: str, settings: Settings) -> str:
+    rows, suffix = writers("model"), "." + extension.lower().removeprefix(".")
+    if suffix not in rows:
+        raise RegaliaError(f"there is no --format {extension!r}. {suggest(extension, (each[1:] for each in rows))}")
+    if (settings.finishing.get("optimizing") or {}).get("meshopt") and rows[suffix].name != "glTF":
+        raise RegaliaError(f"only glTF can be compressed with meshopt. Leave out --meshopt, or --format {extension}.")
+    return suffix
+
+
 def _expanded(pattern: str) -> list[Path]:
     """The files that a name or a pattern means. A pattern passes over the outputs of earlier batches."""
     if path := locate_named(Path(), pattern):
@@ -59,10 +75,17 @@ def _expanded(pattern: str) -> list[Path]:
         return [absolute(path)]
     if not is_pattern(pattern):
         raise RegaliaError(not_found(Path(pattern)))
-    found = map(absolute, sorted(glob.glob(pattern, recursive=True)))  # noqa: PTH207 (it may be absolute)
-    if files := [path for path in found if path.is_file() and not stamps.path_for(path).exists()]:
-        return files
-    raise RegaliaError(f"no file matches {pattern!r}.")
+    exact, loose = (
+        [path for path in map(absolute, fitting(pattern, any_case=any_case)) if not stamps.path_for(path).exists()]
+        for any_case in (False, True)
+    )
+    if not exact and not loose:
+        raise RegaliaError(f"no file matches {pattern!r}.")
+    # As with any path, the letter case that was written is taken if it is there.
+    if exact and (others := sorted(set(loose) - set(exact))):
+        names = listing(map(shown, others))
+        warn(f"{pattern!r} passes over {names}, in another letter case. To bake those too, name them as well.")
+    return exact or loose
 
 
 def _names(paths: list[Path], separator: str) -> dict[Path, str]:

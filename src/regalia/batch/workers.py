@@ -1,51 +1,75 @@
-"""Where jobs run. Each function yields every job's number with its outcome, as they finish."""
+"""Jobs on this machine, each in a worker process."""
 
 import contextlib
 import logging
 import multiprocessing
 import os
 import signal
+import sys
 import threading
-from collections.abc import Iterator, Mapping
+import time
+from collections.abc import Generator, Iterator, Mapping
+from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
 from typing import Any
 
 from regalia.batch.jobs import Job, Outcome, do
-from regalia.errors import RegaliaError, warn
-from regalia.formats.extras import load_extra
 
-_DIED = "its worker process died{}. It may have run out of memory: try fewer --jobs."
+DIED = "its worker process died{}. It may have run out of memory: try fewer --jobs."
+#: The seconds that a worker gets to tidy up. One that is deep in compiled code hears nothing, and is then killed.
+_GRACE = 0.5
 _compiling = logging.getLogger("regalia.compile")
 
 
-def on_processes(jobs: Mapping[int, Job], count: int) -> Iterator[tuple[int, Outcome]]:
-    """Each process has a pipe of its own. The standard pool shares one, and so loses every job when one dies."""
+def on_processes(jobs: Mapping[int, Job], count: int) -> Generator[tuple[int, Outcome], None, None]:
+    """Yields every job's number with its outcome, as they finish.
+
+    Each process has a pipe of its own. The standard pool shares one, and so loses every job when one dies.
+    """
     waiting, busy = sorted(jobs, reverse=True), dict[Any, tuple[BaseProcess, int]]()
     count = min(count, 61) if os.name == "nt" else count  # Windows cannot wait for more pipes at once.
     try:
         while waiting or busy:
             while waiting and len(busy) < count:
-                pipe, process = _started()
-                busy[pipe] = process, _handed(pipe, jobs, waiting.pop())
+                with _interrupts_held():
+                    pipe, process = _started()
+                    busy[pipe] = process, waiting[-1]
+                _handed(pipe, jobs, waiting.pop())
             for pipe in wait(list(busy)):  # type: ignore[assignment]
                 process, number = busy[pipe]
                 try:
                     message = pipe.recv()
                 except (EOFError, OSError):
                     process.join()
-                    message = Outcome("failed", errors=[_DIED.format(f" with status {process.exitcode}")])
+                    message = Outcome("failed", errors=[DIED.format(f" with status {process.exitcode}")])
                 if isinstance(message, str):
                     _compiling.info(message)
                     continue
                 if waiting and process.is_alive():
                     busy[pipe] = process, _handed(pipe, jobs, waiting.pop())
                 else:
-                    _end(pipe, busy.pop(pipe)[0])
+                    _end({pipe: busy.pop(pipe)[0]})
                 yield number, message
     finally:
-        for pipe, (process, _) in busy.items():
-            _end(pipe, process)
+        _end({pipe: process for pipe, (process, _) in busy.items()})
+
+
+@contextlib.contextmanager
+def _interrupts_held() -> Iterator[None]:
+    """Put Ctrl-C off until the block ends. A process that is started meanwhile never gets it.
+
+    A terminal sends Ctrl-C to the workers too, and one that is still importing would answer with a traceback.
+    """
+    if sys.platform == "win32":
+        yield
+        return
+    resource_tracker.ensure_running()  # The first process would start this, which lets the signal through again.
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def _started() -> tuple[Connection, BaseProcess]:
@@ -63,11 +87,18 @@ def _handed(pipe: Connection, jobs: Mapping[int, Job], number: int) -> int:
     return number
 
 
-def _end(pipe: Connection, process: BaseProcess) -> None:
-    pipe.close()
-    process.terminate()
-    process.join(5)
-    process.kill()
+def _end(processes: Mapping[Any, BaseProcess]) -> None:
+    """End processes, given by their pipes. They share one wait, so that many take no longer than one."""
+    deadline = time.monotonic() + _GRACE
+    try:
+        for process in processes.values():
+            process.terminate()
+        for process in processes.values():
+            process.join(max(deadline - time.monotonic(), 0))
+    finally:
+        for pipe, process in processes.items():
+            process.kill()
+            pipe.close()
 
 
 class _Relay(logging.Handler):
@@ -82,7 +113,7 @@ class _Relay(logging.Handler):
 def _serve(pipe: Connection) -> None:
     """Do jobs until the batch ends. On POSIX, being told to end unwinds the stack and removes a half-written file."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    signal.signal(signal.SIGTERM, _unwind)
     threading.Thread(target=_end_with_parent, daemon=True).start()
     _compiling.setLevel(logging.INFO)
     _compiling.addHandler(_Relay(pipe))
@@ -93,29 +124,13 @@ def _serve(pipe: Connection) -> None:
         os._exit(0)
 
 
+def _unwind(*_: object) -> None:
+    # If this is raised in a finaliser or in a callback of the compiler, Python prints it and goes on.
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+    raise KeyboardInterrupt
+
+
 def _end_with_parent() -> None:
     if parent := multiprocessing.parent_process():
         parent.join()
         os._exit(1)
-
-
-def on_cluster(jobs: Mapping[int, Job], address: str) -> Iterator[tuple[int, Outcome]]:
-    """The scheduler gives the jobs of a lost worker to another, and gives up on one that ends several."""
-    distributed = load_extra("distributed", "cluster", None, "--scheduler runs on Dask")
-    try:
-        client = distributed.Client(address, timeout=10, set_as_default=False)
-    except (OSError, ValueError, TypeError) as error:
-        raise RegaliaError(
-            f"no Dask scheduler answers at {address!r}: {error}. Start one with `dask scheduler`."
-        ) from None
-    with client:
-        if not client.nthreads():
-            warn(f"the cluster has no workers yet, so the jobs wait. Add one with `dask worker {address}`.")
-        numbers = dict(zip(client.map(do, list(jobs.values()), pure=False), jobs, strict=True))
-        for future in distributed.as_completed(numbers, loop=client.loop):
-            try:
-                yield numbers[future], future.result()
-            except distributed.KilledWorker:
-                yield numbers[future], Outcome("failed", errors=[_DIED.format(" each time that it was tried")])
-            except Exception as error:
-                yield numbers[future], Outcome("failed", errors=[f"the cluster could not run it: {error!r}."])

@@ -420,6 +420,7 @@ def edit(
 def batch(
     *sources: str,
     output: Output,
+    extension: Annotated[str, Parameter(name="--format")] = "glb",
     part: list[str] | None = None,
     check: bool = False,
     force: bool = False,
@@ -438,7 +439,9 @@ def batch(
     sources
         Definitions and models, or patterns such as "heroes/**/*.toml".
     output
-        The folder for the .glb files and the report.
+        The folder for the baked files and the report.
+    extension
+        glb, gltf, fbx or vrm.
     part
         NAME=FILE: an alternative model for an attachment, a socket or "base"; a pattern for many, or
         nothing for none. Repeatable. Every combination is baked.
@@ -465,7 +468,7 @@ def batch(
         thresholds if check else None,
         loading.strict,
     )
-    planned = plan(sources, part or (), output, settings)
+    planned = plan(sources, part or (), output, settings, extension)
     with progress_bar("Baking") as progress:
         report = run_batch(planned, output, force=force, processes=jobs, scheduler=scheduler, progress=progress)
     (say_json if json else reports.show_batch)(report)

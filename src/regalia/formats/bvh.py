@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from regalia.errors import MAX_JOINTS, MAX_TICKS, RegaliaError, shown, warn
-from regalia.formats.files import decode_text
+from regalia.formats.encodings import file_text
 from regalia.formats.input_file import InputFile
 from regalia.maths import transforms
 from regalia.maths.arrays import Floats
@@ -18,7 +18,7 @@ _CHANNELS = [axis + kind for kind in ("position", "rotation") for axis in "xyz"]
 def read_bvh(file: InputFile) -> Model:
     """The skeleton at rest, with a clip that has the file's name."""
     path = file.path
-    text = _Text(path, decode_text(file.data))
+    text = _Text(path, file_text(path, file.data))
     nodes, channels = text.hierarchy()
     step, values = text.motion(sum(map(len, channels)))
     times, tracks, column = (np.arange(len(values)) * step).astype(np.float32), [], 0

@@ -2,6 +2,8 @@
 
 import contextlib
 import contextvars
+import functools
+import hashlib
 import itertools
 import os
 import secrets
@@ -10,33 +12,25 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path, PureWindowsPath
 
 from regalia.errors import MAX_BYTES, RegaliaError, shown, suggest
+from regalia.formats.encodings import decode_text as decode_text
+from regalia.formats.observations import note
 
-#: What a text file may be in. A few accented letters fit dozens of code pages, so only one is a candidate.
-_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 #: A search under one root gives up after this many folders, as it would in a home folder.
 _MOST_FOLDERS = 20_000
 _ANYWHERE = "**/"
 _misses: contextvars.ContextVar[set[tuple[str, str]] | None] = contextvars.ContextVar("misses", default=None)
 
 
-def decode_text(data: bytes) -> str:
-    """The text of a file that people edit, in Unicode or Windows-1252. Bytes that are not text become nonsense."""
-    import chardet
-
-    # Something must follow the last byte, or Windows-1252's "é" there would pass for the start of cut-off UTF-8.
-    sample = data + data[:4]
-    encoding = chardet.detect(sample, max_bytes=len(sample) + 1, include_encodings=_ENCODINGS)["encoding"]
-    return data.decode(encoding or "cp1252", "replace")
-
-
-def _entries(folder: Path) -> list[str]:
+def entries(folder: Path) -> list[str]:
+    """The names in a folder. This is not observed, so readers use `files_below`."""
     try:
         return sorted(entry.name for entry in folder.iterdir())
     except (OSError, ValueError):
         return []
 
 
-def _folded(name: str) -> str:
+def folded(name: str) -> str:
+    """A name without its letter case, and with its accents composed: macOS stores them apart from their letters."""
     return unicodedata.normalize("NFC", name).casefold()
 
 
@@ -73,18 +67,46 @@ def locate(folder: Path, reference: str) -> Path | None:
     """
     if is_network_path(reference):
         return None
+    path = _locate(folder, reference)
+    note(("locate", str(folder.absolute()), reference), lambda: _identity(path))
+    return path
+
+
+def _locate(folder: Path, reference: str) -> Path | None:
     for variant in dict.fromkeys((reference, reference.replace("\\", "/"))):
         if os.path.exists(folder / variant):  # noqa: PTH110 (Path's raises on a name that is too long)
             return folder / variant
     path = folder
     for part in Path(reference.replace("\\", "/")).parts:
         if not os.path.exists(path / part):  # noqa: PTH110
-            part = next((name for name in _entries(path) if _folded(name) == _folded(part)), "")
+            part = next((name for name in entries(path) if folded(name) == folded(part)), "")
             if not part:
                 _note_miss(folder, reference)
                 return None
         path /= part
     return path
+
+
+def _identity(*paths: Path | None) -> str:
+    """What a look-up found. Where a link leads counts too, since the files beside that place are looked at."""
+    return ascii([(str(path.absolute()), os.path.realpath(path), os.path.isdir(path)) for path in paths if path])  # noqa: PTH112
+
+
+def files_below(folder: Path, suffixes: Iterable[str], *, deep: bool) -> list[Path]:
+    """A folder's files whose names end in one of `suffixes`, in any letter case; with `deep`, its folders' too."""
+    endings, found = tuple(suffix.lower() for suffix in suffixes), list[Path]()
+    for top, inner, names in os.walk(folder):
+        inner[:] = sorted(inner) if deep else []
+        found += [Path(top, name) for name in sorted(names) if name.lower().endswith(endings)]
+    note(("below" if deep else "within", str(folder.absolute()), *endings), lambda: _identity(*found))
+    return found
+
+
+def real_path(path: Path) -> Path:
+    """The path with its links followed."""
+    real = path.resolve()
+    note(("real", str(path.absolute())), lambda: str(real))
+    return real
 
 
 def locate_named(folder: Path, name: str) -> Path | None:
@@ -114,12 +136,23 @@ def not_found(path: Path) -> str:
         return f"there is no file {shown(path)!r}. A reference reaches a network share only under a --root."
     if not os.path.isdir(folder := locate(Path(), str(path.parent)) or path.parent):  # noqa: PTH112
         return f"there is no file {shown(path)!r}: its folder does not exist."
-    hint = suggest(path.name, _entries(folder))
+    hint = suggest(path.name, entries(folder))
     return f"there is no file {shown(path)!r}. {hint if hint.startswith('Did') else 'Check the path.'}"
 
 
 def read_bytes(path: Path) -> bytes:
     """The content of a regular file, within the size limit."""
+    question = "read", str(path.absolute())
+    try:
+        data = _read_bytes(path)
+    except RegaliaError:
+        note(question, lambda: "unreadable")
+        raise
+    note(question, lambda: hashlib.sha256(data).hexdigest())
+    return data
+
+
+def _read_bytes(path: Path) -> bytes:
     try:
         size = path.stat().st_size
         if not path.is_file():
@@ -159,7 +192,7 @@ class Files:
     @staticmethod
     def upward(folder: Path) -> list[Path]:
         """A folder and those above it, short of the top of the file system."""
-        return [folder, *list(folder.resolve().parents)[:-1]]
+        return [folder, *list(real_path(folder).parents)[:-1]]
 
     def find_upward(self, folder: Path, reference: str) -> Path | None:
         """Resolve a path that is relative to a game's folder, by trying each ancestor. The one that fits is a root."""
@@ -183,11 +216,11 @@ class Files:
                 self._listings[root] = listed = dict[str, Path]()
                 for folder, inner, files in itertools.islice(os.walk(root), _MOST_FOLDERS):
                     inner.sort()  # The first file of a name wins, so the order must not be the file system's.
-                    listed |= {
-                        _folded(name): Path(folder, name) for name in sorted(files) if _folded(name) not in listed
-                    }
+                    listed |= {folded(name): Path(folder, name) for name in sorted(files) if folded(name) not in listed}
         for name, (root, listed) in itertools.product(names, self._listings.items()):
-            if (path := listed.get(_folded(name))) and self.allows(path):
+            path = listed.get(folded(name))
+            note(("search", str(root.absolute()), name), functools.partial(_identity, path))
+            if path and self.allows(path):
                 return path
             _note_miss(root, _ANYWHERE + name)
         return None
@@ -202,7 +235,7 @@ class Files:
         if is_network_path(path) and not self._is_below_root(path):
             return False
         try:
-            return any(path.resolve().is_relative_to(root.resolve()) for root in self.roots)
+            return any(real_path(path).is_relative_to(real_path(root)) for root in self.roots)
         except (OSError, RuntimeError, ValueError):  # A loop of links, or a name that no file can have.
             return False
 

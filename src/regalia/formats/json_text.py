@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from regalia.errors import RegaliaError, shown
-from regalia.formats.files import decode_text
+from regalia.formats.encodings import file_text
 from regalia.formats.import_report import ImportReport
 
 _REQUIRED: Any = object()
@@ -145,7 +145,7 @@ def parse_json(path: Path, data: bytes) -> dict[str, Any]:
     try:
         text = data.decode(json.detect_encoding(data))
     except UnicodeDecodeError:  # The standard forbids it, but some exporters write names in Windows-1252.
-        text = decode_text(data)
+        text = file_text(path, data)
     return _object(path, text.rstrip("\0"))  # Some pad the chunk of a `.glb` with zeros.
 
 
@@ -153,7 +153,7 @@ def parse_json5(path: Path, data: bytes) -> dict[str, Any]:
     """The same for Bedrock's JSON, which people write by hand, with comments and in their editor's encoding."""
     import pyjson5
 
-    text = decode_text(data).rstrip("\0")
+    text = file_text(path, data, comment=r'//[^\n"/]*(?:\n|$)').rstrip("\0")
     try:
         values = pyjson5.decode(text, maxdepth=_DEEPEST)
     except pyjson5.Json5NestingTooDeep:

@@ -7,15 +7,17 @@ from typing import Any, Literal, NamedTuple
 
 from regalia.definition.source import KeyPath, Source
 from regalia.errors import RegaliaError, shown
-from regalia.formats.files import decode_text
+from regalia.formats.encodings import file_text
 
 _STRING = r'''"""(?:\\.|[^\\])*?"{3,5}|\'\'\'.*?'{3,5}|"(?:\\.|[^"\\])*"|'[^']*\''''
+#: With a quote after it, a `#` may be within a string.
+_COMMENT = r"""#[^\n#"']*(?:\n|$)"""
 _TOKEN = re.compile(rf"#[^\n]*|{_STRING}|[\[\]{{}},=.]|[^\s\[\]{{}},=.#\"']+|\n", re.DOTALL)
 
 
 def parse(path: Path, data: bytes) -> tuple[dict[str, Any], Source]:
     """The values of a TOML file, and its `Source`."""
-    text = decode_text(data)
+    text = file_text(path, data, _COMMENT)
     if "\n" not in text:
         text = text.replace("\r", "\n")
     try:

@@ -1,7 +1,6 @@
 """`.caf` and `.i_caf` clips, and the lists of them in a `.chrparams`."""
 
 import dataclasses
-import os
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -12,7 +11,7 @@ from regalia.errors import MAX_NESTING, RegaliaError
 from regalia.formats.binary import Cursor
 from regalia.formats.cry import chunks, markup
 from regalia.formats.cry.chunks import Chunks
-from regalia.formats.files import Files, locate
+from regalia.formats.files import Files, files_below, locate
 from regalia.formats.import_report import ImportReport
 from regalia.maths import transforms
 from regalia.maths.arrays import Array, Floats
@@ -143,11 +142,7 @@ def _matching(files: Files, start: Path, reference: str) -> list[Path]:
     fixed, _, pattern = reference.lower().rpartition("/")
     top = files.find_upward(start, fixed.partition("*")[0] or ".")
     found: dict[str, Path] = {}
-    for folder, inner, names in os.walk(top) if top else ():
-        inner[:] = sorted(inner) if "*" in fixed else []
-        for name in sorted(names):
-            if fnmatchcase(compiled := name.lower().replace(".i_caf", ".caf"), pattern) and files.allows(
-                Path(folder, name)
-            ):
-                found.setdefault(f"{folder}/{compiled}", Path(folder, name))
+    for path in files_below(top, (".caf", ".i_caf"), deep="*" in fixed) if top else ():
+        if fnmatchcase(compiled := path.name.lower().replace(".i_caf", ".caf"), pattern) and files.allows(path):
+            found.setdefault(f"{path.parent}/{compiled}", path)
     return list(found.values())

@@ -8,7 +8,7 @@ from lxml import etree
 
 from regalia.errors import RegaliaError, shown
 from regalia.formats.binary import Cursor
-from regalia.formats.files import decode_text
+from regalia.formats.encodings import file_text
 
 Element: TypeAlias = etree._Element
 
@@ -35,7 +35,7 @@ def as_text(path: Path, data: bytes) -> str:
     if data.startswith(b"pbxml"):
         raise RegaliaError(f"{shown(path)} is pbxml, a binary XML that Regalia does not read. Convert it to text.")
     if not data.startswith(BINARY):
-        return decode_text(data)
+        return file_text(path, data, comment="<!--[^>]*-->")
     file = Cursor(path, data)
     try:
         root = _unpacked(file)

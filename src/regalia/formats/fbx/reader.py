@@ -3,6 +3,7 @@
 import dataclasses
 
 from regalia.errors import MAX_JOINTS
+from regalia.formats.encodings import file_text
 from regalia.formats.fbx import codes
 from regalia.formats.fbx.conversion import Conversion
 from regalia.formats.fbx.document import Document, Object
@@ -15,7 +16,6 @@ from regalia.formats.fbx.read_clips import read_clips
 from regalia.formats.fbx.read_materials import Materials
 from regalia.formats.fbx.read_skins import clusters_of
 from regalia.formats.fbx.takes import read_takes
-from regalia.formats.files import decode_text
 from regalia.formats.input_file import InputFile
 from regalia.model import Model, Node
 
@@ -25,7 +25,7 @@ _JOINTS = ("LimbNode", "Limb", "Root")
 def read_fbx(file: InputFile) -> Model:
     is_binary = file.data.startswith(b"Kaydara")
     document = Document(
-        parse_binary(file.path, file.data) if is_binary else parse_text(file.path, decode_text(file.data))
+        parse_binary(file.path, file.data) if is_binary else parse_text(file.path, file_text(file.path, file.data))
     )
     hierarchy = Hierarchy(document)
     takes = read_takes(document, hierarchy)

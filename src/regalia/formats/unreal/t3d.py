@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from regalia.errors import RegaliaError, listing, shown, warn
-from regalia.formats.files import Files, decode_text
+from regalia.formats.encodings import file_text
+from regalia.formats.files import Files
 from regalia.formats.images import image_size, load_image
 from regalia.formats.import_report import ImportReport
 from regalia.formats.input_file import InputFile
@@ -39,7 +40,7 @@ class _Brush(NamedTuple):
 
 
 def read_t3d(file: InputFile) -> Model:
-    path, text = file.path, decode_text(file.data)
+    path, text = file.path, file_text(file.path, file.data)
     top, report = parse(path, text), ImportReport(path)
     is_ue3 = bool(next(top.find("level"), None) or re.search(r"archetype=|flags=3584\b", text, re.IGNORECASE))
     scene = _Scene(file.files, report, file.options, is_ue3)
