@@ -4,9 +4,6 @@ import contextlib
 import json
 import os
 import shutil
-import subprocess
-import sys
-import time
 from pathlib import Path
 
 import PIL.Image
@@ -19,6 +16,7 @@ from regalia.cli import main
 
 import judges
 import rigs
+from batches import running, wait_for
 from editors import example
 from reference import Gltf
 
@@ -139,6 +137,7 @@ def test_a_job_that_kills_its_worker_stops_no_other(batch):
         ("in/base.toml -o out --jobs 0", "from 1 to"),
         ("in/base.toml -o out --fps 0", "`fps` must be"),
         ("in/base.toml -o out --max-seam 1", "only with --check"),
+        ("in/base.toml -o out --format obj", "Choose from 'glb', 'gltf', 'vrm', 'fbx'"),
         ("-o out", "name the files"),
     ],
 )
@@ -146,25 +145,6 @@ def test_bad_usage_is_refused_before_any_job(batch, arguments, words):
     Path("in/x.glb").write_bytes(b"mine")
     status, message = batch(*arguments.split())
     assert (status, words in message, Path("out").exists()) == (2, True, False)
-
-
-@contextlib.contextmanager
-def running(*arguments):
-    with subprocess.Popen(
-        [sys.executable, "-m", *arguments], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-    ) as process:
-        try:
-            yield process
-        finally:
-            process.kill()
-
-
-def wait_for(condition):
-    for _ in range(12_000):
-        if condition():
-            return
-        time.sleep(0.01)
-    pytest.fail("it never happened")
 
 
 def knights(count):

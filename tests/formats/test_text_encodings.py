@@ -53,3 +53,39 @@ def test_a_name_in_gltf(encoding):
 
 def test_an_empty_file():
     assert decode_text(b"") == ""
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding"),
+    [
+        ("плащ", "cp1251"),
+        ("меч_1", "cp1251"),
+        ("μανδύας", "cp1253"),
+        ("マント", "cp932"),
+        ("披风", "gbk"),
+        ("망토", "cp949"),
+    ],
+)
+@pytest.mark.parametrize(
+    ("file", "form"),
+    [("a.toml", '#\nbase = "{}.glb"'), ("a.cdf", '<CharacterDefinition>\n<Model File="{}"/></CharacterDefinition>')],
+)
+def test_a_name_in_another_code_page_is_warned_of(name, encoding, file, form):
+    Path(file).write_bytes(form.format(name).encode(encoding))
+    with pytest.warns(regalia.RegaliaWarning, match=f"{file}:2: its encoding is not Unicode.*save the file as UTF-8"):
+        regalia.read_definition(file)
+
+
+def test_a_name_in_gltf_in_another_code_page_is_warned_of():
+    raw = Raw()
+    raw.add("nodes", name="плащ", mesh=raw.mesh())
+    text = json.dumps(json.loads(Path(raw.save()).read_text()), ensure_ascii=False)
+    Path("a.gltf").write_bytes(text.encode("cp1251"))
+    with pytest.warns(regalia.RegaliaWarning, match="its encoding is not Unicode"):
+        regalia.read("a.gltf")
+
+
+@pytest.mark.parametrize("name", ["épée", "Größe", "coração", "þjóð", "pää", "créée", "«é»", "“à”", "•••"])
+def test_western_names_and_foreign_comments_need_no_warning(name):
+    Path("a.toml").write_bytes("# плащ\r\n".encode("cp1251") + f'base = "{name}.glb"'.encode("cp1252"))
+    assert regalia.read_definition("a.toml").base == f"{name}.glb"

@@ -27,7 +27,7 @@ from regalia.definition.attachments import ClothShape, Simulated
 from regalia.definition.licence import Licence
 from regalia.errors import listing, suggest, warn
 from regalia.model import Model
-from regalia.model.keyed import baked_clips, baked_joints
+from regalia.model.keyed import baked_clips, baked_joints, baked_parts
 from regalia.model.licences import restated, with_terms_of
 from regalia.model.names import matches
 from regalia.rig import Cloth, Rig
@@ -74,6 +74,7 @@ def _build(
     swinging = frozenset(_simulated_joints(definition) if skins else ())
 
     dressed = run("", dress, inputs, location, parts, base, skins, clips, _named(definition), swinging)
+    _warn_of_second_parts(definition, dressed.tree.base, location)
     if cloths:
         dressed = run("", tailor, parts.reader, dressed, cloths, lenient=definition.lenient)
     equipped = run("", equip, inputs, location, parts, dressed, sockets, run)
@@ -121,6 +122,15 @@ def _simulated_joints(definition: Definition) -> Iterator[str]:
             isinstance(each, JointAttachment) and each.drives_joint
         ):
             yield each.joint
+
+
+def _warn_of_second_parts(definition: Definition, base: Model, location: Location) -> None:
+    has = baked_parts(base)
+    if again := [each.name for each in definition.attachments if each.name in has and getattr(each, "model", None)]:
+        warn(
+            f"{location}: Regalia has baked {listing(again, 4)} into {base.name!r} already, so it would have those "
+            "twice. Start from the file that was not baked, or give a part that is meant to be added another name."
+        )
 
 
 def _warn_of_second_bake(model: Model, setup: Setup, cloths: Sequence[Cloth], location: Location) -> None:

@@ -3,6 +3,7 @@
 import contextlib
 import importlib.metadata
 import logging
+import pickle
 from collections.abc import Generator, Iterator, Mapping
 from concurrent.futures import CancelledError
 from typing import Any
@@ -15,7 +16,6 @@ from regalia.formats.extras import load_extra
 
 #: The seconds for which a scheduler that does not answer is tried.
 _PATIENCE = 10
-_REMEDY = "Install this copy of Regalia there, and start Dask there again."
 
 
 def on_cluster(jobs: Mapping[int, Job], address: str) -> Generator[tuple[int, Outcome], None, None]:
@@ -37,19 +37,18 @@ def on_cluster(jobs: Mapping[int, Job], address: str) -> Generator[tuple[int, Ou
             except (CancelledError, OSError, distributed.client.ClosedClientError) as error:
                 # Dask reports a lost scheduler as the cancelling of every job.
                 is_lost = client.status != "running" or "lost" in str(getattr(error, "reason", "lost"))
-                cause = "the connection to it was lost" if is_lost else "it cancelled the jobs"
+                cause = "has stopped or cannot be reached" if is_lost else "cancelled its jobs"
                 raise RegaliaError(
-                    f"the batch stopped, as the Dask scheduler at {address!r} failed: {cause}. "
-                    "Once it runs again, the same command carries on from the jobs that are done."
+                    f"the batch stopped, as the Dask scheduler at {address!r} {cause}. "
+                    "Once it is running, the same command carries on from the jobs that are done."
                 ) from None
 
 
 def _outcomes(distributed: Any, client: Any, jobs: Mapping[int, Job], address: str) -> Iterator[tuple[int, Outcome]]:
-    _check_scheduler(client, address)
     _check_workers(client)
     if not client.nthreads():
         warn(f"the cluster has no workers yet, so the jobs wait. Add one with `dask worker {address}`.")
-    futures = client.map(_do_if_alike, list(jobs.values()), expected=version(), pure=False)
+    futures = client.map(pickle.loads, [pickle.dumps(_Sealed(job)) for job in jobs.values()], pure=False)
     numbers = dict(zip(futures, jobs, strict=True))
     for future in distributed.as_completed(numbers, loop=client.loop):
         try:
@@ -64,19 +63,24 @@ def _outcomes(distributed: Any, client: Any, jobs: Mapping[int, Job], address: s
         yield numbers[future], outcome
 
 
+class _Sealed:
+    """A job that is done by unpickling it, so that Dask itself handles only bytes.
+
+    A worker that cannot import what a task names shuts down, and the task waits for ever. This way the task fails.
+    """
+
+    def __init__(self, job: Job) -> None:
+        self._job = job
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _do_if_alike, (self._job, version())
+
+
 def _do_if_alike(job: Job, expected: str) -> Outcome:
     """A worker can join after the others have been checked."""
     if version() != expected:
         raise RegaliaError(f"its worker has Regalia {version()}, not {expected}")
     return do(job)
-
-
-def _check_scheduler(client: Any, address: str) -> None:
-    """It bakes nothing, but it unpacks the jobs."""
-    try:
-        client.run_on_scheduler(version)
-    except ImportError:
-        raise RegaliaError(f"the Dask scheduler at {address!r} lacks Regalia {version()}. {_REMEDY}") from None
 
 
 def _check_workers(client: Any) -> None:
@@ -94,16 +98,21 @@ def _check_workers(client: Any) -> None:
         found = next((f"Regalia {each}" for each in (answer, releases.get(at)) if isinstance(each, str)), "no Regalia")
         name = workers.get(at, {}).get("name", at)
         described.append(f"{at if name == at else f'{name!r} at {at}'} has {found}")
-    more = f", and so do {len(described) - 4} more" if len(described) > 4 else ""
-    raise RegaliaError(f"this is Regalia {version()}, but the Dask worker {', '.join(described[:4])}{more}. {_REMEDY}")
+    more = f", and {len(described) - 4} more differ too" if len(described) > 4 else ""
+    raise RegaliaError(
+        f"this is Regalia {version()}, but the Dask worker {', '.join(described[:4])}{more}. "
+        "Install this copy of Regalia there, and start the worker again."
+    )
 
 
 @contextlib.contextmanager
 def _without_dasks_log() -> Iterator[None]:
     """Dask logs a traceback for each connection that breaks. What matters of that is said in one message."""
-    log = logging.getLogger("distributed")
-    handlers, log.handlers = log.handlers, [logging.NullHandler()]
+    levels = {log: log.level for log in map(logging.getLogger, ("distributed", "distributed.client"))}
+    for log in levels:
+        log.setLevel(logging.CRITICAL + 1)
     try:
         yield
     finally:
-        log.handlers = handlers
+        for log, level in levels.items():
+            log.setLevel(level)

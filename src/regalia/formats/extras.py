@@ -16,5 +16,6 @@ def load_extra(module: str, extra: str, path: Path | None, need: str) -> Any:
         note(("import", module), lambda: "missing")  # A reader may go on without the file that needed it.
         where = f"{shown(path)}: " if path else ""
         raise RegaliaError(
-            f'{where}{need}, which needs an extra. In your copy of Regalia, run: pip install ".[{extra}]"'
+            f'{where}{need}, which needs an extra. In your copy of Regalia, run: pip install ".[{extra}]" '
+            "(docs/installing.md lists the systems that have to go without)."
         ) from None

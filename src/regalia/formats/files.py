@@ -95,7 +95,7 @@ def _identity(*paths: Path | None) -> str:
 def files_below(folder: Path, suffixes: Iterable[str], *, deep: bool) -> list[Path]:
     """A folder's files whose names end in one of `suffixes`, in any letter case; with `deep`, its folders' too."""
     endings, found = tuple(suffix.lower() for suffix in suffixes), list[Path]()
-    for top, inner, names in os.walk(folder):
+    for top, inner, names in itertools.islice(os.walk(folder), _MOST_FOLDERS):
         inner[:] = sorted(inner) if deep else []
         found += [Path(top, name) for name in sorted(names) if name.lower().endswith(endings)]
     note(("below" if deep else "within", str(folder.absolute()), *endings), lambda: _identity(*found))

@@ -14,7 +14,7 @@ from regalia.model.scene import Model
 _MOTION = math.radians(3)
 #: The simulation takes an animated chain no further from its keys than this fraction of the character's height.
 FOLLOW_THROUGH = 0.07
-#: The key under the `extras` of the asset that lists the joints and the clips that a bake has simulated.
+#: The key under the `extras` of the asset that lists the joints and clips that a bake has simulated, and its parts.
 _BAKED = "regalia_baked"
 
 
@@ -29,19 +29,29 @@ def animated_nodes(model: Model, among: Collection[int]) -> set[int]:
     return {node for node, own in rotations.items() if transforms.rotation_angle(own, own[0]).max() > _MOTION}
 
 
-def marked_as_baked(model: Model, joints: Collection[int]) -> Model:
-    """The model with a note that these joints have a simulation's keys in all of its clips."""
-    if not joints or not model.clips or not isinstance(model.asset_extras or {}, dict):
+def marked_as_baked(model: Model, joints: Collection[int], parts: Collection[str] = ()) -> Model:
+    """The model with a note that these joints have a simulation's keys in all of its clips, and that it has `parts`."""
+    note = {}
+    if joints and model.clips:
+        names = {model.nodes[joint].name for joint in (*joints, *baked_joints(model))}
+        note = {"joints": sorted(names), "clips": [clip.name for clip in model.clips]}
+    if parts:
+        note["parts"] = sorted({*parts, *baked_parts(model)})
+    if not note or not isinstance(model.asset_extras or {}, dict):
         return model
-    names = {model.nodes[joint].name for joint in (*joints, *baked_joints(model))}
-    note = {"joints": sorted(names), "clips": [clip.name for clip in model.clips]}
-    return dataclasses.replace(model, asset_extras={**(model.asset_extras or {}), _BAKED: note})
+    earlier = {key: sorted(listed) for key in ("joints", "clips", "parts") if (listed := _noted(model, key))}
+    return dataclasses.replace(model, asset_extras={**(model.asset_extras or {}), _BAKED: earlier | note})
 
 
 def _noted(model: Model, key: str) -> set[str]:
     note = model.asset_extras.get(_BAKED) if isinstance(model.asset_extras, dict) else None
     names = note.get(key) if isinstance(note, dict) else None
     return {name for name in names if isinstance(name, str)} if isinstance(names, list) else set()
+
+
+def baked_parts(model: Model) -> set[str]:
+    """The names of the attachments whose models a bake has made a part of it."""
+    return _noted(model, "parts")
 
 
 def baked_joints(model: Model) -> set[int]:

@@ -31,8 +31,9 @@ def bake(
     check_timing(fps, settle)
     if setup.drivers and not model.clips:
         warn(f"{model.name!r} has no clips, so nothing was simulated. Add some with `clips` or --clips.")
+    parts = [name for name, meshes in rig_of(character).parts.items() if meshes]
     if not setup.drivers and not setup.faces:
-        return dataclasses.replace(model, clips=tuple(model.clips[number] for number in numbers))
+        return marked_as_baked(dataclasses.replace(model, clips=tuple(model.clips[n] for n in numbers)), (), parts)
     from regalia.offline.presolving import Presolver  # Only a simulation needs compiled code.
 
     whole = prototype_of(character)
@@ -40,4 +41,5 @@ def bake(
     rest = presolver.solve(numbers, progress)
     # Beside the mesh solver the rods take no time, so only one of them reports progress.
     baked = presolver.bake(presolver.rod_joins(rest), numbers, progress if rest is whole else None)
-    return marked_as_baked(dataclasses.replace(model, clips=tuple(baked)), {driver.node for driver in setup.drivers})
+    joints = {driver.node for driver in setup.drivers}
+    return marked_as_baked(dataclasses.replace(model, clips=tuple(baked)), joints, parts)
