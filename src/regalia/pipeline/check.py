@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from regalia.checking.report import Report, check_bake
 from regalia.definition import Location, Thresholds
 from regalia.definition.kinds import Table
+from regalia.model.placements import check_placed_size
 from regalia.offline.progress import Progress
 from regalia.runtime.character import Character, check_timing, checked_character, choose_clips
 from regalia.runtime.prototype import prototype_of
@@ -27,6 +28,7 @@ def check(
     model = checked_character(character).model
     numbers = choose_clips(model, clips) if model.clips or clips else [-1]
     check_timing(fps, settle)
+    check_placed_size(model, "measure")
     allowed: Thresholds = Table(Thresholds).read(
         thresholds or character.definition.thresholds, Location(label="thresholds")
     )

@@ -8,6 +8,8 @@ from regalia.autorig.drafting import Drafter
 from regalia.definition import Definition
 from regalia.definition.paths import PathLike, as_path, paths
 from regalia.formats.reading import Reader
+from regalia.model import Model
+from regalia.model.placements import check_placed_size
 
 _HEADER = """\
 Made by `regalia init`. Lengths are in metres and angles in degrees; paths are relative to this file.
@@ -36,9 +38,10 @@ def init(
     """Draft a definition. Skins and garments among `parts` are worn, files of clips are added, and the rest held."""
     from regalia.formats.definition_toml import commented
 
-    drafter = Drafter(Reader(paths(roots)), str(as_path(model)), paths(clips))
+    reader = Reader(paths(roots))
+    drafter = Drafter(reader, _within_limits(reader, model), paths(clips))
     for part in parts:
-        drafter.add_part(str(as_path(part)))
+        drafter.add_part(_within_limits(reader, part))
     drafter.add_props()
     drafter.add_motion()
     drafter.add_covers()
@@ -48,3 +51,11 @@ def init(
         tuple(drafter.missing),
         drafter.assembler.reader.opened,
     )
+
+
+def _within_limits(reader: Reader, path: PathLike) -> str:
+    """The path, if its model is not too large to look for loose parts in."""
+    reference = str(as_path(path))
+    if isinstance(content := reader.read(reference), Model):
+        check_placed_size(content, "search")
+    return reference

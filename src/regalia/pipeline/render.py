@@ -12,12 +12,13 @@ from regalia.errors import RegaliaError, listing, suggest
 from regalia.formats.pictures import ANIMATED, check_picture_target, write_animation, write_still
 from regalia.maths.arrays import Array, Floats
 from regalia.model import Model
+from regalia.model.placements import check_placed_size
 from regalia.offline.clips import key_times
 from regalia.offline.presolving import Presolver
 from regalia.offline.progress import Progress
 from regalia.offline.recording import record
 from regalia.raster.charts import contact_sheet
-from regalia.rendering.shots import Shots, check_size
+from regalia.rendering.shots import Shots
 from regalia.runtime.character import Character, check_timing, choose_clips
 from regalia.runtime.playback import LONGEST_SETTLE
 from regalia.runtime.prototype import Prototype, prototype_of
@@ -70,7 +71,7 @@ def render(
     if target:
         check_picture_target(target, prototype.model.sources)
     check_timing(fps)
-    check_size(prototype.model)
+    check_placed_size(prototype.model, "draw")
     width, height = (
         Number(8, 4096, "pixels", whole=True).read(side, _OPTIONS / "size") for side in np.resize(size, 2).tolist()
     )

@@ -1,15 +1,12 @@
 """A recording, seen through a camera that frames the character and follows it."""
 
-from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
 
 from regalia.checking.clipped import ClippedTriangles
-from regalia.errors import MAX_TRIANGLES, RegaliaError, counted
 from regalia.maths import transforms
 from regalia.maths.arrays import Array, Floats
-from regalia.model import Model
 from regalia.model.units import rest_meshes
 from regalia.offline.recording import Recording
 from regalia.raster.camera import framing, looking_from, standing
@@ -23,22 +20,6 @@ from regalia.runtime.prototype import Prototype
 _FRAMES, _POINTS = 90, 6000
 #: The camera follows the hips through a window of this many seconds.
 _SMOOTHING = 0.4
-
-
-def check_size(model: Model) -> None:
-    """Refuse a model that is too large to draw. A file holds a mesh once, but each of its places is drawn apart."""
-    placed = [node.geometry.levels[0] for node in model.nodes if node.geometry]
-    places = Counter(placed)
-    sizes = {
-        "triangles": {level: sum(len(segment.indices) for segment in level.segments) for level in places},
-        "vertices": {level: sum(len(segment.positions) for segment in level.segments) for level in places},
-    }
-    for noun, size in sizes.items():
-        if (total := sum(size[level] * count for level, count in places.items())) > MAX_TRIANGLES:
-            raise RegaliaError(
-                f"{model.name!r} has {total:,} {noun} to draw, in {counted(len(placed), 'placed mesh')}. "
-                "That is over the limit of 50 million. Draw some of them, with --mesh."
-            )
 
 
 class Shots:
