@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from regalia.errors import MAX_JOINTS, MAX_TICKS, RegaliaError, counted, shown, warn
-from regalia.formats.files import decode_text
+from regalia.formats.encodings import file_text
 from regalia.formats.input_file import InputFile
 from regalia.maths import transforms
 from regalia.maths.arrays import Floats, Ints
@@ -20,7 +20,7 @@ _NO_NUMBER = re.compile(r"(?<!\S)(?![-+]?(?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d++)
 def read_bvh(file: InputFile) -> Model:
     """The skeleton at rest, with a clip that has the file's name."""
     path = file.path
-    text = _Text(path, decode_text(file.data))
+    text = _Text(path, file_text(path, file.data))
     nodes, channels = text.hierarchy()
     times, values = text.motion(sum(map(len, channels)))
     tracks, column = [], 0

@@ -12,6 +12,7 @@ from regalia.errors import RegaliaError, listing, suggest
 from regalia.formats.pictures import ANIMATED, check_picture_target, write_animation, write_still
 from regalia.maths.arrays import Array, Floats
 from regalia.model import Model
+from regalia.model.placements import check_placed_size
 from regalia.offline.clips import key_times
 from regalia.offline.presolving import Presolver
 from regalia.offline.progress import Progress
@@ -70,6 +71,7 @@ def render(
     if target:
         check_picture_target(target, prototype.model.sources)
     check_timing(fps)
+    check_placed_size(prototype.model, "draw")
     width, height = (
         Number(8, 4096, "pixels", whole=True).read(side, _OPTIONS / "size") for side in np.resize(size, 2).tolist()
     )

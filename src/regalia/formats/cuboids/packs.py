@@ -1,7 +1,5 @@
 """The resource pack around a Bedrock file, and the client entity that gives a geometry its texture and animations."""
 
-import itertools
-import os
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
@@ -10,11 +8,9 @@ from regalia.formats.cuboids.faults import dispensable
 from regalia.formats.cuboids.surfaces import Alpha
 from regalia.formats.cuboids.terms import read_scripts
 from regalia.formats.cuboids.variables import Script
-from regalia.formats.files import Files, locate
+from regalia.formats.files import Files, files_below, locate
 from regalia.formats.json_text import Entry, JsonFile, parse_json5
 
-#: A search in one of a pack's folders gives up after this many below it.
-_MOST_FOLDERS = 2000
 #: The game's materials for any entity: what alpha means in each, and whether the backs of faces are drawn.
 #: The plain one is taken as double-sided too, so that a model looks as it does in Blockbench.
 _MATERIALS: dict[str, tuple[Alpha, bool]] = {
@@ -80,10 +76,8 @@ class Pack:
     def _listed(self, folders: Collection[str]) -> Iterator[Path]:
         roots = dict.fromkeys(root.resolve() for root in (self._root, *self._files.roots) if root)
         for top in filter(None, (locate(root, name) for root in roots for name in folders)):
-            for folder, inner, names in itertools.islice(os.walk(top), _MOST_FOLDERS):
-                inner.sort()
-                paths = (Path(folder, name) for name in sorted(names) if name.lower().endswith(".json"))
-                yield from (path for path in paths if not path.name.startswith(".") and self._files.allows(path))
+            paths = files_below(top, [".json"], deep=True)
+            yield from (path for path in paths if not path.name.startswith(".") and self._files.allows(path))
 
     def entity(self, geometry: str) -> "Entity | None":
         """The client entity or attachable that uses a geometry: first one of the file's name, then one by default."""
