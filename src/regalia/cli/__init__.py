@@ -1,7 +1,6 @@
 """The `regalia` command: arguments and messages in, library calls out."""
 
 import gc
-import signal
 import sys
 from collections.abc import Sequence
 
