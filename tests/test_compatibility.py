@@ -3,6 +3,7 @@
 import inspect
 import re
 import runpy
+import shlex
 import tomllib
 from pathlib import Path
 
@@ -12,6 +13,7 @@ import pytest
 
 import regalia
 from regalia import geometry
+from regalia.cli.commands import app
 from regalia.definition.schema import definition_schema
 
 import judges
@@ -76,6 +78,16 @@ def test_the_frozen_definitions_have_every_key():
 def test_the_frozen_programs_run():
     assert runpy.run_path(FROZEN / "program.py")["crowd"].time.tolist() == [0.1, 0.1, 0.1]
     assert [entry.attachment for entry in runpy.run_path(ADDED / "program.py")["report"].figures] == ["tail"]
+
+
+def test_the_frozen_commands_are_understood_and_have_every_flag():
+    commands = [shlex.split(text, comments=True) for text in (ADDED / "commands.txt").read_text().split("\n\n")[1:]]
+    assert {name for name, *_ in commands} == {name for name in app if not name.startswith("-")}
+    for name, *words in commands:
+        assert app.parse_args([name, *words], exit_on_error=False)[0] is app[name].default_command
+        arguments = app[name].assemble_argument_collection(parse_docstring=False)
+        flags = {each.name for each in arguments if each.name.startswith("--") and not each.children}
+        assert flags == {word for word in words if word.startswith("--")}
 
 
 def exported():

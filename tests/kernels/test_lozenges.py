@@ -1,11 +1,11 @@
 """The lozenge kernels against brute force, on all eight shapes."""
 
-import numba
 import numpy as np
 import pytest
 
 from regalia.checking import penetration as measures
 from regalia.kernels import lozenges
+from regalia.simd.jit import kernel
 from regalia.simd.lanes import from_bits, load, load_vec, splat, store
 
 SHAPES = {
@@ -23,7 +23,7 @@ shapes = pytest.mark.parametrize(("size", "rounding"), SHAPES.values(), ids=SHAP
 COUNT = 96
 
 
-@numba.njit
+@kernel
 def _solve(starts, ways, hinges, reaches, radii, size, directed, out):
     for block in range(len(starts)):
         start, way, reach, radius = (

@@ -115,7 +115,7 @@ def _serve(pipe: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, _unwind)
     threading.Thread(target=_end_with_parent, daemon=True).start()
-    _compiling.setLevel(logging.INFO)
+    _compiling.setLevel(logging.DEBUG)
     _compiling.addHandler(_Relay(pipe))
     try:
         while True:

@@ -15,10 +15,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
     from cyclopts import CycloptsError
 
     from regalia.cli.commands import app
+    from regalia.cli.progress import showing_compilation
     from regalia.cli.terminal import complain, listening
 
     try:
-        with listening():
+        with listening(), showing_compilation():
             command, bound, _ = app.parse_args(arguments, print_error=False, exit_on_error=False)
             passed = command(*bound.args, **bound.kwargs)
             sys.stdout.flush()

@@ -10,7 +10,8 @@ from cyclopts import App, Parameter
 import regalia
 from regalia.cli import reports
 from regalia.cli.options import Finishing, Limits, Loading, Output, Playing
-from regalia.cli.terminal import complain, for_shell, progress_bar, refuse_warnings, say, say_json
+from regalia.cli.progress import progress_bar
+from regalia.cli.terminal import complain, for_shell, refuse_warnings, say, say_json
 from regalia.errors import RegaliaError, counted, shown, warn
 
 if TYPE_CHECKING:
@@ -68,6 +69,7 @@ def demo(folder: Path = Path("regalia-demo"), /) -> None:
     folder
         Where the files go. Any that you have edited there are kept, and used.
     """
+    from regalia.cli.ahead import compiling_ahead
     from regalia.pipeline.demo import DEFINITION, copy_example
 
     for path in copy_example(folder):
@@ -75,7 +77,7 @@ def demo(folder: Path = Path("regalia-demo"), /) -> None:
     definition = folder / DEFINITION
     say(f"The example is in {shown(folder)}.")
     knight = regalia.load(definition)
-    with progress_bar("Baking") as progress:
+    with compiling_ahead(knight), progress_bar("Baking") as progress:
         baked = regalia.bake(knight, progress=progress)
     _write(baked, definition.with_suffix(".glb"), knight)
     with progress_bar("Drawing") as progress:
@@ -142,6 +144,7 @@ def bake(
     output
         The .glb, .gltf, .fbx or .vrm file to write.
     """
+    from regalia.cli.ahead import compiling_ahead
     from regalia.pipeline.convert import finished
     from regalia.pipeline.formats import check_format
     from regalia.runtime.character import rig_of
@@ -150,7 +153,7 @@ def bake(
     options = (finishing or Finishing()).options()
     character = loading.load(source)
     check_format(rig_of(character), output)
-    with progress_bar("Baking") as progress:
+    with compiling_ahead(character), progress_bar("Baking") as progress:
         baked = regalia.bake(character, **playing.options(), progress=progress)
     baked = finished(baked, **options, report=reports.show_savings)
     _write(baked, output, character, loading.strict)

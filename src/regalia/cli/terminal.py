@@ -1,16 +1,15 @@
-"""Output. Results go to standard output; warnings, errors and progress go to standard error.
+"""Output. Results go to standard output; warnings and errors go to standard error.
 
 Names come from files, so they are always shown as text: never as markup, and never as control codes.
 """
 
 import contextlib
 import json
-import logging
 import re
 import shlex
 import sys
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from regalia.cli.streams import Guarded, guarded_streams
@@ -57,21 +56,9 @@ def table(heads: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
         say(("  " + "  ".join(row)).rstrip())
 
 
-class _CompileNotice(logging.Handler):
-    said = False
-
-    def emit(self, record: logging.LogRecord) -> None:
-        if not self.said:
-            complain("note", "compiling for this machine, which can take a minute or two. Later runs start at once.")
-        self.said = True
-
-
 @contextlib.contextmanager
 def listening() -> Iterator[None]:
-    """Show each of the library's warnings once, say when it has to compile, and guard the standard streams."""
-    log, notice = logging.getLogger("regalia.compile"), _CompileNotice()
-    log.setLevel(logging.INFO)
-    log.addHandler(notice)
+    """Show each of the library's warnings once, and guard the standard streams."""
     _warnings.clear()
     with guarded_streams(), warnings.catch_warnings():
         warnings.simplefilter("always", RegaliaWarning)
@@ -85,10 +72,7 @@ def listening() -> Iterator[None]:
                 complain("warning", str(message))
 
         warnings.showwarning = show
-        try:
-            yield
-        finally:
-            log.removeHandler(notice)
+        yield
 
 
 def for_shell(argument: str) -> str:
@@ -101,17 +85,3 @@ def refuse_warnings(strict: bool) -> None:
     """With --strict, stop if there has been a warning."""
     if strict and _warnings:
         raise RegaliaError(f"stopped by --strict, after {counted(len(_warnings), 'warning')}.")
-
-
-@contextlib.contextmanager
-def progress_bar(label: str) -> Iterator[Callable[[int, int], None] | None]:
-    """A function to report progress to, if there is a terminal to show it on."""
-    if not sys.stderr.isatty():
-        yield None
-        return
-    from rich.console import Console
-    from rich.progress import Progress
-
-    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
-        task = bar.add_task(label, total=None)
-        yield lambda done, total: bar.update(task, completed=done, total=total)

@@ -39,7 +39,7 @@ def kernel(function: Function) -> Function:
 
 
 def routine(function: Function) -> Function:
-    """Compile a function that only other compiled code calls."""
+    """Compile a function that only kernels and other routines call. A plain `numba.njit` that called it would crash."""
     # Without an explicit `forceinline`, Numba would inherit the setting of whichever function first calls this one.
     return cast(Function, numba.njit(forceinline=False, **_INNER_OPTIONS)(function))
 
@@ -47,6 +47,20 @@ def routine(function: Function) -> Function:
 def inline(function: Function) -> Function:
     """Compile a small function into each of its callers."""
     return cast(Function, numba.njit(forceinline=True, **_INNER_OPTIONS)(function))
+
+
+def is_cached(function: Any, *arguments: object) -> bool:
+    """Whether a kernel can take arguments of these types without being compiled."""
+    key = function._cache._index_key(tuple(map(numba.typeof, arguments)), function.targetctx.codegen())
+    try:
+        return key in function._cache._cache_file._load_index()
+    except Exception:  # A damaged index may raise anything.
+        return False
+
+
+def compile_for(function: Any, *arguments: object) -> None:
+    """Put a kernel in the cache for arguments of these types, without running it."""
+    function.compile(tuple(map(numba.typeof, arguments)))
 
 
 def cache_folder() -> Path:
@@ -126,9 +140,10 @@ class _Cache(caching.FunctionCache):  # type: ignore[misc]
             with contextlib.suppress(OSError):
                 self.flush()
         if compiled is None:
-            _log.info("compiling %s", self._py_func.__name__)
+            _log.info("compiling %s", self._py_func.__name__.lstrip("_"))
         return compiled
 
     def save_overload(self, signature: object, compiled: object) -> None:
+        _log.debug("compiled")
         with contextlib.suppress(OSError):
             super().save_overload(signature, compiled)

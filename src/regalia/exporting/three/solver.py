@@ -35,8 +35,10 @@ def module() -> bytes:
         data = b""
     code = data[_CHECKSUM:]
     if data[:_CHECKSUM] != hashlib.sha256(code).digest():
-        logging.getLogger("regalia.compile").info("compiling %s", "WebAssembly")
+        log = logging.getLogger("regalia.compile")
+        log.info("compiling regalia.wasm")
         code = wasm.compiled(update, *_BUFFERS, float)
+        log.debug("compiled")
         with contextlib.suppress(RegaliaError):  # A cache that cannot be written costs only time.
             write_bytes(kept, hashlib.sha256(code).digest() + code)
     return wasm.with_note(code, "regalia", json.dumps(version()))
