@@ -4,14 +4,11 @@ import io
 import logging
 import subprocess
 import sys
-
-import numba
-import pytest
+from pathlib import Path
 
 import regalia
 from regalia.cli import ahead
 from regalia.cli.progress import progress_bar, showing_compilation
-from regalia.simd.jit import is_cached
 
 import rigs
 
@@ -47,28 +44,33 @@ def test_a_terminal_shows_the_kernel_below_the_work_that_waits_for_it(monkeypatc
     assert sys.stderr is terminal
 
 
-@pytest.fixture
-def knight():
-    return regalia.load(rigs.EXAMPLE / "knight.toml")
+def test_what_is_compiled_ahead_is_what_a_bake_calls():
+    script = f"""
+import numba, regalia
+from regalia.cli import ahead
+from regalia.simd.jit import is_cached
+regalia.bake(regalia.load({str(rigs.EXAMPLE / "knight.toml")!r}), clips=["Jump"])
+for kernel, *arguments in ahead.calls("mesh"):
+    print(tuple(map(numba.typeof, arguments)) in kernel.signatures, is_cached(kernel, *arguments), is_cached(kernel))
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+    assert set(done.stdout.splitlines()) == {"True True False"}
 
 
-def test_what_is_compiled_ahead_is_what_a_bake_calls(knight):
-    regalia.bake(knight, clips=["Jump"])
-    for kernel, *arguments in ahead.calls():
-        assert kernel.signatures == [tuple(map(numba.typeof, arguments))]
-        assert is_cached(kernel, *arguments)
-        assert not is_cached(kernel, *arguments[:-1], 0.0)
-
-
-def test_the_helper_starts_only_for_cloth_that_is_not_compiled_and_ends_with_the_work(knight, monkeypatch):
+def test_a_helper_fills_an_empty_cache_and_is_not_started_again(monkeypatch):
+    rods = regalia.load(rigs.EXAMPLE / "knight.toml", solver="rods")
+    rods.spawn().step(0)
     started, start = [], subprocess.Popen
-    monkeypatch.setattr(
-        subprocess, "Popen", lambda *given, **more: started.append(start(*given, **more)) or started[-1]
-    )
+    monkeypatch.setattr(subprocess, "Popen", lambda *given, **more: started.append(given) or start(*given, **more))
     monkeypatch.setattr("os.cpu_count", lambda: 2)
-    for character, is_compiled in ((knight, True), (regalia.load(rigs.EXAMPLE / "body.toml"), False), (knight, False)):
-        assert started == []
-        monkeypatch.setattr(ahead, "is_cached", lambda *_, answer=is_compiled: answer)
-        with ahead.compiling_ahead(character):
-            pass
-    assert [helper.returncode is None for helper in started] == [False]
+    monkeypatch.setenv("REGALIA_CACHE", "cache")
+    monkeypatch.setattr("regalia.simd.jit.is_cached", lambda *_: Path("cache").exists())
+    ahead.compile_ahead(regalia.load(rigs.EXAMPLE / "body.toml"))
+    assert started == []
+    for _ in range(2):
+        ahead.compile_ahead(rods)
+    assert len(started) == 1
+    assert {path.name.partition("-")[0] for path in Path("cache").rglob("*.nbc")} == {
+        "recorder.record_steps",
+        "sampling.sample_many",
+    }

@@ -69,7 +69,7 @@ def demo(folder: Path = Path("regalia-demo"), /) -> None:
     folder
         Where the files go. Any that you have edited there are kept, and used.
     """
-    from regalia.cli.ahead import compiling_ahead
+    from regalia.cli.ahead import compile_ahead
     from regalia.pipeline.demo import DEFINITION, copy_example
 
     for path in copy_example(folder):
@@ -77,7 +77,8 @@ def demo(folder: Path = Path("regalia-demo"), /) -> None:
     definition = folder / DEFINITION
     say(f"The example is in {shown(folder)}.")
     knight = regalia.load(definition)
-    with compiling_ahead(knight), progress_bar("Baking") as progress:
+    compile_ahead(knight)
+    with progress_bar("Baking") as progress:
         baked = regalia.bake(knight, progress=progress)
     _write(baked, definition.with_suffix(".glb"), knight)
     with progress_bar("Drawing") as progress:
@@ -144,7 +145,7 @@ def bake(
     output
         The .glb, .gltf, .fbx or .vrm file to write.
     """
-    from regalia.cli.ahead import compiling_ahead
+    from regalia.cli.ahead import compile_ahead
     from regalia.pipeline.convert import finished
     from regalia.pipeline.formats import check_format
     from regalia.runtime.character import rig_of
@@ -153,7 +154,8 @@ def bake(
     options = (finishing or Finishing()).options()
     character = loading.load(source)
     check_format(rig_of(character), output)
-    with compiling_ahead(character), progress_bar("Baking") as progress:
+    compile_ahead(character)
+    with progress_bar("Baking") as progress:
         baked = regalia.bake(character, **playing.options(), progress=progress)
     baked = finished(baked, **options, report=reports.show_savings)
     _write(baked, output, character, loading.strict)
@@ -230,12 +232,14 @@ def export(
     output
         The folder to write. Files of the same names there are replaced.
     """
+    from regalia.cli.ahead import compile_ahead
     from regalia.exporting.targets import TARGETS
     from regalia.pipeline.export import check_folder, folder_of, write_folder
 
     playing, loading = playing or Playing(), loading or Loading()
     check_folder(output, target)
     character = loading.load(source)
+    compile_ahead(character)
     with progress_bar("Baking") as progress:
         files = folder_of(character, target, source.stem, **playing.options(), progress=progress)
     refuse_warnings(loading.strict)
@@ -282,6 +286,7 @@ def check(
     plot
         A .png to draw overlap, swing, clipped area and stretch over time in.
     """
+    from regalia.cli.ahead import compile_ahead
     from regalia.formats.pictures import check_picture_target
 
     playing, loading = playing or Playing(), loading or Loading()
@@ -289,6 +294,7 @@ def check(
     if plot:
         check_picture_target(plot, character.model.sources, (".png",))
     thresholds = dataclasses.replace(character.definition.thresholds, **(limits or Limits()).options())
+    compile_ahead(character)
     with progress_bar("Checking") as progress:
         report = regalia.check(character, **playing.options(), thresholds=thresholds, progress=progress)
     if plot:

@@ -126,7 +126,7 @@ def sample(clips: PackedClips, clip: int, time: float, weight: float, pose: Arra
 
 
 @kernel
-def _sample_many(clips: PackedClips, clip: int, times: Array, poses: Array) -> None:
+def sample_many(clips: PackedClips, clip: int, times: Array, poses: Array) -> None:
     for frame in range(len(times)):
         sample(clips, clip, times[frame], 1.0, poses[frame])
 
@@ -134,5 +134,5 @@ def _sample_many(clips: PackedClips, clip: int, times: Array, poses: Array) -> N
 def sample_poses(clips: PackedClips, clip: int, times: Array) -> Array:
     """The poses (times, rows, 16) of one clip."""
     poses = np.tile(clips.rest, (len(times), 1, 1))
-    _sample_many(clips, clip, np.ascontiguousarray(times, np.float64), poses.reshape(len(times), -1))
+    sample_many(clips, clip, np.ascontiguousarray(times, np.float64), poses.reshape(len(times), -1))
     return poses

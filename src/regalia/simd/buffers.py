@@ -19,6 +19,7 @@ from numba.core.datamodel import models, register_default
 from numba.core.imputils import lower_getattr_generic
 from numba.core.typing.templates import AttributeTemplate, infer_getattr
 from numba.extending import NativeValue, intrinsic, unbox
+from numba.np.numpy_support import as_dtype
 from numpy.typing import DTypeLike
 
 from regalia.errors import RegaliaError
@@ -159,7 +160,7 @@ def _header_word(builder: Ir, buffer: Ir, word: int) -> Ir:
 
 def _array(context: Ir, builder: Ir, kind: Ir, data: Ir, shape: Sequence[Ir]) -> Ir:
     """A contiguous array over memory that something else owns."""
-    array, size = context.make_array(kind)(context, builder), context.get_abi_sizeof(context.get_data_type(kind.dtype))
+    array, size = context.make_array(kind)(context, builder), as_dtype(kind.dtype).itemsize
     strides = [_WORD(size)]
     for length in reversed(shape[1:]):
         strides.insert(0, builder.mul(strides[0], length))

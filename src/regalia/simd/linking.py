@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import llvmlite.binding as llvm
-from numba.core import codegen, compiler, compiler_machinery, typed_passes, untyped_passes
+from numba.core import cgutils, codegen, compiler, compiler_machinery, typed_passes, untyped_passes
 
 from regalia.simd.lowering import Ir
 
@@ -36,6 +36,10 @@ class _RoutineLibrary(codegen.JITCodeLibrary):  # type: ignore[misc]
     """The IR of one function, which is never optimised or run by itself."""
 
     codegen = _NoEngine()
+
+    def add_ir_module(self, module: Ir) -> None:
+        """Numba would verify each function's module. The kernel's is verified once, when it is whole."""
+        self.add_llvm_module(llvm.parse_assembly(cgutils.normalize_ir_text(str(module))))
 
     def add_llvm_module(self, module: Ir) -> None:
         module.data_layout = self._codegen._data_layout
@@ -79,10 +83,11 @@ def linked(routine: Ir) -> Ir:
 
 
 class _KernelLibrary(codegen.JITCodeLibrary):  # type: ignore[misc]
-    add_llvm_module = _RoutineLibrary.add_llvm_module
+    add_ir_module, add_llvm_module = _RoutineLibrary.add_ir_module, _RoutineLibrary.add_llvm_module
 
     def finalize(self) -> None:
         _link_all(self._final_module, self)
+        self._final_module.verify()
         self._optimize_final_module()
         self._finalize_final_module()
 

@@ -14,8 +14,7 @@ from numba import types
 from numba.core import cgutils
 from numba.core.datamodel import models, register_default
 from numba.core.imputils import lower_builtin, lower_getattr_generic
-from numba.core.typing.templates import AttributeTemplate, infer_getattr
-from numba.extending import type_callable
+from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr, infer_global
 
 from regalia.maths.arrays import WIDTH
 
@@ -126,17 +125,19 @@ def call_llvm(builder: Ir, name: str, *values: Ir) -> Ir:
 
 
 def _define(symbols: Sequence[Ir], emit: Callable[..., Ir], result: Ir = None) -> None:
-    def infer(*kinds: Ir) -> Ir:
+    def generic(template: Ir, kinds: Sequence[Ir], keywords: object) -> Ir:
         wide = [isinstance(kind, WideType) for kind in kinds]
-        plain = [isinstance(kind, types.Number | types.Boolean) for kind in kinds]
-        return (result or broadcast(kinds)) if any(wide) and all(map(operator.or_, wide, plain)) else None
+        if any(wide) and all(isinstance(kind, WideType | types.Number | types.Boolean) for kind in kinds):
+            return (result or broadcast(kinds))(*kinds)
+        return None
 
     for symbol in symbols:
+        # A template that names its target is asked before Numba's own, which take long to find that they do not match.
+        members = {"key": symbol, "generic": generic, "metadata": {"target": "cpu"}}
+        infer_global(symbol, types.Function(type("Operator", (AbstractTemplate,), members)))
         if emit.__code__.co_argcount == 2:
-            type_callable(symbol)(lambda context: lambda a: infer(a))
             lower_builtin(symbol, WideType)(elementwise(emit))
             continue
-        type_callable(symbol)(lambda context: lambda a, b: infer(a, b))
         lower_builtin(symbol, WideType, WideType)(elementwise(emit))
         for scalar in (types.Number, types.Boolean):
             lower_builtin(symbol, WideType, scalar)(elementwise(emit))
