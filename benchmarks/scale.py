@@ -28,6 +28,7 @@ from regalia.editor import Session
 from regalia.editor.stage import Stage
 from regalia.model import Geometry, Level, Model, Node, Segment, Skin
 from regalia.model.meshes import tidy_influences
+from regalia.runtime.character import rig_of
 
 CORPUS = HERE.parent.parent / "shared" / "corpus"
 KNIGHT = CORPUS / "gltf/kaykit/Knight.glb"
@@ -44,10 +45,18 @@ def crowd(folder: Path) -> Iterator[Figure]:
         many.play("Move", time=np.linspace(0, 4, count), settle=1)
         return best_of(lambda: [many.step(1 / rig.RATE) for _ in range(30)]) / 30 / count
 
+    def first_frame(phases: int) -> None:
+        many = character.spawn(10_000)
+        many.play("Move", time=np.arange(10_000) % phases * 4 / phases)
+        many.step(1 / rig.RATE)
+
     few, one, two = cost(100, 1), cost(1000, 1), cost(1000, 2)
     yield "µs an instance, of 1,000", one * 1e6, ""
     yield "cost an instance, 1,000 over 100", one / few, "at most 1.2"
     yield "two threads over one", one / two, "at least 1.7"
+    for phases in (1, 120):
+        seconds = best_of(lambda phases=phases: first_frame(phases), 2)
+        yield f"seconds to the first frame of 10,000, at {phases} of the clip's times", seconds, "a few"
     yield "kB of state an instance", _peak(lambda: character.spawn(1000)) / 1000 / 1000, "under 100"
 
 
@@ -96,7 +105,7 @@ def _costs(folder: Path, sizes: dict[str, int]) -> dict[str, tuple[float, int]]:
         hero.vertices()
 
     def bake() -> None:
-        anew = regalia.Character(character._rig)  # With nothing worked out yet.
+        anew = regalia.Character(rig_of(character))  # With nothing worked out yet.
         regalia.write(regalia.bake(anew, fps=60), folder / "baked.glb")
 
     works = {"assembly": lambda: regalia.load(definition), "baking": bake, "playing": play}
@@ -155,7 +164,7 @@ def commands(folder: Path) -> Iterator[Figure]:
     for what, arguments in (("bake", bake), ("demo", ("-m", "regalia", "demo", folder / "demo"))):
         start = time.perf_counter()
         _run(*arguments, REGALIA_CACHE=str(folder / f"cache-{what}"))
-        yield f"seconds for a first {what}", time.perf_counter() - start, "under 60"
+        yield f"seconds for a first {what}", time.perf_counter() - start, ""
 
 
 def solvers(folder: Path) -> Iterator[Figure]:

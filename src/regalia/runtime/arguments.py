@@ -43,6 +43,8 @@ def chosen(which: Which, count: int) -> Ints:
 
 def spread(what: str, given: ArrayLike, shape: tuple[int, ...], low: float, high: float, unit: str = "") -> Floats:
     """Numbers in a range, broadcast to a shape whose first axis is the instances."""
+    if type(given) is float and low <= given <= high:  # The usual case, in a tenth of the time.
+        return np.full(shape, given)
     try:
         values = np.asarray(given)
         if values.dtype.kind in "iuf" and ((values >= low) & (values <= high)).all():

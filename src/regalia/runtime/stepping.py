@@ -1,10 +1,9 @@
 """Running a crowd's step, divided among threads."""
 
 import functools
-import itertools
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 
 from regalia.kernels.compiled_rig import CompiledRig
@@ -17,6 +16,8 @@ from regalia.simd.calls import bound
 
 #: A thread is worth waking for this many nodes, which take a few times as long as the waking does.
 _NODES_A_THREAD = 4000
+#: A thread's share is cut into about so many runs.
+_RUNS_A_THREAD = 16
 #: One call takes at most about this many nodes through a tick, which is a fraction of a second's work.
 _NODES_A_CALL = 4_000_000
 #: A step of no time may have to settle, for about so many ticks.
@@ -32,36 +33,32 @@ def _pool(process: int) -> ThreadPoolExecutor:
 def stepper(rig: CompiledRig, states: InstanceState, inputs: Inputs, threads: int | None) -> Callable[[float], None]:
     """A call that steps all instances by some seconds.
 
-    Each thread has its own scratch and its own run of instances, so none sees another.
+    Each thread has its own scratch, and takes the next run of instances that is left, so a slow core holds up no other.
     """
-    count = len(states.clock)
-    threads = min(threads or min(cores(), count * len(rig.parents) // _NODES_A_THREAD + 1), count)
-    ranges = list(itertools.pairwise(count * number // threads for number in range(threads + 1)))
-    scratches = [new_scratch(rig) for _ in ranges]
-    calls = [
-        bound(step_crowd, step_address(), rig, states, inputs, scratch, first, end)
-        for scratch, (first, end) in zip(scratches, ranges, strict=True)
-    ]
+    count, nodes = len(states.clock), len(rig.parents)
     if count == 1:
-        return calls[0]
-    is_over = threading.Event()
+        return bound(step_crowd, step_address(), rig, states, inputs, new_scratch(rig), 0, 1)
+    threads = min(threads or min(cores(), count * nodes // _NODES_A_THREAD + 1), count)
+    calls = [
+        bound(step_crowd, step_address(), rig, states, inputs, new_scratch(rig), free=(int, int, float))
+        for _ in range(threads)
+    ]
+    share = min(max(count // (threads * _RUNS_A_THREAD), _NODES_A_THREAD // nodes + 1), -(-count // threads))
+    tick, is_over = float(rig.constants["tick"]), threading.Event()
 
-    def in_runs(thread: int, seconds: float) -> None:
-        """A kernel cannot be interrupted, so much work is given to it a part at a time."""
-        (first, end), ticks = ranges[thread], seconds / rig.constants["tick"] if seconds else _SETTLING
-        longest = max(int(_NODES_A_CALL / (len(rig.parents) * (ticks + 1))), 1)
-        if longest >= end - first:
-            calls[thread](seconds)
-            return
-        for start in range(first, end, longest):
+    def in_runs(thread: int, firsts: Iterator[int], length: int, seconds: float) -> None:
+        for first in firsts:
             if not is_over.is_set():
-                run = start, min(start + longest, end)
-                bound(step_crowd, step_address(), rig, states, inputs, scratches[thread], *run)(seconds)
+                calls[thread](first, min(first + length, count), seconds)
 
     def together(seconds: float) -> None:
-        running = [_pool(os.getpid()).submit(in_runs, thread, seconds) for thread in range(1, threads)]
+        # A kernel cannot be interrupted, so much work is given to it a part at a time.
+        longest = max(int(_NODES_A_CALL / (nodes * ((seconds / tick if seconds else _SETTLING) + 1))), 1)
+        length = min(longest, share if threads > 1 else count)
+        work = iter(range(0, count, length)), length, seconds
+        running = [_pool(os.getpid()).submit(in_runs, thread, *work) for thread in range(1, threads)]
         try:
-            in_runs(0, seconds)
+            in_runs(0, *work)
             for future in running:
                 future.result()
         except BaseException:

@@ -12,12 +12,14 @@ from regalia.simd.buffers import Buffer
 from regalia.simd.lowering import Ir
 
 
-def bound(compiled: Callable[..., None], *arguments: Buffer | int) -> Callable[[float], None]:
-    """A kernel with all of its arguments fixed but the last, which is a float.
+def bound(
+    compiled: Callable[..., None], *arguments: Buffer | int, free: Sequence[type] = (float,)
+) -> Callable[..., None]:
+    """A kernel with all of its arguments fixed but the last ones, whose types are `free`.
 
     Dispatch looks at the type of every argument in every call, which would add a tenth to a character's step.
     """
-    entry = cast(Any, compiled).compile((*map(numba.typeof, arguments), types.float64))
+    entry = cast(Any, compiled).compile(tuple(map(numba.typeof, (*arguments, *(kind() for kind in free)))))
     call = functools.partial(entry, *map(int, arguments))
     call.__dict__["keeps_alive"] = arguments
     return call
