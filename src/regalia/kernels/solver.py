@@ -71,7 +71,7 @@ def advance(rig: CompiledRig, instance: InstanceState, scratch: Scratch) -> None
         for index in range(len(blocks)):
             block, state, work = blocks[index], states[index], works[index]
             if scratch.options.prefetches:
-                _prefetch_next(instance, stage.first + index)
+                _prefetch_next(instance, 2 * (stage.first + index))
             joints.read(stage.kind, block, work, instance, scratch)
             if stage.kind == PROJECTIONS:
                 _set_offset(stage.kind, block, state, work, splat(vec(0.0, 0.0, 0.0)), rig, instance, scratch)
@@ -85,6 +85,8 @@ def advance(rig: CompiledRig, instance: InstanceState, scratch: Scratch) -> None
             substeps.advance(stage, rig, instance, scratch)
         for index in range(len(blocks)):
             state = states[index]
+            if scratch.options.prefetches:
+                _prefetch_next(instance, 2 * (stage.first + index) + 1)
             if not scratch.tick.continues:
                 store(state.previous_offset, load_vec(state.offset))
             _finish_tick(stage.kind, blocks[index], state, works[index], instance, scratch)
@@ -201,9 +203,9 @@ def _finish_tick(
 
 
 @inline
-def _prefetch_next(instance: InstanceState, block: int) -> None:
-    """A large crowd does not fit in the cache. Fetching a part of the next instance with each block hides the wait."""
+def _prefetch_next(instance: InstanceState, part: int) -> None:
+    """A large crowd does not fit in the cache. Fetching the next instance, two parts with each block, hides the wait."""
     memory = bytes_of(instance)
-    lines = len(memory) // 64 // len(instance.blocks) + 1
-    for line in range(block * lines, (block + 1) * lines):
+    lines = len(memory) // 64 // (2 * len(instance.blocks)) + 1
+    for line in range(part * lines, (part + 1) * lines):
         prefetch(memory, len(memory) + 64 * line)
