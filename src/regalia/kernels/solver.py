@@ -204,7 +204,7 @@ def _finish_tick(
 
 @inline
 def _prefetch_next(instance: InstanceState, part: int) -> None:
-    """A large crowd does not fit in the cache. Fetching the next instance, two parts with each block, hides the wait."""
+    """A large crowd does not fit in the cache. Fetching the next instance in small parts hides the wait."""
     memory = bytes_of(instance)
     lines = len(memory) // 64 // (2 * len(instance.blocks)) + 1
     for line in range(part * lines, (part + 1) * lines):
