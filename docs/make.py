@@ -1,33 +1,19 @@
-"""Rewrites the parts of the manual that are made from the code: the schema, the tables of keys and the chart.
+"""Rewrites the parts of the manual that are made from the code: the schema, the tables of keys and the chart."""
 
-    python docs/make.py [--pictures]
-
-`--pictures` also draws the pictures, and takes the editor's screenshot with Playwright and Chromium.
-"""
-
-import contextlib
 import dataclasses
 import json
 import math
 import re
-import shlex
-import shutil
-import sys
-import tempfile
-import threading
 from pathlib import Path
 from typing import Any
 
 import regalia
-from regalia.cli import main as run
 from regalia.definition import kinds
 from regalia.definition.schema import definition_schema
-from regalia.editor import Server, Session
 from regalia.formats.cuboids import tables
 
 DOCS = Path(__file__).resolve().parent
 PICTURES = DOCS / "pictures"
-EXAMPLE = Path(regalia.__file__).parent / "example"
 _KEYS = re.compile(r"(<!-- keys: (\w+)(?: - (\w+))? -->\n).*?(<!-- end -->)", re.DOTALL)
 _WORDS = {
     kinds.Flag: "true or false",
@@ -135,52 +121,6 @@ def texts() -> dict[Path, str]:
     }
 
 
-def _run_commands(text: str) -> None:
-    for command in re.findall(r"^#? *regalia ((?:render|convert) .*)", text, re.MULTILINE):
-        if run(shlex.split(command)):
-            raise SystemExit(f"This failed: regalia {command}")
-
-
-def _draw() -> None:
-    regalia.render(regalia.load(EXAMPLE / "knight.toml"), PICTURES / "knight.gif", clip="Run", view=(65, 10), size=240)
-    for example in DOCS.parent.glob("examples/**/*.toml"):
-        with contextlib.chdir(example.parent):
-            _run_commands(example.read_text("utf-8"))
-    page = (DOCS / "cuboids.md").read_text("utf-8")
-    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        for name, text in re.findall(r"```toml\n# (\S+)\n(.*?)```", page, re.DOTALL):
-            Path(name).write_text(text, "utf-8")
-        _run_commands(page)
-        for name in re.findall(r"\]\(pictures/(.*)\)", page):
-            shutil.copy(name, PICTURES)
-
-
-def _photograph_editor() -> None:
-    from playwright.sync_api import sync_playwright
-
-    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder), sync_playwright() as playwright:
-        server = Server(Session(Path(shutil.copytree(EXAMPLE, "knight"), "knight.toml")))
-        threading.Thread(target=server.run, daemon=True).start()
-        flags = ["--use-angle=swiftshader", "--enable-unsafe-swiftshader", "--disable-background-networking"]
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
-        page = browser.new_page(viewport={"width": 1360, "height": 880})
-        page.goto(server.address)
-        page.get_by_text("cape_rows", exact=True).click(timeout=120_000)
-        page.evaluate("import('./store.js').then((m) => m.update({ clip: 'Run', playing: false, time: 0.2 }))")
-        page.get_by_role("button", name="Links").click()
-        page.wait_for_timeout(5000)
-        page.mouse.move(640, 120)
-        page.mouse.down()
-        page.mouse.move(500, 120, steps=4)
-        page.mouse.up()
-        page.wait_for_timeout(5000)
-        page.screenshot(path=PICTURES / "editor.png")
-        server.stop()
-
-
 if __name__ == "__main__":
     for path, text in texts().items():
         path.write_text(text, "utf-8", newline="\n")
-    if "--pictures" in sys.argv:
-        _draw()
-        _photograph_editor()
