@@ -49,7 +49,7 @@ def test_what_is_compiled_ahead_is_what_a_bake_calls():
 import numba, regalia
 from regalia.cli import ahead
 from regalia.simd.jit import is_cached
-regalia.bake(regalia.load({str(rigs.EXAMPLE / "knight.toml")!r}), clips=["Jump"])
+regalia.bake(regalia.load({str(rigs.EXAMPLE / "knight.toml")!r}), clips=["Run"])
 for kernel, *arguments in ahead.calls("mesh"):
     print(tuple(map(numba.typeof, arguments)) in kernel.signatures, is_cached(kernel, *arguments), is_cached(kernel))
 """

@@ -41,7 +41,7 @@ def test_the_motion_is_that_of_gathering_every_matrix_in_every_tick(seed, step, 
     assert not compiled.blocks["is_needed"].all()
 
     monkeypatch.setattr(blocks, "link_frames", lambda _: None)
-    monkeypatch.setattr(frames, "_needed", lambda _, parents, __: set(range(len(parents))))
+    monkeypatch.setattr(frames, "_needed", lambda _, parents, *__: set(range(len(parents))))
     compiled, full = motion(seed, step)
     assert (compiled.blocks["parent_frame"] == SPARE_FRAME).all()
     assert compiled.blocks["is_needed"].all()

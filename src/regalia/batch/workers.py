@@ -98,6 +98,7 @@ def _end(processes: Mapping[Any, BaseProcess]) -> None:
     finally:
         for pipe, process in processes.items():
             process.kill()
+            process.join()
             pipe.close()
 
 

@@ -24,7 +24,6 @@ def _floats(dimensions: int, kind: type = np.float64) -> Any:
 
 
 def _for_recording() -> list[Call]:
-    from regalia.kernels.clips import PackedClips
     from regalia.kernels.compiled_rig import CompiledRig
     from regalia.kernels.sampling import sample_many
     from regalia.kernels.scratch import Scratch
@@ -34,7 +33,7 @@ def _for_recording() -> list[Call]:
     buffers = CompiledRig.zeros(), InstanceState.zeros(), Inputs.zeros(), Scratch.zeros()
     frames = new_frames(buffers[0], np.zeros(0, int))
     return [
-        *((sample_many, clips, 0, _floats(1), _floats(2, np.float32)) for clips in (PackedClips.zeros(), buffers[0])),
+        (sample_many, buffers[0], 0, _floats(1), _floats(2, np.float32)),
         (record_steps, 0, *buffers, _floats(1), frames.offsets, frames),
     ]
 
