@@ -57,7 +57,7 @@ class _Compiling(logging.Handler):
         if not message.startswith("compiling"):
             return
         if not self._begun:
-            complain("note", "compiling for this machine, which takes about half a minute. Later runs start at once.")
+            complain("note", "compiling for this machine, which can take half a minute. Later runs start at once.")
         if not self.bar.enter_context(progress_bar(message.capitalize())) and message not in self._begun:
             complain("note", message)
         self._begun.add(message)
