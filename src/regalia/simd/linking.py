@@ -32,24 +32,29 @@ class _NoEngine:
         """A routine calls nothing of Python's, so its environment is never read."""
 
 
-class _RoutineLibrary(codegen.JITCodeLibrary):  # type: ignore[misc]
-    """The IR of one function, which is never optimised or run by itself."""
-
-    codegen = _NoEngine()
-
+class _Library(codegen.JITCodeLibrary):  # type: ignore[misc]
     def add_ir_module(self, module: Ir) -> None:
-        """Numba would verify each function's module. The kernel's is verified once, when it is whole."""
+        """Numba would verify and optimise each function's module. A kernel's gets both once, when it is whole."""
         self.add_llvm_module(llvm.parse_assembly(cgutils.normalize_ir_text(str(module))))
 
     def add_llvm_module(self, module: Ir) -> None:
         module.data_layout = self._codegen._data_layout
         self._final_module.link_in(module)
 
-    def finalize(self) -> None:
+
+class _RoutineLibrary(_Library):
+    """The IR of one function, which is never optimised or run by itself."""
+
+    codegen = _NoEngine()
+
+    def add_ir_module(self, module: Ir) -> None:
         """Only what is marked `inline` is inlined. Larger functions take longer to compile, and run no faster."""
-        for function in self.get_defined_functions():
-            if not any(b"alwaysinline" in each for each in function.attributes):
-                function.add_function_attribute("noinline")
+        for function in module.functions:
+            if not function.is_declaration and "alwaysinline" not in function.attributes:
+                function.attributes.add("noinline")
+        super().add_ir_module(module)
+
+    def finalize(self) -> None:
         self._finalized = True
 
     def get_pointer_to_function(self, name: str) -> int:
@@ -82,9 +87,7 @@ def linked(routine: Ir) -> Ir:
     return module
 
 
-class _KernelLibrary(codegen.JITCodeLibrary):  # type: ignore[misc]
-    add_ir_module, add_llvm_module = _RoutineLibrary.add_ir_module, _RoutineLibrary.add_llvm_module
-
+class _KernelLibrary(_Library):
     def finalize(self) -> None:
         _link_all(self._final_module, self)
         self._final_module.verify()
