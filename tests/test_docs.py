@@ -100,7 +100,7 @@ def download():
 
 def test_the_readme_works():
     download()
-    assert follow(README) == 3
+    assert follow(README) == 4
 
 
 def test_the_tutorial_ends_with_a_knight_on_a_page(browser):
