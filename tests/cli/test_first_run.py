@@ -62,7 +62,7 @@ def test_a_helper_fills_an_empty_cache_and_is_not_started_again(monkeypatch):
     rods.spawn().step(0)
     started, start = [], subprocess.Popen
     monkeypatch.setattr(subprocess, "Popen", lambda *given, **more: started.append(given) or start(*given, **more))
-    monkeypatch.setattr("os.cpu_count", lambda: 2)
+    monkeypatch.setattr(ahead, "cores", lambda: 2)
     monkeypatch.setenv("REGALIA_CACHE", "cache")
     monkeypatch.setattr("regalia.simd.jit.is_cached", lambda *_: Path("cache").exists())
     ahead.compile_ahead(regalia.load(rigs.EXAMPLE / "body.toml"))

@@ -6,7 +6,6 @@ cache: if the helper fails, the command compiles what it needs when it gets ther
 
 import contextlib
 import logging
-import os
 import subprocess
 import sys
 from typing import Any
@@ -14,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from regalia.runtime.character import Character, rig_of
+from regalia.runtime.processors import cores
 
 #: A kernel, and then arguments of the types that it is given.
 Call = tuple[Any, ...]
@@ -61,7 +61,7 @@ def calls(solver: str) -> list[Call]:
 def compile_ahead(character: Character) -> None:
     """For a command that is about to simulate a character's clips."""
     rig = rig_of(character)
-    if not rig.setup.drivers or (os.cpu_count() or 1) < 2:
+    if not rig.setup.drivers or cores() < 2:
         return
     from regalia.kernels.step import step_address
     from regalia.simd.jit import is_cached
