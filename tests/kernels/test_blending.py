@@ -7,6 +7,7 @@ from regalia.kernels.blending import blend_clips, blend_poses, blend_supplied
 from regalia.kernels.scratch import new_scratch
 from regalia.kernels.state import GIVEN, LAST, MAIN, NEXT, Inputs, new_inputs, new_states
 from regalia.simd.jit import kernel
+from regalia.simd.views import flat
 
 from poses import compiled, random_pose, track, two_nodes
 from reference import degrees_between
@@ -20,7 +21,7 @@ def mix(pose, other, mask, weight, nodes):
 @kernel
 def blend(rig, instance, inputs, scratch, time, alpha):
     loop = blend_clips(rig, instance, inputs, scratch, time)
-    if inputs.poses.size:
+    if len(flat(inputs.poses)):
         blend_supplied(rig, instance, inputs, scratch, alpha)
     return loop
 

@@ -18,6 +18,7 @@ from regalia.runtime.playback import Playback
 from regalia.runtime.prototype import prototype_of
 from regalia.simd.buffers import Buffer, lane_record, nth, record, section
 from regalia.simd.jit import kernel
+from regalia.simd.views import flat
 
 #: A digest of the layout of each version. Add a line when VERSION rises, and never change one.
 LAYOUTS = {
@@ -43,7 +44,7 @@ class Sample(Head):
 @kernel
 def fill(first, index):
     own = nth(first, index)
-    own.head.time, own.table[1, 2, 3], own.numbers[-1] = 0.5, 4.0, own.table.size
+    own.head.time, own.table[1, 2, 3], own.numbers[2] = 0.5, 4.0, len(flat(own.table))
 
 
 def described(dtype):

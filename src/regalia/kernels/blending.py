@@ -7,10 +7,10 @@ from regalia.kernels.sampling import sample
 from regalia.kernels.scratch import Scratch
 from regalia.kernels.state import GIVEN, LAST, MAIN, NEXT, SAME_TIME, Inputs, InstanceState
 from regalia.maths.arrays import ROTATION, Array
-from regalia.simd.buffers import flat
 from regalia.simd.jit import inline, routine
 from regalia.simd.lanes import Lanes, Record, any_lane, load_row, splat, store
 from regalia.simd.vectors import copy_rows, nlerp, store_quat, unpack_trs
+from regalia.simd.views import flat, item_or_last
 
 #: Key times are float32, so the end of a period lies a little off the time that is meant. In periods.
 CYCLE_ROUNDING = 1e-6
@@ -96,7 +96,7 @@ def simulated_share(rig: CompiledRig, instance: InstanceState, block: int) -> La
     """A block's `weights` at the caller's time, which fade from clip to clip as the pose does. Layers have no say."""
     share = splat(1.0)
     for playing in instance.clips[: MAIN + 1]:
-        own = load_row(rig.weights[playing.clip if playing.clip >= 0 else len(rig.weights) - 1], block)
+        own = load_row(item_or_last(rig.weights, playing.clip), block)
         share += (own - share) * _weight(playing, instance.clock.time)
     return share
 

@@ -1,12 +1,11 @@
 """Resolving contacts: keeping one block out of its lozenges and within its limits."""
 
-import numpy as np
-
 from regalia.kernels import lozenges, pendulum, spring, sweeps
 from regalia.kernels.compiled_rig import PENDULA, SPRINGS, CompiledRig
 from regalia.kernels.state import InstanceState
 from regalia.simd.jit import inline, routine
 from regalia.simd.lanes import (
+    Lanes,
     Record,
     Vec,
     any_lane,
@@ -27,8 +26,10 @@ from regalia.simd.vectors import clamp, length_squared, load_transform, to_local
 ROUNDS = 24
 #: The square of a change of value that counts as none: 0.03 mm, or 0.002°.
 _UNCHANGED = 1e-9
-#: In metres: more than the rounding of the quick test, even for a rod that lies along a capsule.
-_MARGIN = 1e-4
+#: More than the rounding of the quick test, as a fraction of the squared distances that it subtracts.
+_ROUNDING = 1e-5
+#: In metres. It keeps a rod of no length from a division by zero.
+_SHORTEST = 1e-9
 
 
 @routine
@@ -47,8 +48,8 @@ def resolve(kind: int, block: Record, work: Record, rig: CompiledRig, instance: 
         for index in range(block.first_pair, block.end_pair):
             if index == last_mover and mover < 0:
                 return
-            pair = rig.pairs[np.uint32(index)]
-            shape, sweep = rig.lozenges[np.uint32(pair.lozenge)], instance.sweeps[np.uint32(pair.lozenge)]
+            pair = rig.pairs[index]
+            shape, sweep = rig.lozenges[pair.lozenge], instance.sweeps[pair.lozenge]
             if kind != PENDULA:
                 if _push_out_of(block, work, pair.lanes, shape, sweep):
                     mover = index
@@ -76,19 +77,30 @@ def _bound_rods(block: Record, work: Record) -> None:
 
 @inline
 def _may_touch(block: Record, work: Record, lanes: int, shape: Record, sweep: Record) -> bool:
-    """Quick tests that miss no contact: of boxes, and for a sphere or a capsule `lozenges.closest` in solver space."""
-    direction, near, far = load_vec(work.value), load(block.near), load(block.far)
+    """Two quick tests that miss no contact: of axis-aligned boxes, and of a lower bound on the distance."""
     if not sweeps.may_touch(load_vec(work.box_centre), load_vec(work.box_extent), sweep):
         return False
-    if shape.size[0] > 0 or shape.size[2] > 0:
-        return True
-    axis, start, half_height = load_vec(sweep.now[1]), load_vec(work.now_pivot) - load_vec(sweep.now[3]), shape.size[1]
-    height, rise, approach = dot(start, axis), dot(direction, axis), dot(start, direction)
-    t = clamp((height * rise - approach) / maximum(1.0 - rise * rise, 1e-7), near, far)
-    t = clamp(clamp(height + rise * t, -half_height, half_height) * rise - approach, near, far)
-    gap = start + direction * t - axis * clamp(height + rise * t, -half_height, half_height)
-    allowed = maximum(load(block.radius) + shape.radius, lozenges.SKIN) + _MARGIN
-    return bool(bits(length_squared(gap) < allowed * allowed) & lanes)
+    # A point's squared distance from the box is that from its centre, less what each of the box's axes takes off.
+    # Along a rod the first is a parabola. The second is convex, so a chord lies above it.
+    start, direction, far = load_vec(work.now_pivot) - load_vec(sweep.now[3]), load_vec(work.value), load(block.far)
+    at_start = at_end = splat(0.0)
+    for row in range(3):
+        if shape.size[row] > 0:
+            axis, half = load_vec(sweep.now[row]), shape.size[row]
+            height = dot(start, axis)
+            at_start += _taken_off(height, half)
+            at_end += _taken_off(height + dot(direction, axis) * far, half)
+    lowest = (at_end - at_start) * (0.5 / maximum(far, _SHORTEST)) - dot(start, direction)
+    t = clamp(lowest, load(block.near), far)
+    allowed = load(block.radius) + shape.radius + lozenges.SKIN
+    bound = length_squared(start) * (1.0 - _ROUNDING) - at_start + t * (t - lowest - lowest)
+    return bool(bits(bound < allowed * allowed) & lanes)
+
+
+@inline
+def _taken_off(height: Lanes, half: float) -> Lanes:
+    nearest = clamp(height, -half, half)
+    return nearest * (height + height - nearest)
 
 
 @inline

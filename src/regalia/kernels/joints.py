@@ -1,7 +1,5 @@
 """Between the skeleton and a block: reading the animated nodes, and writing the simulated ones back."""
 
-import numpy as np
-
 from regalia.kernels.compiled_rig import PENDULA, SPARE_FRAME
 from regalia.kernels.scratch import Scratch
 from regalia.kernels.state import CURRENT, InstanceState
@@ -18,6 +16,7 @@ from regalia.simd.lanes import (
     load,
     load_quad,
     load_vec,
+    maximum,
     select,
     splat,
     sqrt,
@@ -27,8 +26,8 @@ from regalia.simd.lanes import (
 )
 from regalia.simd.vectors import (
     Quat,
-    compose_any_length,
     compose_trs,
+    fused_cross,
     load_columns,
     load_transform,
     multiply,
@@ -72,7 +71,7 @@ def _gather_parents(block: Record, matrices: Array, parents: Array) -> None:
     for row in range(3):
         if block.has_one_parent:
             for column in range(4):
-                store(parents[column, row], splat(matrices[np.uint32(block.parent[0]), 4 * row + column]))
+                store(parents[column, row], splat(matrices[block.parent[0], 4 * row + column]))
         else:
             for column, entries in enumerate(load_quad(matrices, block.parent, row)):
                 store(parents[column, row], entries)
@@ -87,7 +86,7 @@ def read(kind: int, block: Record, work: Record, instance: InstanceState, scratc
         local = work.local
     else:
         store(work.scale, load_vec(block.rest_scale))
-    parents = scratch.frames[np.uint32(block.parent_frame)]
+    parents = scratch.frames[block.parent_frame]
     if block.parent_frame == SPARE_FRAME:
         _gather_parents(block, instance.matrices[CURRENT], parents)
     for row in range(3):  # The product of the two matrices. One row at a time fits in the registers.
@@ -145,24 +144,25 @@ def write(kind: int, block: Record, work: Record, offset: Vec, instance: Instanc
         translation += load_vec(block.translation) * load_vec(work.scale)
         rotation = multiply(rotation, (load_vec(block.rotation), load(block.rotation_w)))
     moves = kind != PENDULA or block.has_fixed_motion
-    store(work.translation, translation)
+    if moves:
+        store(work.translation, translation)
     if to_pose:
         _write_pose(block, work, rotation, moves, scratch)
     if not to_frames:
         return
-    x, y, z, _ = compose_any_length(translation, rotation, load_vec(work.scale))
-    store(work.local[0], x)
-    store(work.local[1], y)
-    store(work.local[2], z)
-    frame = scratch.frames[np.uint32(block.own_frame)]
+    # Each row of the animated node's matrix is rotated back, which multiplies it by the rotation's matrix.
+    frame, (v, w), scale = scratch.frames[block.own_frame], rotation, load_vec(work.scale)
+    twice = 2.0 / maximum(dot(v, v) + w * w, 1e-37)
     for row in range(3):
-        outer = vec(load(work.transform[0, row]), load(work.transform[1, row]), load(work.transform[2, row]))
-        for column in range(3):
-            store(frame[column, row], dot(outer, load_vec(work.local[column])))
-        origin = load(work.transform[3, row])
-        store(frame[3, row], origin + dot(outer, load_vec(work.translation)) if moves else origin)
+        x, y, z, origin = _row_of(work.transform, row)
+        outer = vec(x, y, z)
+        across = fused_cross(outer, v)
+        axes = (outer + (across * w + fused_cross(across, v)) * twice) * scale
+        entries = axes.x, axes.y, axes.z, origin + dot(outer, load_vec(work.translation)) if moves else origin
+        for column, entry in enumerate(entries):
+            store(frame[column, row], entry)
         if to_matrices:
-            store_quad(instance.matrices[CURRENT], block.node, row, _row_of(frame, row))
+            store_quad(instance.matrices[CURRENT], block.node, row, entries)
 
 
 @inline
@@ -184,14 +184,15 @@ def _shortest_arc(start: Vec, end: Vec) -> tuple[Vec, Vec]:
 
     It goes by way of the direction halfway between them, which stays exact up to 180°.
     """
-    start = unit(start, splat(vec(0.0, 1.0, 0.0)))
-    square = dot(end, end)
-    has_direction = (square > 1e-24) & (square < 1e36)
-    if any_lane(~has_direction):
-        end, square = select(has_direction, end, unit(end, start)), select(has_direction, square, 1.0)
-    halfway = start * sqrt(square) + end
-    is_opposite = dot(halfway, halfway) <= 1e-10 * square
+    squares = dot(start, start), dot(end, end)
+    is_usual = (squares[0] > 1e-8) & (squares[0] < 1e8) & (squares[1] > 1e-8) & (squares[1] < 1e8)
+    if any_lane(~is_usual):  # Products of such lengths would leave float32's range.
+        start = unit(start, splat(vec(0.0, 1.0, 0.0)))
+        end, squares = unit(end, start), (splat(1.0), splat(1.0))
+    halfway = start * sqrt(squares[1]) + end * sqrt(squares[0])
+    is_opposite = dot(halfway, halfway) <= 1e-10 * squares[0] * squares[1]
     if any_lane(is_opposite):
-        any_perpendicular = select(abs(start.x) > 0.9, vec(-start.z, 0.0, start.x), vec(0.0, start.z, -start.y))
+        is_along_x = start.x * start.x > 0.81 * squares[0]
+        any_perpendicular = select(is_along_x, vec(-start.z, 0.0, start.x), vec(0.0, start.z, -start.y))
         halfway = select(is_opposite, any_perpendicular, halfway)
     return cross(start, halfway), dot(start, halfway)

@@ -1,8 +1,8 @@
 """A projection: a joint that is moved out of lozenges, with no mass and no memory. It has only an axis to find."""
 
 from regalia.maths.arrays import WIDTH, Array
-from regalia.simd.jit import routine
-from regalia.simd.lanes import Record, vec
+from regalia.simd.jit import inline, routine
+from regalia.simd.lanes import Record, Vec, vec
 from regalia.simd.vectors import rotate, transform_point, unit, unpack_matrix, unpack_trs
 
 
@@ -18,6 +18,10 @@ def aim(block: Record, work: Record, parents: Array, pose: Array, matrices: Arra
                     translation, rotation, scale = unpack_trs(pose[node])
                     point, node = translation + rotate(rotation, point * scale), parents[node]
             point = transform_point(unpack_matrix(matrices[node]), point)
-            pivot, axis = work.pivot[:, lane], work.axis[:, lane]
-            direction = unit(point - vec(pivot[0], pivot[1], pivot[2]), vec(axis[0], axis[1], axis[2]))
-            axis[0], axis[1], axis[2] = direction.x, direction.y, direction.z
+            direction = unit(point - _in_lane(work.pivot, lane), _in_lane(work.axis, lane))
+            work.axis[0, lane], work.axis[1, lane], work.axis[2, lane] = direction.x, direction.y, direction.z
+
+
+@inline
+def _in_lane(vectors: Array, lane: int) -> Vec:
+    return vec(vectors[0, lane], vectors[1, lane], vectors[2, lane])

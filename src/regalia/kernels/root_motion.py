@@ -38,11 +38,11 @@ def pose_trunk(trunk: Array, pose: Array, matrices: Array) -> tuple[Vec, Quat]:
     This is done in float64, so that the float32 matrices never hold how far the hips have travelled.
     """
     hips, heading = vec(0.0, 0.0, 0.0), (vec(0.0, 0.0, 0.0), 1.0)
-    for node in trunk[::-1]:
-        translation, rotation, scale = unpack_trs(pose[node])
+    for link in range(len(trunk) - 1, -1, -1):
+        translation, rotation, scale = unpack_trs(pose[trunk[link]])
         hips, heading = translation + rotate(rotation, hips * scale), multiply(rotation, heading)
     transform = vec(1.0, 0.0, 0.0), vec(0.0, 1.0, 0.0), vec(0.0, 0.0, 1.0), -hips
-    store_matrix(matrices[-1], transform)
+    store_matrix(matrices[len(matrices) - 1], transform)
     for node in trunk:
         translation, rotation, scale = unpack_trs(pose[node])
         transform = child_transform(transform, translation, rotation, scale)

@@ -43,7 +43,7 @@ TICK = record(
 
 #: A block while it is being solved. Vectors are in solver space, with the units that they have in `BLOCK_STATE`.
 BLOCK_SCRATCH = lane_record(
-    local=LANE_TRANSFORM,  # The animated node to its parent; later, the simulated node to the animated one.
+    local=LANE_TRANSFORM,  # The animated node to its parent.
     transform=LANE_TRANSFORM,  # The animated node to solver space, without its own scale.
     scale=LANE_VEC,  # That scale.
     translation=LANE_VEC,  # Of the simulated node from the animated one.
@@ -105,7 +105,7 @@ def set_shown(scratch: Scratch, is_shown: bool) -> None:
 @inline
 def blocks_of(stage: Record, rig: CompiledRig, instance: InstanceState, scratch: Scratch) -> tuple[Array, Array, Array]:
     """The constants, the states and the scratch records of a stage's blocks."""
-    first, end = np.uint64(stage.first), np.uint64(stage.end)
-    first_scratch = first if scratch.options.keeps_blocks else np.uint64(0)
-    constants = rig.blocks[np.uint64(scratch.tick.is_fine)]
+    first, end = stage.first, stage.end
+    first_scratch = first if scratch.options.keeps_blocks else 0
+    constants = rig.blocks[scratch.tick.is_fine]
     return constants[first:end], instance.blocks[first:end], scratch.blocks[first_scratch:]

@@ -14,6 +14,7 @@ from regalia.simd.calls import address_of
 from regalia.simd.jit import inline, kernel, routine
 from regalia.simd.lanes import Record, Vec, load_vec, vec
 from regalia.simd.vectors import Quat, copy_rows, length
+from regalia.simd.views import flat
 
 #: While a pose is held, this much more damping (1/s) brings even an undamped rod to rest within a few seconds.
 SETTLE_DAMPING = 5.0
@@ -38,7 +39,7 @@ def step(rig: CompiledRig, instance: InstanceState, inputs: Inputs, scratch: Scr
 def take_step(rig: CompiledRig, instance: InstanceState, inputs: Inputs, scratch: Scratch, seconds: float) -> None:
     """`step`, for code that is compiled for another machine."""
     clock, tick = instance.clock, rig.constants.tick
-    scratch.tick.is_supplied, scratch.tick.moves_resting = inputs.poses.size > 0, False
+    scratch.tick.is_supplied, scratch.tick.moves_resting = len(flat(inputs.poses)) > 0, False
     simulates = len(instance.blocks) > 0 and not clock.is_paused
     is_shown = False
     set_shown(scratch, is_shown)

@@ -4,8 +4,6 @@ Each substep integrates, relaxes the links of rows, resolves contacts and limits
 something moves fast, contacts are resolved in several collision steps, so that a lozenge pushes a rod ahead of it.
 """
 
-import numpy as np
-
 from regalia.kernels import contacts, pendulum, rows, spring, sweeps, tunnelling, vrm
 from regalia.kernels.compiled_rig import PENDULA, SPRINGS, CompiledRig
 from regalia.kernels.scratch import Scratch, blocks_of
@@ -54,7 +52,7 @@ def _collide(
     """Take the values of some blocks to where they are predicted, in as many collision steps as they need."""
     blocks, states, works = blocks_of(stage, rig, instance, scratch)
     steps = 1
-    for index in range(np.uint64(first), np.uint64(end)):
+    for index in range(first, end):
         own = tunnelling.collision_steps(
             blocks[index], states[index], works[index], rig, instance, 1.0 / stage.substeps
         )
@@ -62,7 +60,7 @@ def _collide(
     is_whole_tick = steps * stage.substeps == 1
     for step in range(1, steps + 1):
         alpha = 1.0 if is_whole_tick else (substep + step / steps) / stage.substeps
-        for index in range(np.uint64(first), np.uint64(end)):
+        for index in range(first, end):
             block, state, work = blocks[index], states[index], works[index]
             set_instant(block, state, work, alpha)
             if is_whole_tick and not block.hinges:
@@ -83,7 +81,7 @@ def _collide(
         if stage.has_rows:
             _constrain_rows(stage, rig, instance, scratch)
         else:
-            contacts.resolve(stage.kind, blocks[np.uint64(first)], works[np.uint64(first)], rig, instance)
+            contacts.resolve(stage.kind, blocks[first], works[first], rig, instance)
 
 
 @inline

@@ -16,6 +16,7 @@ from regalia.simd.vectors import (
     transform_point,
     unpack_matrix,
 )
+from regalia.simd.views import item_or_last
 
 
 @inline
@@ -31,7 +32,7 @@ def _set_now(shape: Record, sweep: Record, transform: Transform, alpha: float) -
 def place(shape: Record, sweep: Record, matrices: Array, ground_rise: float) -> None:
     """Set `sweep.now` from the matrix of the lozenge's node. The ground stays level under the hips."""
     own = load_transform(shape.transform)
-    node = unpack_matrix(matrices[shape.node])  # The ground's node, -1, finds the character's own matrix.
+    node = unpack_matrix(item_or_last(matrices, shape.node))
     centre = transform_point(node, own[3])
     if shape.node < 0:
         centre = vec(0.0, centre.y + ground_rise, 0.0)

@@ -2,8 +2,6 @@
 
 import math
 
-import numpy as np
-
 from regalia.kernels import lozenges
 from regalia.kernels.compiled_rig import CompiledRig
 from regalia.kernels.state import InstanceState
@@ -29,9 +27,9 @@ def collision_steps(
     """Into how many collision steps a substep must be cut, if it takes this fraction of the tick."""
     swing = length(load_vec(work.predicted) - load_vec(state.value)) * load(block.far)
     fastest, most = largest(length(load_vec(work.pivot) - load_vec(state.pivot)) * fraction + swing), 1.0
-    for index in range(np.uint32(block.first_pair), np.uint32(block.end_pair)):
+    for index in range(block.first_pair, block.end_pair):
         pair = rig.pairs[index]
-        shape, sweep = rig.lozenges[np.uint32(pair.lozenge)], instance.sweeps[np.uint32(pair.lozenge)]
+        shape, sweep = rig.lozenges[pair.lozenge], instance.sweeps[pair.lozenge]
         if fastest + sweep.distance * fraction > STEP_THICKNESS * (shape.thickness + block.least_radius):
             most = max(most, _steps_for(block, state, work, pair.lanes, shape, sweep, fraction))
     return math.ceil(most) if most < MOST_STEPS else MOST_STEPS

@@ -10,33 +10,29 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, NamedTuple, Self, TypeVar, cast
 
-import numba
 import numpy as np
-from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.core.datamodel import models, register_default
 from numba.core.imputils import lower_getattr_generic
 from numba.core.typing.templates import AttributeTemplate, infer_getattr
 from numba.extending import NativeValue, intrinsic, unbox
-from numba.np.numpy_support import as_dtype
 from numpy.typing import DTypeLike
 
 from regalia.errors import RegaliaError
 from regalia.maths.arrays import Array, aligned
 from regalia.simd.lowering import Ir
+from regalia.simd.views import WORD, Shape, type_of, value_at
 
 #: Sections start on cache lines, so that no vector load straddles two.
 _ALIGNMENT = 64
 _VERSION, _SIZE, _FIRST_SECTION = range(3)
-_WORD = ir.IntType(64)
 
 AnyBuffer = TypeVar("AnyBuffer", bound="Buffer")
 
 
 class _Section(NamedTuple):
     dtype: np.dtype[Any]
-    shape: tuple[int | None, ...]
+    shape: Shape
 
 
 def section(dtype: DTypeLike, *shape: int | None) -> Any:
@@ -133,11 +129,10 @@ class _BufferType(types.Type):  # type: ignore[misc]
     def __init__(self, name: str, sections: dict[str, _Section]) -> None:
         super().__init__(name)
         #: For each section: its first word in the header, its type and its shape.
-        self.sections: dict[str, tuple[int, Ir, tuple[int | None, ...]]] = {}
+        self.sections: dict[str, tuple[int, Ir, Shape]] = {}
         word = _FIRST_SECTION
         for key, (dtype, shape) in sections.items():
-            element = numba.from_dtype(dtype)
-            self.sections[key] = word, types.Array(element, len(shape), "C") if shape else element, shape
+            self.sections[key] = word, type_of(dtype, shape), shape
             word += 1 + shape.count(None)
 
     @property
@@ -153,29 +148,16 @@ class _Sections(AttributeTemplate):  # type: ignore[misc]
 
 
 def _header_word(builder: Ir, buffer: Ir, word: int) -> Ir:
-    value = builder.load(builder.gep(builder.bitcast(buffer, _WORD.as_pointer()), [_WORD(word)]))
+    value = builder.load(builder.gep(builder.bitcast(buffer, WORD.as_pointer()), [WORD(word)]))
     value.set_metadata("invariant.load", builder.module.add_metadata([]))  # No kernel writes to a header.
     return value
-
-
-def _array(context: Ir, builder: Ir, kind: Ir, data: Ir, shape: Sequence[Ir]) -> Ir:
-    """A contiguous array over memory that something else owns."""
-    array, size = context.make_array(kind)(context, builder), as_dtype(kind.dtype).itemsize
-    strides = [_WORD(size)]
-    for length in reversed(shape[1:]):
-        strides.insert(0, builder.mul(strides[0], length))
-    data = builder.bitcast(data, array.data.type)
-    context.populate_array(array, data=data, shape=list(shape), strides=strides, itemsize=size, meminfo=None)
-    return array._getvalue()
 
 
 def _get_section(context: Ir, builder: Ir, kind: _BufferType, buffer: Ir, name: str) -> Ir:
     first, own, declared = kind.sections[name]
     words = (_header_word(builder, buffer, word) for word in itertools.count(first))
     data = builder.gep(buffer, [next(words)])
-    if not declared:
-        return builder.bitcast(data, context.get_value_type(own))
-    return _array(context, builder, own, data, [next(words) if size is None else _WORD(size) for size in declared])
+    return value_at(context, builder, own, data, [next(words) for size in declared if size is None])
 
 
 def _unbox(kind: Ir, given: Ir, boxer: Ir) -> Ir:
@@ -200,17 +182,9 @@ def _nth(typing: Ir, first: Ir, index: Ir) -> Ir:
 
 def _bytes_of(typing: Ir, buffer: Ir) -> Ir:
     def generate(context: Ir, builder: Ir, signature: Ir, values: Sequence[Ir]) -> Ir:
-        return _array(context, builder, signature.return_type, values[0], [_header_word(builder, values[0], _SIZE)])
+        return value_at(context, builder, signature.return_type, values[0], [_header_word(builder, values[0], _SIZE)])
 
-    return types.uint8[::1](buffer), generate
-
-
-def _flat(typing: Ir, array: Ir) -> Ir:
-    def generate(context: Ir, builder: Ir, signature: Ir, values: Sequence[Ir]) -> Ir:
-        whole = cgutils.create_struct_proxy(array)(context, builder, values[0])
-        return _array(context, builder, signature.return_type, whole.data, [whole.nitems])
-
-    return (types.Array(array.dtype, 1, "C")(array), generate) if array.layout == "C" else None
+    return type_of(np.dtype(np.uint8), (None,))(buffer), generate
 
 
 def _typed_as_buffer(function: Any) -> Callable[[AnyBuffer, int], AnyBuffer]:
@@ -221,5 +195,3 @@ def _typed_as_buffer(function: Any) -> Callable[[AnyBuffer, int], AnyBuffer]:
 nth = _typed_as_buffer(intrinsic(_nth))
 #: In a kernel: all of a buffer's memory.
 bytes_of = cast(Callable[[Buffer], Array], intrinsic(_bytes_of))
-#: In a kernel: a contiguous array as one row.
-flat = cast(Callable[[Array], Array], intrinsic(_flat))

@@ -32,6 +32,7 @@ from regalia.simd.lowering import (
     shuffle,
     vec_of,
 )
+from regalia.simd.views import data_of
 
 # Numba checks these types when it compiles a kernel; to mypy they are only names.
 Lanes: TypeAlias = Any  #: Sixteen float32 values, or one scalar where a function takes either.
@@ -220,12 +221,6 @@ def least_lane(typing: Ir, a: Ir) -> Ir:
 # Memory. Offsets count elements from the start of an array, whatever its shape.
 
 
-def _data(context: Ir, builder: Ir, kind: Ir, array: Ir) -> Ir:
-    if kind.layout != "C":
-        raise TypeError(f"a kernel was given an array whose rows are not contiguous: {kind}")
-    return context.make_array(kind)(context, builder, array).data
-
-
 def _vector_at(builder: Ir, data: Ir, offset: Ir) -> Ir:
     return builder.bitcast(builder.gep(data, [offset]), VECTOR.as_pointer())
 
@@ -244,7 +239,7 @@ def load(typing: Ir, array: Ir) -> Ir:
     """Lanes from a float32 array of shape (WIDTH,)."""
 
     def generate(context: Ir, builder: Ir, signature: Ir, values: Sequence[Ir]) -> Ir:
-        return builder.load(_row_pointers(builder, _data(context, builder, array, values[0]), 1)[0], align=4)
+        return builder.load(_row_pointers(builder, data_of(context, builder, array, values[0]), 1)[0], align=4)
 
     return LANES(array), generate
 
@@ -255,7 +250,7 @@ def load_row(typing: Ir, table: Ir, row: Ir) -> Ir:
 
     def generate(context: Ir, builder: Ir, signature: Ir, values: Sequence[Ir]) -> Ir:
         offset = builder.mul(values[1], values[1].type(WIDTH))
-        return builder.load(_vector_at(builder, _data(context, builder, table, values[0]), offset), align=4)
+        return builder.load(_vector_at(builder, data_of(context, builder, table, values[0]), offset), align=4)
 
     return LANES(table, types.intp), generate
 
@@ -265,7 +260,7 @@ def prefetch(typing: Ir, array: Ir, offset: Ir) -> Ir:
     """Start to bring the memory that lies `offset` bytes into an array into the cache. Any offset is safe."""
 
     def generate(context: Ir, builder: Ir, signature: Ir, values: Sequence[Ir]) -> Ir:
-        start = builder.bitcast(_data(context, builder, array, values[0]), cgutils.voidptr_t)
+        start = builder.bitcast(data_of(context, builder, array, values[0]), cgutils.voidptr_t)
         prototype = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, INDEX, INDEX, INDEX])
         function = cgutils.get_or_insert_function(builder.module, prototype, "llvm.prefetch.p0")
         builder.call(function, [builder.gep(start, [values[1]]), INDEX(0), INDEX(2), INDEX(1)])
@@ -279,7 +274,7 @@ def load_vec(typing: Ir, array: Ir) -> Ir:
     """A Vec of lanes from a float32 array (3, WIDTH), or of scalars from the start of a flat array."""
 
     def generate(context: Ir, builder: Ir, signature: Ir, values: Sequence[Ir]) -> Ir:
-        data = _data(context, builder, array, values[0])
+        data = data_of(context, builder, array, values[0])
         if _has_lanes(array):
             parts = [builder.load(pointer, align=4) for pointer in _row_pointers(builder, data, 3)]
         else:
@@ -295,7 +290,7 @@ def store(typing: Ir, array: Ir, value: Ir) -> Ir:
     """The reverse of `load` and of `load_vec`."""
 
     def generate(context: Ir, builder: Ir, signature: Ir, values: Sequence[Ir]) -> Ir:
-        data = _data(context, builder, array, values[0])
+        data = data_of(context, builder, array, values[0])
         if is_vec(value) and not _has_lanes(array):
             for axis in range(3):
                 part = builder.extract_value(values[1], axis)
@@ -310,7 +305,7 @@ def store(typing: Ir, array: Ir, value: Ir) -> Ir:
 
 
 def _indexed(context: Ir, builder: Ir, kind: Ir, indices: Ir) -> list[Ir]:
-    data = _data(context, builder, kind, indices)
+    data = data_of(context, builder, kind, indices)
     return [builder.sext(builder.load(builder.gep(data, [INDEX(i)])), ir.IntType(64)) for i in range(WIDTH)]
 
 
@@ -319,7 +314,7 @@ def gather_vec(typing: Ir, array: Ir, offsets: Ir) -> Ir:
     """A Vec whose lane i is the lane that lies `offsets[i]` floats past the start of a (3, WIDTH) array."""
 
     def generate(context: Ir, builder: Ir, signature: Ir, values: Sequence[Ir]) -> Ir:
-        data = _data(context, builder, array, values[0])
+        data = data_of(context, builder, array, values[0])
         parts = [ir.Constant(VECTOR, ir.Undefined)] * 3
         for lane, offset in enumerate(_indexed(context, builder, offsets, values[1])):
             for axis in range(3):
@@ -347,7 +342,7 @@ def _transposed(builder: Ir, four: Sequence[Ir]) -> list[Ir]:
 
 def _chosen_quads(context: Ir, builder: Ir, signature: Ir, values: Sequence[Ir]) -> list[Ir]:
     data = builder.gep(
-        _data(context, builder, signature.args[0], values[0]), [builder.mul(values[2], values[2].type(4))]
+        data_of(context, builder, signature.args[0], values[0]), [builder.mul(values[2], values[2].type(4))]
     )
     rows = _indexed(context, builder, signature.args[1], values[1])
     return [builder.bitcast(builder.gep(data, [builder.mul(row, row.type(WIDTH))]), _QUAD.as_pointer()) for row in rows]
@@ -371,7 +366,7 @@ def load_splats(typing: Ir, array: Ir) -> Ir:
     """The first four numbers of a float32 array, each in every lane. They take one load between them."""
 
     def generate(context: Ir, builder: Ir, signature: Ir, values: Sequence[Ir]) -> Ir:
-        quad = builder.load(builder.bitcast(_data(context, builder, array, values[0]), _QUAD.as_pointer()), align=4)
+        quad = builder.load(builder.bitcast(data_of(context, builder, array, values[0]), _QUAD.as_pointer()), align=4)
         repeated = shuffle(builder, quad, quad, [0, 1, 2, 3] * 4)
         # LLVM would otherwise turn the shuffles back into loads.
         fence = cgutils.get_or_insert_function(
@@ -402,7 +397,7 @@ def store_points(typing: Ir, points: Ir, first: Ir, value: Ir) -> Ir:
     """Write a Vec's lanes as sixteen consecutive rows of a float32 array of shape (n, 3)."""
 
     def generate(context: Ir, builder: Ir, signature: Ir, values: Sequence[Ir]) -> Ir:
-        data = builder.gep(_data(context, builder, points, values[0]), [builder.mul(values[1], values[1].type(3))])
+        data = builder.gep(data_of(context, builder, points, values[0]), [builder.mul(values[1], values[1].type(3))])
         x, y, z = (builder.extract_value(values[2], axis) for axis in range(3))
         xy, yz, zx = (
             _mixed(builder, (x, y), (0, 2, 4, 6)),

@@ -124,17 +124,22 @@ def call_llvm(builder: Ir, name: str, *values: Ir) -> Ir:
     return builder.call(function, values)
 
 
+def typed(symbol: Ir, signature: Callable[..., Ir]) -> None:
+    """Let an operator or a builtin take more types. `signature` is given its arguments', and may answer None."""
+    # A template that names its target is asked before Numba's own, which take long to find that they do not match.
+    members = {"key": symbol, "generic": lambda _, kinds, __: signature(*kinds), "metadata": {"target": "cpu"}}
+    infer_global(symbol, types.Function(type("Operator", (AbstractTemplate,), members)))
+
+
 def _define(symbols: Sequence[Ir], emit: Callable[..., Ir], result: Ir = None) -> None:
-    def generic(template: Ir, kinds: Sequence[Ir], keywords: object) -> Ir:
+    def signature(*kinds: Ir) -> Ir:
         wide = [isinstance(kind, WideType) for kind in kinds]
         if any(wide) and all(isinstance(kind, WideType | types.Number | types.Boolean) for kind in kinds):
             return (result or broadcast(kinds))(*kinds)
         return None
 
     for symbol in symbols:
-        # A template that names its target is asked before Numba's own, which take long to find that they do not match.
-        members = {"key": symbol, "generic": generic, "metadata": {"target": "cpu"}}
-        infer_global(symbol, types.Function(type("Operator", (AbstractTemplate,), members)))
+        typed(symbol, signature)
         if emit.__code__.co_argcount == 2:
             lower_builtin(symbol, WideType)(elementwise(emit))
             continue

@@ -54,6 +54,12 @@ def unit(a: Vec, fallback: Vec) -> Vec:
 
 
 @inline
+def fused_cross(a: Vec, b: Vec) -> Vec:
+    """`cross` in fewer instructions. That of equal vectors may be a rounding error, rather than zero."""
+    return vec(a.y * b.z - a.z * b.y, a.z * b.x - a.x * b.z, a.x * b.y - a.y * b.x)
+
+
+@inline
 def reject(a: Vec, axis: Vec) -> Vec:
     """The part of `a` at right angles to a unit axis."""
     return a - axis * dot(a, axis)
@@ -156,19 +162,8 @@ def rotation_of(transform: Transform) -> Quat:
 @inline
 def compose_trs(translation: Vec, rotation: Quat, scale: Vec) -> Transform:
     """The transform that scales, then rotates, then translates."""
-    return _composed(translation, rotation, rotation[0] * 2.0, scale)
-
-
-@inline
-def compose_any_length(translation: Vec, rotation: Quat, scale: Vec) -> Transform:
-    """As `compose_trs`, for a quaternion of any length but zero. It takes no square root."""
     v, w = rotation
-    return _composed(translation, rotation, v * (2.0 / maximum(dot(v, v) + w * w, 1e-37)), scale)
-
-
-@inline
-def _composed(translation: Vec, rotation: Quat, twice: Vec, scale: Vec) -> Transform:
-    v, w = rotation
+    twice = v * 2.0
     square, mixed, spin = v * twice, vec(v.y * twice.z, v.z * twice.x, v.x * twice.y), twice * w
     x = vec(1.0 - square.y - square.z, mixed.z + spin.z, mixed.y - spin.y) * scale.x
     y = vec(mixed.z - spin.z, 1.0 - square.x - square.z, mixed.x + spin.x) * scale.y

@@ -9,6 +9,7 @@ from regalia.kernels.cloth.sheet import END, Sheet, SheetState
 from regalia.simd.jit import inline, routine
 from regalia.simd.lanes import Record, Vec, dot, load_vec, store, vec
 from regalia.simd.vectors import add_to, length, load_quat, rotate
+from regalia.simd.views import item_or_last
 
 #: The columns of `curves` after the rest curve: the inverses of the two lengths.
 _FIRST, _LAST = 3, 4
@@ -25,11 +26,12 @@ def prepare(sheet: Sheet, state: SheetState, seconds: float) -> None:
     animated, system = state.animated[END], state.system
     for number, bend in enumerate(sheet.bends):
         after = load_vec(animated[bend.c]) - load_vec(animated[bend.b])
-        before = load_vec(animated[bend.b]) - load_vec(animated[bend.a])
+        before = load_vec(animated[bend.b]) - load_vec(item_or_last(animated, bend.a))
         curve = state.curves[number]
         curve[_FIRST] = 1.0 / max(length(before), _SHORTEST) if bend.a >= 0 else 0.0
         curve[_LAST] = 1.0 / max(length(after), _SHORTEST)
-        store(curve, rotate(load_quat(state.rotations[bend.link]), after * curve[_LAST] - before * curve[_FIRST]))
+        rotation = load_quat(item_or_last(state.rotations, bend.link))
+        store(curve, rotate(rotation, after * curve[_LAST] - before * curve[_FIRST]))
     for number, particle in enumerate(sheet.particles):
         store(system[number], vec(1.0 / particle.inverse_mass if particle.inverse_mass else _IMMOVABLE, 0.0, 0.0))
     for number in range(len(sheet.links) - 1, -1, -1):
@@ -48,7 +50,7 @@ def prepare(sheet: Sheet, state: SheetState, seconds: float) -> None:
 def _error(state: SheetState, number: int, bend: Record) -> Vec:
     """How a bend's curve differs from its rest curve."""
     curve, middle = state.curves[number], load_vec(state.positions[bend.b])
-    after, before = load_vec(state.positions[bend.c]) - middle, middle - load_vec(state.positions[bend.a])
+    after, before = load_vec(state.positions[bend.c]) - middle, middle - load_vec(item_or_last(state.positions, bend.a))
     return after * curve[_LAST] - before * curve[_FIRST] - load_vec(curve)
 
 
@@ -61,11 +63,12 @@ def solve(sheet: Sheet, state: SheetState, seconds: float) -> None:
         error, is_across = _error(state, number, bend), number >= len(sheet.links)
         if is_across or dot(error, error) > bend.sharpest * bend.sharpest:
             first, last = state.curves[number, _FIRST], state.curves[number, _LAST]
-            a, b, c = particles[bend.a].inverse_mass, particles[bend.b].inverse_mass, particles[bend.c].inverse_mass
+            a = item_or_last(particles, bend.a).inverse_mass
+            b, c = particles[bend.b].inverse_mass, particles[bend.c].inverse_mass
             mobility = a * first * first + b * (first + last) * (first + last) + c * last * last
             excess = max(1.0 - bend.sharpest / max(length(error), _SHORTEST), 0.0)
             push = error * -max(is_across / (mobility + bend.compliance * softness), excess / max(mobility, _SHORTEST))
-            add_to(state.positions[bend.a], push * (a * first))
+            add_to(item_or_last(state.positions, bend.a), push * (a * first))
             add_to(state.positions[bend.b], push * (-b * (first + last)))
             add_to(state.positions[bend.c], push * (c * last))
 
@@ -87,6 +90,6 @@ def _solve_columns(sheet: Sheet, state: SheetState, seconds: float) -> None:
             add_to(shifts[bend.a], moment * first - pull * system[bend.c, _GRANDPARENT])
     for bend in sheet.bends[: len(sheet.links)]:
         own = system[bend.c]
-        above = load_vec(shifts[bend.b]) * own[_PARENT] + load_vec(shifts[bend.a]) * own[_GRANDPARENT]
+        above = load_vec(shifts[bend.b]) * own[_PARENT] + load_vec(item_or_last(shifts, bend.a)) * own[_GRANDPARENT]
         store(shifts[bend.c], load_vec(shifts[bend.c]) * own[_OWN] - above)
         add_to(state.positions[bend.c], load_vec(shifts[bend.c]))

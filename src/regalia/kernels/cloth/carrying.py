@@ -28,6 +28,7 @@ from regalia.simd.vectors import (
     unpack_trs,
     untransform_direction,
 )
+from regalia.simd.views import item_or_last
 
 #: Where a link's neighbours are nearer together than this fraction of their animated distance, the line between them
 #: says little, and the link's twist fades into that of the link above.
@@ -90,7 +91,7 @@ def fit_links(sheet: Sheet, state: SheetState) -> None:
     for number, link in enumerate(sheet.links):
         pivot, animated_pivot = load_vec(positions[link.pivot]), load_vec(animated[link.pivot])
         animated_direction = unit(load_vec(animated[link.tip]) - animated_pivot, vec(0.0, -1.0, 0.0))
-        rotation = load_quat(state.rotations[link.parent])
+        rotation = load_quat(item_or_last(state.rotations, link.parent))
         inherited = rotate(rotation, animated_direction)
         direction = unit(load_vec(positions[link.tip]) - pivot, inherited)
         rotation = multiply(_shortest_arc(inherited, direction), rotation)
@@ -130,7 +131,7 @@ def move_joints(sheet: Sheet, state: SheetState, matrices: Array, local_pose: Ar
     """Apply the links' transforms to their joints in an animated pose, whose nodes have these matrices."""
     for number, link in enumerate(sheet.links):
         animated_parent = unpack_matrix(matrices[link.parent_node])
-        parent = concatenate(load_transform(state.transforms[link.parent]), animated_parent)
+        parent = concatenate(load_transform(item_or_last(state.transforms, link.parent)), animated_parent)
         if abs(dot(parent[0], cross(parent[1], parent[2]))) < _COLLAPSED:
             continue
         # What this link adds to the one above, in the space of its joint's parent.
