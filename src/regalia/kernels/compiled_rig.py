@@ -154,7 +154,7 @@ FACE_TERM = record(
 class CompiledRig(PackedClips):
     """A character's clips, skeleton and simulators in one flat buffer. `compile.compile_rig` makes it."""
 
-    VERSION = 5
+    VERSION = 6
 
     constants: Record = section(CONSTANTS)
     #: A root's parent is the count of nodes: the last of an instance's `matrices`, which is character to solver.

@@ -5,7 +5,6 @@ from regalia.kernels.compiled_rig import PENDULA, SPRINGS, CompiledRig
 from regalia.kernels.state import InstanceState
 from regalia.simd.jit import inline, routine
 from regalia.simd.lanes import (
-    Lanes,
     Record,
     Vec,
     any_lane,
@@ -26,10 +25,6 @@ from regalia.simd.vectors import clamp, length_squared, load_transform, to_local
 ROUNDS = 24
 #: The square of a change of value that counts as none: 0.03 mm, or 0.002°.
 _UNCHANGED = 1e-9
-#: More than the rounding of the quick test, as a fraction of the squared distances that it subtracts.
-_ROUNDING = 1e-5
-#: In metres. It keeps a rod of no length from a division by zero.
-_SHORTEST = 1e-9
 
 
 @routine
@@ -44,20 +39,21 @@ def resolve(kind: int, block: Record, work: Record, rig: CompiledRig, instance: 
     for _ in range(ROUNDS):
         store(work.round_start, load_vec(work.value))
         _bound_rods(block, work)
-        mover = -1
-        for index in range(block.first_pair, block.end_pair):
-            if index == last_mover and mover < 0:
-                return
+        mover, end, index = -1, last_mover, block.first_pair - 1
+        while True:
+            index = _first_near(kind, block, work, index + 1, end, rig, instance)
+            if index >= end:
+                break
             pair = rig.pairs[index]
             shape, sweep = rig.lozenges[pair.lozenge], instance.sweeps[pair.lozenge]
             if kind != PENDULA:
                 if _push_out_of(block, work, pair.lanes, shape, sweep):
-                    mover = index
-            elif _may_touch(block, work, pair.lanes, shape, sweep) and _rotate_out_of(
-                block, work, pair.lanes, shape, sweep
-            ):
-                mover = index
+                    mover, end = index, limit
+            elif _rotate_out_of(block, work, pair.lanes, shape, sweep):
+                mover, end = index, limit
                 _bound_rods(block, work)
+        if end < limit:
+            return
         if kind == PENDULA:
             mover = limit if _set_value(work, pendulum.limited(block, work, load_vec(work.value))) else mover
         elif kind == SPRINGS:
@@ -68,49 +64,55 @@ def resolve(kind: int, block: Record, work: Record, rig: CompiledRig, instance: 
 
 
 @inline
+def _first_near(
+    kind: int, block: Record, work: Record, index: int, end: int, rig: CompiledRig, instance: InstanceState
+) -> int:
+    """The first pair from `index` on that may be in contact, or else `end`."""
+    pairs, shapes, places = rig.pairs, rig.lozenges, instance.sweeps
+    while kind == PENDULA and index < end:
+        pair = pairs[index]
+        if _may_touch(block, work, pair.lanes, shapes[pair.lozenge], places[pair.lozenge]):
+            break
+        index += 1
+    return index
+
+
+@inline
 def _bound_rods(block: Record, work: Record) -> None:
     """Put an axis-aligned box around each rod."""
     half = load_vec(work.value) * (load(block.far) * 0.5)
-    store(work.box_centre, load_vec(work.now_pivot) + half)
-    store(work.box_extent, abs(half) + load(block.radius))
+    middle, extent = load_vec(work.now_pivot) + half, abs(half) + load(block.radius)
+    store(work.middle, middle)
+    store(work.box_low, middle - extent)
+    store(work.box_high, middle + extent)
 
 
 @inline
 def _may_touch(block: Record, work: Record, lanes: int, shape: Record, sweep: Record) -> bool:
-    """Two quick tests that miss no contact: of axis-aligned boxes, and of a lower bound on the distance."""
-    if not sweeps.may_touch(load_vec(work.box_centre), load_vec(work.box_extent), sweep):
+    """Two quick tests that miss no contact: of axis-aligned boxes, and of a lower bound on the distance.
+
+    The squared distance is convex along a rod, so it lies above its tangent at the rod's middle.
+    """
+    if not sweeps.may_touch(load_vec(work.box_low), load_vec(work.box_high), sweep):
         return False
-    # A point's squared distance from the box is that from its centre, less what each of the box's axes takes off.
-    # Along a rod the first is a parabola. The second is convex, so a chord lies above it.
-    start, direction, far = load_vec(work.now_pivot) - load_vec(sweep.now[3]), load_vec(work.value), load(block.far)
-    at_start = at_end = splat(0.0)
+    gap = middle = load_vec(work.middle) - load_vec(sweep.now[3])
     for row in range(3):
         if shape.size[row] > 0:
-            axis, half = load_vec(sweep.now[row]), shape.size[row]
-            height = dot(start, axis)
-            at_start += _taken_off(height, half)
-            at_end += _taken_off(height + dot(direction, axis) * far, half)
-    lowest = (at_end - at_start) * (0.5 / maximum(far, _SHORTEST)) - dot(start, direction)
-    t = clamp(lowest, load(block.near), far)
-    allowed = load(block.radius) + shape.radius + lozenges.SKIN
-    bound = length_squared(start) * (1.0 - _ROUNDING) - at_start + t * (t - lowest - lowest)
-    return bool(bits(bound < allowed * allowed) & lanes)
+            axis = load_vec(sweep.now[row])
+            gap -= axis * clamp(dot(middle, axis), -shape.size[row], shape.size[row])
+    least = length_squared(gap) - abs(dot(gap, load_vec(work.value))) * load(block.far)
+    allowed = load(block.radius) + (shape.radius + lozenges.SKIN)
+    return bool(bits(least < allowed * allowed) & lanes)
 
 
-@inline
-def _taken_off(height: Lanes, half: float) -> Lanes:
-    nearest = clamp(height, -half, half)
-    return nearest * (height + height - nearest)
-
-
-@inline
+@routine
 def _rotate_out_of(block: Record, work: Record, lanes: int, shape: Record, sweep: Record) -> bool:
     """Rotate some of a block's rods out of one lozenge. True if any moved."""
     transform, size, radius = load_transform(sweep.now), load_vec(shape.size), load(block.radius) + shape.radius
     pivot, wanted = to_local(transform, load_vec(work.now_pivot)), unrotate(transform, load_vec(work.value))
     near, far = load(block.near), load(block.far)
-    t, gap = lozenges.closest(pivot, wanted, near, far, size)
     allowed = maximum(radius, lozenges.SKIN) - lozenges.SLACK
+    t, gap = lozenges.closest(pivot, wanted, near, far, size)
     if not bits(length_squared(gap) < allowed * allowed) & lanes:
         return False
     hinge, directed = splat(vec(0.0, 0.0, 0.0)), from_bits(block.directed)

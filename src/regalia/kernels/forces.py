@@ -48,6 +48,6 @@ def external_force(block: Record, state: Record, tick: Record) -> Vec:
     # sin(angle + phase) and sin(2 angle - 2 phase), by the formulas for sums of angles, so that no lane needs a sine.
     cosine, sine = load(block.phase_cos), load(block.phase_sin)
     gust = cosine * tick.gusts[1] + sine * tick.gusts[0]
-    gust += (cosine * cosine - sine * sine) * tick.gusts[3] - cosine * sine * (2.0 * tick.gusts[2])
+    gust += (cosine * cosine - sine * sine) * tick.gusts[3] - (cosine + cosine) * sine * tick.gusts[2]
     drag = load(block.damping) * (1.0 + load(block.turbulence) * gust)
     return load_vec(tick.down) * load(block.gravity) + flow * drag

@@ -16,7 +16,6 @@ from regalia.simd.lanes import (
     load,
     load_quad,
     load_vec,
-    maximum,
     select,
     splat,
     sqrt,
@@ -26,6 +25,7 @@ from regalia.simd.lanes import (
 )
 from regalia.simd.vectors import (
     Quat,
+    Row,
     compose_trs,
     fused_cross,
     load_columns,
@@ -137,9 +137,10 @@ def write(kind: int, block: Record, work: Record, offset: Vec, instance: Instanc
     to_frames = to_matrices or block.own_frame != SPARE_FRAME
     if not (to_pose or to_frames):
         return
-    translation, rotation = offset, (splat(vec(0.0, 0.0, 0.0)), splat(1.0))
+    translation, rotation, square = offset, (splat(vec(0.0, 0.0, 0.0)), splat(1.0)), splat(1.0)
     if kind == PENDULA:
-        translation, rotation = rotation[0], _shortest_arc(load_vec(block.rod) * load_vec(work.scale), offset)
+        translation = rotation[0]
+        rotation, square = _shortest_arc(load_vec(block.rod) * load_vec(work.scale), offset)
     if block.has_fixed_motion:
         translation += load_vec(block.translation) * load_vec(work.scale)
         rotation = multiply(rotation, (load_vec(block.rotation), load(block.rotation_w)))
@@ -150,19 +151,27 @@ def write(kind: int, block: Record, work: Record, offset: Vec, instance: Instanc
         _write_pose(block, work, rotation, moves, scratch)
     if not to_frames:
         return
-    # Each row of the animated node's matrix is rotated back, which multiplies it by the rotation's matrix.
-    frame, (v, w), scale = scratch.frames[block.own_frame], rotation, load_vec(work.scale)
-    twice = 2.0 / maximum(dot(v, v) + w * w, 1e-37)
-    for row in range(3):
-        x, y, z, origin = _row_of(work.transform, row)
-        outer = vec(x, y, z)
-        across = fused_cross(outer, v)
-        axes = (outer + (across * w + fused_cross(across, v)) * twice) * scale
-        entries = axes.x, axes.y, axes.z, origin + dot(outer, load_vec(work.translation)) if moves else origin
-        for column, entry in enumerate(entries):
-            store(frame[column, row], entry)
-        if to_matrices:
-            store_quad(instance.matrices[CURRENT], block.node, row, entries)
+    frame, twice = scratch.frames[block.own_frame], 2.0 / square
+    x = _write_row(work, 0, rotation, twice, moves, frame)
+    y = _write_row(work, 1, rotation, twice, moves, frame)
+    z = _write_row(work, 2, rotation, twice, moves, frame)
+    if to_matrices:
+        store_quad(instance.matrices[CURRENT], block.node, 0, x + y + z)
+
+
+@inline
+def _write_row(work: Record, row: int, rotation: Quat, twice: Lanes, moves: bool, frame: Array) -> Row:
+    """Multiply one row of the animated node's matrix by the rotation's, which is to rotate that row back."""
+    x, y, z, origin = _row_of(work.transform, row)
+    outer, (v, w) = vec(x, y, z), rotation
+    across = fused_cross(outer, v)
+    axes = (outer + (across * w + fused_cross(across, v)) * twice) * load_vec(work.scale)
+    if moves:
+        origin += dot(outer, load_vec(work.translation))
+    entries = axes.x, axes.y, axes.z, origin
+    for column, entry in enumerate(entries):
+        store(frame[column, row], entry)
+    return entries
 
 
 @inline
@@ -174,25 +183,19 @@ def _write_pose(block: Record, work: Record, rotation: Quat, moves: bool, scratc
     if moves:
         place += rotate(animated, load_vec(work.translation))
     v, w = normalised(multiply(animated, rotation))
-    store_quad(scratch.pose, block.node, 0, (place.x, place.y, place.z, v.x))
-    store_quad(scratch.pose, block.node, 1, (v.y, v.z, w, load(work.scale[0])))
+    store_quad(scratch.pose, block.node, 0, (place.x, place.y, place.z, v.x, v.y, v.z, w, load(work.scale[0])))
 
 
 @inline
-def _shortest_arc(start: Vec, end: Vec) -> tuple[Vec, Vec]:
-    """The rotation from one direction to another, as a quaternion of any length.
-
-    It goes by way of the direction halfway between them, which stays exact up to 180°.
-    """
-    squares = dot(start, start), dot(end, end)
-    is_usual = (squares[0] > 1e-8) & (squares[0] < 1e8) & (squares[1] > 1e-8) & (squares[1] < 1e8)
-    if any_lane(~is_usual):  # Products of such lengths would leave float32's range.
-        start = unit(start, splat(vec(0.0, 1.0, 0.0)))
-        end, squares = unit(end, start), (splat(1.0), splat(1.0))
-    halfway = start * sqrt(squares[1]) + end * sqrt(squares[0])
-    is_opposite = dot(halfway, halfway) <= 1e-10 * squares[0] * squares[1]
-    if any_lane(is_opposite):
-        is_along_x = start.x * start.x > 0.81 * squares[0]
-        any_perpendicular = select(is_along_x, vec(-start.z, 0.0, start.x), vec(0.0, start.z, -start.y))
-        halfway = select(is_opposite, any_perpendicular, halfway)
-    return cross(start, halfway), dot(start, halfway)
+def _shortest_arc(start: Vec, end: Vec) -> tuple[Quat, Lanes]:
+    """The rotation from one direction to another, as a quaternion of any length, and the square of that length."""
+    lengths = sqrt(dot(start, start) * dot(end, end))
+    w = lengths + dot(start, end)
+    if not any_lane(~((w > lengths * 0.1) & (lengths > 1e-12) & (lengths < 1e12))):
+        return (fused_cross(start, end), w), (lengths + lengths) * w
+    # Near 180°, or at the ends of float32's range. The way through the direction halfway between them stays exact.
+    start = unit(start, splat(vec(0.0, 1.0, 0.0)))
+    halfway = start + unit(end, start)
+    any_perpendicular = select(abs(start.x) > 0.9, vec(-start.z, 0.0, start.x), vec(0.0, start.z, -start.y))
+    halfway = select(dot(halfway, halfway) <= 1e-10, any_perpendicular, halfway)
+    return (cross(start, halfway), dot(start, halfway)), dot(halfway, halfway)

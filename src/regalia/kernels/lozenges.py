@@ -63,19 +63,18 @@ def signed_distance(point: Vec, size: Vec) -> tuple[Lanes, Vec]:
 
 @inline
 def closest(start: Vec, direction: Vec, near: Lanes, far: Lanes, size: Vec) -> tuple[Lanes, Vec]:
-    """Where `start + t * direction` comes nearest to the box, for t from `near` to `far`: t, and the gap there."""
+    """Where `start + t * direction` comes nearest to the box, for t from `near` to `far`: t, and the gap there.
+
+    The direction has length 1.
+    """
     if size.x > 0 or size.z > 0:
         t = _nearest(start, direction, near, far, size)
         return t, gap_to(start + direction * t, size)
-    # The box is a segment along Y: go to the nearest point of its line, from there onto it, and back.
-    level, approach = (
-        direction.x * direction.x + direction.z * direction.z,
-        start.x * direction.x + start.z * direction.z,
-    )
-    t = clamp(-approach / maximum(level, _TINY), near, far)
-    height = clamp(start.y + direction.y * t, -size.y, size.y)
-    square = maximum(level + direction.y * direction.y, _TINY)
-    t = clamp(((height - start.y) * direction.y - approach) * (1.0 / square), near, far)
+    # Find where the Y axis comes nearest to the whole line. Go from there onto the segment, to the rod, and back.
+    level = direction.x * direction.x + (direction.z * direction.z + _TINY)
+    approach = start.x * direction.x + start.z * direction.z
+    height = clamp(start.y - approach * (direction.y / level), -size.y, size.y)
+    t = clamp(height * direction.y - (start.y * direction.y + approach), near, far)
     point = start + direction * t
     return t, vec(point.x, point.y - clamp(point.y, -size.y, size.y), point.z)
 
@@ -149,13 +148,28 @@ def _search(
 
 
 @inline
-def _sideways(wanted: Vec, normal: Vec, square: Lanes) -> Vec:
-    """`unit_reject`, at a length whose square is given. Unless the two are nearly parallel, one rejection is exact."""
-    part = reject(wanted, normal)
-    own = dot(part, part)
-    if any_lane((own < 0.01) & (dot(normal, normal) > 0.5)):
-        return unit_reject(wanted, normal) * sqrt(square)
-    return part * sqrt(square / maximum(own, _TINY))
+def _rotated(wanted: Vec, direction: Vec, t: Lanes, gap: Vec, near: Lanes, far: Lanes, radius: Lanes) -> Vec:
+    """One step of Newton's method from a direction, for which `closest` gave `t` and `gap`.
+
+    The contact, made linear, sets a least cosine with the gap. This is the nearest direction to `wanted` that has it.
+    """
+    square, along = dot(gap, gap), dot(gap, direction)
+    distance, inverse_square = sqrt(square), 1.0 / square
+    # A gap along the side is square to the rod, but for rounding, which is as large as the rotation of a bare rod.
+    gap -= direction * select((t > near) & (t < far), along, 0.0)
+    # A contact along the side is with the sphere about the nearest point, whose tangent has a closed form.
+    is_at_tip, span = t >= far * 0.9999, t * t + square
+    is_tangent, inverse = (t > 0.0) & ~is_at_tip, distance * inverse_square
+    depth = select(is_tangent, radius * t - distance * sqrt(maximum(span - radius * radius, 0.0)), radius - distance)
+    least = depth * (1.0 / select(is_tangent, span, far)) + select(is_at_tip, along * inverse, 0.0)
+    sine_squared, least = maximum(1.0 - least * least, 0.0), clamp(least, -1.0, 1.0)
+    across = dot(wanted, gap)
+    own = 1.0 - across * across * inverse_square
+    sideways = wanted - gap * (across * inverse_square)
+    if any_lane(own < 0.01):  # The two are nearly parallel, so one rejection is not exact.
+        sideways, own = unit_reject(wanted, gap * inverse), splat(1.0)
+    rotated = sideways * sqrt(sine_squared * (1.0 / own)) + gap * (least * inverse)
+    return select(across * inverse >= least, wanted, rotated)
 
 
 @inline
@@ -178,40 +192,28 @@ def rotate_out(
     No rotation can free a capsule whose pivot is buried, so it is only kept from going deeper than its pivot,
     which is calm on the way in and on the way out.
     """
-    radius, distance = maximum(radius, SKIN), length(gap)
+    radius, square = maximum(radius, SKIN), dot(gap, gap)
     radius = select(near > 0.0, radius, minimum(radius, length(gap_to(pivot, size)) - SKIN))
-    hit = lanes & (distance < radius - SLACK) & (radius > SKIN / 2) & (far > 0.0)
-    hinged = dot(hinge, hinge) > 0.5
+    hit = lanes & (square < (radius - SLACK) * (radius - SLACK)) & (radius > SKIN / 2) & (far > 0.0)
+    hinged, deep = dot(hinge, hinge) > 0.5, radius * radius * _DEEP**2
     direction = wanted
-    searching = hit & (hinged | (distance < radius * _DEEP))
+    searching = hit & (hinged | (square < deep))
     if any_lane(searching):
         direction, found = _search(pivot, wanted, near, far, size, radius, searching, hinge, directed)
         hit &= found | ~searching
         t, gap = closest(pivot, direction, near, far, size)
-        distance = length(gap)
-    # Newton's method: the contact, made linear, bounds dot(direction, normal); take the nearest such direction.
     refining = hit & ~hinged
     for _ in range(10):
         if not any_lane(refining):
             break
-        # A gap along the side is square to the rod, but for rounding, which is as large as the rotation of a bare rod.
-        gap -= direction * select((t > near) & (t < far), dot(gap, direction), 0.0)
-        normal = gap * (1.0 / maximum(distance, _TINY))
-        # A contact along the side is with the sphere about the nearest point, whose tangent has a closed form.
-        span = t * t + distance * distance
-        tangent = (radius * t - distance * sqrt(maximum(span - radius * radius, 0.0))) / maximum(span, _TINY)
-        at_pivot = (radius - distance) / maximum(far, _TINY)
-        at_tip = dot(direction, normal) + at_pivot
-        bound = clamp(select(t >= far * 0.9999, at_tip, select(t > 0.0, tangent, at_pivot)), -1.0, 1.0)
-        rotated = normal * bound + _sideways(wanted, normal, 1.0 - bound * bound)
-        rotated = select(dot(wanted, normal) >= bound, wanted, rotated)
-        previous, direction = direction, select(refining, rotated, direction)
+        previous = direction
+        direction = select(refining, _rotated(wanted, direction, t, gap, near, far, radius), direction)
         refining &= dot(direction - previous, direction - previous) > 2e-6
         if any_lane(refining):
             t, gap = closest(pivot, direction, near, far, size)
-            distance = length(gap)
-            overshot = refining & (distance < radius * _DEEP)
-            direction, refining = select(overshot, previous, direction), refining & ~overshot
+            overshot = refining & (dot(gap, gap) < deep)
+            if any_lane(overshot):
+                direction, refining = select(overshot, previous, direction), refining & ~overshot
     return direction, hit
 
 
@@ -247,7 +249,8 @@ def back_out(start: Vec, axis: Vec, far: Lanes, size: Vec, radius: Lanes, lanes:
 @inline
 def push_link(a: Vec, b: Vec, rod_a: Vec, rod_b: Vec, size: Vec, radius: Lanes, lanes: Mask) -> tuple[Vec, Vec]:
     """How the two ends of a link move to take it out, given that each can only move across its rod."""
-    alpha, _ = closest(a, b - a, splat(0.0), splat(1.0), size)
+    span = maximum(length(b - a), _TINY)
+    alpha = closest(a, (b - a) * (1.0 / span), splat(0.0), span, size)[0] / span
     distance, normal = signed_distance(a + (b - a) * alpha, size)
     free_a, free_b = reject(normal, rod_a) * (1.0 - alpha), reject(normal, rod_b) * alpha
     depth = select(lanes & (distance < radius - 10 * SLACK), radius - distance, 0.0)

@@ -35,20 +35,21 @@ def integrate(block: Record, state: Record, work: Record, tick: Record, alpha: f
     """
     step = tick.seconds * fraction
     direction, old_target = load_vec(state.value), load_vec(state.target)
+    direction *= 1.5 - 0.5 * dot(direction, direction)  # One Newton step takes the rounding out of its length.
     target = old_target + (load_vec(work.target) - old_target) * (load(block.lead) * fraction + alpha)
     force = external_force(block, state, tick) + target * load(block.stiffness) - load_vec(work.pivot_acceleration)
     kick = force * (load(block.inverse_length) * load(block.gain) * step)
     quickness = length(kick)  # (frequency × step)²
     softening = 1.0 / maximum(1.0 + quickness * (1 / 12), quickness)
     # Past _TOO_QUICK the old velocity fades too, or it would carry the rod beyond its balance. Until then it is kept.
-    kept = load(block.decay) * minimum(softening * _TOO_QUICK, 1.0) * (step * tick.retention)
-    swing = reject(load_vec(state.velocity) * kept + kick * softening, direction)
+    kept = reject(load_vec(state.velocity), direction) * (load(block.decay) * (step * tick.retention))
+    swing = reject(kick, direction) * softening + kept * minimum(softening * _TOO_QUICK, 1.0)
     if block.hinges:
         swing = select(from_bits(block.hinges), reject(swing, load_vec(work.normal)), swing)
     square, most = dot(swing, swing), load(block.max_swing)
     if any_lane(square > most * most):
-        swing *= minimum(most / sqrt(square), 1.0)
-    store(work.predicted, swing + direction * sqrt(1.0 - minimum(square, most * most)))
+        swing, square = swing * minimum(most / sqrt(square), 1.0), minimum(square, most * most)
+    store(work.predicted, swing + direction * sqrt(1.0 - square))
 
 
 @inline

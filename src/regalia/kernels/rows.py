@@ -73,7 +73,8 @@ def collide_links(blocks: Array, works: Array, rig: CompiledRig, instance: Insta
         half = length(b - a) * 0.5
         for number in range(block.first_pair, block.end_pair):
             pair = rig.pairs[number]
-            if not may_touch((a + b) * 0.5, abs(b - a) * 0.5 + load(block.radius), instance.sweeps[pair.lozenge]):
+            low, high = minimum(a, b) - load(block.radius), maximum(a, b) + load(block.radius)
+            if not may_touch(low, high, instance.sweeps[pair.lozenge]):
                 continue
             shape, transform = rig.lozenges[pair.lozenge], load_transform(instance.sweeps[pair.lozenge].now)
             size, radius = load_vec(shape.size), load(block.radius) + shape.radius

@@ -6,14 +6,12 @@ rows of `pose` at rest, unless it writes the pose or is supplied with one.
 
 import numpy as np
 
-from regalia.kernels.compiled_rig import LANE_TRANSFORM, LANE_VEC, PENDULA, SPARE_FRAME, CompiledRig
+from regalia.kernels.compiled_rig import LANE_TRANSFORM, LANE_VEC, PENDULA, SPARE_FRAME, VEC, CompiledRig
 from regalia.kernels.state import InstanceState
 from regalia.maths.arrays import WIDTH, Array
 from regalia.simd.buffers import Buffer, lane_record, record, section
 from regalia.simd.jit import inline
 from regalia.simd.lanes import Record
-
-_VEC64 = (np.float64, (3,))
 
 OPTIONS = record(
     writes_pose=np.int64,  # The simulated motion goes into `pose` too, and not only into the instance's matrices.
@@ -33,11 +31,12 @@ TICK = record(
     moves_resting=np.int64,  # and that includes a node of `CompiledRig.is_resting`.
     writes_pose=np.int64,  # Its result is the step's, and goes into the pose,
     writes_matrices=np.int64,  # or into every matrix.
-    down=_VEC64,  # A unit vector.
-    velocity=_VEC64,  # m/s: that of solver space through the world.
-    travel=_VEC64,  # m/s: further velocity that an in-place clip stands for.
-    wind=_VEC64,  # m/s
-    gusts=(np.float64, (4,)),  # Two waves of turbulence as cosine and sine, times their strength from 0 to 1.
+    down=VEC,  # A unit vector.
+    velocity=VEC,  # m/s: that of solver space through the world.
+    travel=VEC,  # m/s: further velocity that an in-place clip stands for.
+    wind=VEC,  # m/s
+    gusts=(np.float32, (4,)),  # Two waves of turbulence as cosine and sine, times their strength from 0 to 1.
+    leeway=np.float64,  # m: how far a rod may move in one collision step, beside any lozenge placed so far.
     retention=np.float64,  # The fraction of each velocity that is kept, besides its own damping. Below 1 to settle.
 )
 
@@ -61,8 +60,9 @@ BLOCK_SCRATCH = lane_record(
     now_predicted=LANE_VEC,  # The same, at the instant that is being solved.
     value=LANE_VEC,  # With the constraints met.
     round_start=LANE_VEC,  # The value before the latest round of constraints.
-    box_centre=LANE_VEC,  # m: of an axis-aligned box around a rod,
-    box_extent=LANE_VEC,  # and half its size.
+    middle=LANE_VEC,  # m: of a rod,
+    box_low=LANE_VEC,  # and the corners of an axis-aligned box around it.
+    box_high=LANE_VEC,
     # Rows.
     tip=LANE_VEC,  # m
     push=LANE_VEC,  # m: how far the link to the right moves this tip,

@@ -4,7 +4,9 @@ Each takes the animated pose in `scratch.pose`, with the trunk's matrices done, 
 all of them if it is shown, and otherwise those that the simulation reads.
 """
 
-from regalia.kernels import blending, face_sockets, joints, projection, substeps, sweeps, vrm
+import math
+
+from regalia.kernels import blending, face_sockets, joints, projection, substeps, sweeps, tunnelling, vrm
 from regalia.kernels.compiled_rig import FACES, LOZENGES, NODES, PENDULA, PROJECTIONS, CompiledRig
 from regalia.kernels.local_to_model import local_to_model
 from regalia.kernels.scratch import Scratch, blocks_of
@@ -46,6 +48,7 @@ def start(rig: CompiledRig, instance: InstanceState, scratch: Scratch) -> None:
 @routine
 def place_animated(rig: CompiledRig, instance: InstanceState, scratch: Scratch) -> None:
     """The first part of a tick: the nodes and lozenges that no simulation moves."""
+    scratch.tick.leeway = math.inf
     for stage in rig.stages[: rig.constants.first_simulated]:
         _place(stage, rig, instance, scratch)
         _extend_sweeps(stage, rig, instance, scratch)
@@ -150,7 +153,9 @@ def _place(stage: Record, rig: CompiledRig, instance: InstanceState, scratch: Sc
 def _extend_sweeps(stage: Record, rig: CompiledRig, instance: InstanceState, scratch: Scratch) -> None:
     if stage.kind == LOZENGES:
         for index in rig.order[stage.first : stage.end]:
-            sweeps.extend(rig.lozenges[index], instance.sweeps[index], not scratch.tick.is_cut)
+            shape, sweep, tick = rig.lozenges[index], instance.sweeps[index], scratch.tick
+            sweeps.extend(shape, sweep, not tick.is_cut)
+            tick.leeway = min(tick.leeway, tunnelling.STEP_THICKNESS * shape.thickness - sweep.distance)
 
 
 @inline

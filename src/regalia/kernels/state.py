@@ -93,7 +93,8 @@ SWEEP = record(
     start=TRANSFORM,
     end=TRANSFORM,
     now=TRANSFORM,  # At the instant that is being solved.
-    extent=VEC,  # m: half the size of an axis-aligned box around `now`.
+    low=VEC,  # m: the corners of an axis-aligned box around `now`.
+    high=VEC,
     alpha=np.float32,  # That instant, from 0 at the start to 1 at the end.
     distance=np.float32,  # m: no point of it moved further in the tick.
 )

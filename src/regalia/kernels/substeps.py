@@ -38,14 +38,21 @@ def advance(stage: Record, rig: CompiledRig, instance: InstanceState, scratch: S
             for index in range(len(blocks)):
                 set_instant(blocks[index], states[index], works[index], (substep + 1) / stage.substeps)
             rows.relax(blocks, works, stage.relax)
-        size = len(blocks) if stage.has_rows else 1
-        for first in range(0, len(blocks), size):
-            _collide(stage, first, first + size, rig, instance, scratch, substep)
+        if stage.has_rows:
+            _collide(stage, 0, len(blocks), rig, instance, scratch, substep)
+        for index in range(0 if stage.has_rows else len(blocks)):
+            block, work = blocks[index], works[index]
+            if stage.substeps > 1 or block.hinges or not tunnelling.is_slow(block, states[index], work, tick):
+                _collide(stage, index, index + 1, rig, instance, scratch, substep)
+                continue
+            set_instant(block, states[index], work, 1.0)  # The lozenges are at the tick's end already.
+            store(work.value, load_vec(work.predicted))
+            contacts.resolve(stage.kind, block, work, rig, instance)
         for index in range(len(blocks)):
             _update_velocity(stage.kind, states[index], works[index], tick.seconds * fraction)
 
 
-@inline
+@routine
 def _collide(
     stage: Record, first: int, end: int, rig: CompiledRig, instance: InstanceState, scratch: Scratch, substep: int
 ) -> None:
@@ -57,17 +64,11 @@ def _collide(
             blocks[index], states[index], works[index], rig, instance, 1.0 / stage.substeps
         )
         steps = max(steps, own)
-    is_whole_tick = steps * stage.substeps == 1
     for step in range(1, steps + 1):
-        alpha = 1.0 if is_whole_tick else (substep + step / steps) / stage.substeps
+        alpha = (substep + step / steps) / stage.substeps
         for index in range(first, end):
             block, state, work = blocks[index], states[index], works[index]
             set_instant(block, state, work, alpha)
-            if is_whole_tick and not block.hinges:
-                # The lozenges are at the tick's end already. One Newton step takes the rounding out of a rod's length.
-                value = load_vec(work.predicted)
-                store(work.value, value * (1.5 - 0.5 * dot(value, value)) if stage.kind == PENDULA else value)
-                continue
             sweeps.move_to(block, rig, instance, alpha)
             predicted = value = as_value(
                 stage.kind, block, work, lerp_stored(state.value, work.predicted, step / steps)

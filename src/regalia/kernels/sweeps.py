@@ -5,7 +5,7 @@ from regalia.kernels.compiled_rig import CompiledRig
 from regalia.kernels.state import InstanceState
 from regalia.maths.arrays import Array
 from regalia.simd.jit import inline, routine
-from regalia.simd.lanes import Record, Vec, any_lane, dot, load_vec, maximum, store, vec
+from regalia.simd.lanes import Record, Vec, any_lane, dot, load_vec, store, vec
 from regalia.simd.vectors import (
     Transform,
     length,
@@ -23,7 +23,9 @@ from regalia.simd.views import item_or_last
 def _set_now(shape: Record, sweep: Record, transform: Transform, alpha: float) -> None:
     size = load_vec(shape.size)
     extent = abs(transform[0]) * size.x + abs(transform[1]) * size.y + abs(transform[2]) * size.z
-    store(sweep.extent, extent + (shape.radius + 2 * lozenges.SKIN))
+    extent += shape.radius + 2 * lozenges.SKIN
+    store(sweep.low, transform[3] - extent)
+    store(sweep.high, transform[3] + extent)
     store_transform(sweep.now, transform)
     sweep.alpha = alpha
 
@@ -73,8 +75,11 @@ def move_to(block: Record, rig: CompiledRig, instance: InstanceState, alpha: flo
 
 
 @inline
-def may_touch(centre: Vec, extent: Vec, sweep: Record) -> bool:
-    """Whether any of some axis-aligned boxes meets the one around a lozenge."""
-    beyond = abs(centre - load_vec(sweep.now[3])) - extent
-    beyond -= load_vec(sweep.extent)
-    return bool(any_lane(maximum(maximum(beyond.x, beyond.y), beyond.z) < 0.0))
+def may_touch(low: Vec, high: Vec, sweep: Record) -> bool:
+    """Whether any of some axis-aligned boxes, given by their corners, meets the one around a lozenge."""
+    own_low, own_high = load_vec(sweep.low), load_vec(sweep.high)
+    meets = (low.y < own_high.y) & (high.y > own_low.y)
+    if not any_lane(meets):  # A character is tall, so this settles most.
+        return False
+    meets &= (low.x < own_high.x) & (high.x > own_low.x)
+    return bool(any_lane(meets & (low.z < own_high.z) & (high.z > own_low.z)))

@@ -21,6 +21,15 @@ _SHORTEST_STEP, _SHORTEST_TICK = 0.002, 0.01
 
 
 @inline
+def is_slow(block: Record, state: Record, work: Record, tick: Record) -> bool:
+    """A quick test that a whole tick can be one collision step. It takes no root, since (a + b)² ≤ 2 (a² + b²)."""
+    room, far = max(tick.leeway + STEP_THICKNESS * block.least_radius, 0.0), load(block.far)
+    swing = length_squared(load_vec(work.predicted) - load_vec(state.value)) * (far * far)
+    is_fast = length_squared(load_vec(work.pivot) - load_vec(state.pivot)) + swing >= 0.5 * room * room
+    return bool(block.first_pair == block.end_pair or not any_lane(is_fast))
+
+
+@inline
 def collision_steps(
     block: Record, state: Record, work: Record, rig: CompiledRig, instance: InstanceState, fraction: float
 ) -> int:

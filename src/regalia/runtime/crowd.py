@@ -69,7 +69,8 @@ class Crowd:
         self._step(seconds)
         self.is_posed, self._step_ago = True, None
         self.version += 1
-        self.playback.has_run |= seconds > 0
+        if seconds > 0.0:
+            self.playback.has_run = True
 
     def pose(self) -> None:
         """Bring the results up to date without any effect on later motion.

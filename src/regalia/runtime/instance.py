@@ -125,7 +125,7 @@ class Instance:
 
     def step(self, seconds: float) -> None:
         """Advance the clips and the simulation. The motion is the same however time is divided into steps."""
-        if type(seconds) is not float or not 0 <= seconds <= self._playback.longest:
+        if type(seconds) is not float or not 0.0 <= seconds <= self._playback.longest:
             seconds = float(self._playback.seconds("a step", seconds, (1,))[0])
         if not self._crowd.has_begun:
             self._crowd.begin()

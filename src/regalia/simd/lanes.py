@@ -4,7 +4,7 @@ Each is a Numba intrinsic: its body sees the types of its arguments, and returns
 code to emit. Nothing here checks bounds, and every array must be contiguous.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeAlias, cast
 
 from llvmlite import ir
@@ -304,9 +304,9 @@ def store(typing: Ir, array: Ir, value: Ir) -> Ir:
     return types.none(array, value), generate
 
 
-def _indexed(context: Ir, builder: Ir, kind: Ir, indices: Ir) -> list[Ir]:
+def _indexed(context: Ir, builder: Ir, kind: Ir, indices: Ir) -> Iterator[Ir]:
     data = data_of(context, builder, kind, indices)
-    return [builder.sext(builder.load(builder.gep(data, [INDEX(i)])), ir.IntType(64)) for i in range(WIDTH)]
+    return (builder.sext(builder.load(builder.gep(data, [INDEX(i)])), ir.IntType(64)) for i in range(WIDTH))
 
 
 @_primitive
@@ -334,18 +334,26 @@ def _mixed(builder: Ir, pair: Sequence[Ir], order: Sequence[int]) -> Ir:
     return shuffle(builder, pair[0], pair[1], lanes)
 
 
+def _fenced(builder: Ir, vector: Ir) -> Ir:
+    """A vector whose making LLVM cannot see. It would else split whole shuffles into many loads or narrow ones."""
+    prototype = ir.FunctionType(VECTOR, [VECTOR])
+    fence = cgutils.get_or_insert_function(builder.module, prototype, "llvm.arithmetic.fence.v16f32")
+    return builder.call(fence, [vector])
+
+
 def _transposed(builder: Ir, four: Sequence[Ir]) -> list[Ir]:
     """Four vectors, with each 4x4 square transposed."""
     halves = [[_mixed(builder, pair, order) for pair in (four[:2], four[2:])] for order in ((0, 4, 1, 5), (2, 6, 3, 7))]
     return [_mixed(builder, pair, order) for pair in halves for order in ((0, 1, 4, 5), (2, 3, 6, 7))]
 
 
-def _chosen_quads(context: Ir, builder: Ir, signature: Ir, values: Sequence[Ir]) -> list[Ir]:
+def _chosen_quads(context: Ir, builder: Ir, signature: Ir, values: Sequence[Ir]) -> Iterator[Ir]:
+    """Each address is found only when it is asked for, since sixteen would not fit in the registers."""
     data = builder.gep(
         data_of(context, builder, signature.args[0], values[0]), [builder.mul(values[2], values[2].type(4))]
     )
-    rows = _indexed(context, builder, signature.args[1], values[1])
-    return [builder.bitcast(builder.gep(data, [builder.mul(row, row.type(WIDTH))]), _QUAD.as_pointer()) for row in rows]
+    for row in _indexed(context, builder, signature.args[1], values[1]):
+        yield builder.bitcast(builder.gep(data, [builder.mul(row, row.type(WIDTH))]), _QUAD.as_pointer())
 
 
 @_primitive
@@ -367,12 +375,7 @@ def load_splats(typing: Ir, array: Ir) -> Ir:
 
     def generate(context: Ir, builder: Ir, signature: Ir, values: Sequence[Ir]) -> Ir:
         quad = builder.load(builder.bitcast(data_of(context, builder, array, values[0]), _QUAD.as_pointer()), align=4)
-        repeated = shuffle(builder, quad, quad, [0, 1, 2, 3] * 4)
-        # LLVM would otherwise turn the shuffles back into loads.
-        fence = cgutils.get_or_insert_function(
-            builder.module, ir.FunctionType(VECTOR, [VECTOR]), "llvm.arithmetic.fence.v16f32"
-        )
-        repeated = builder.call(fence, [repeated])
+        repeated = _fenced(builder, shuffle(builder, quad, quad, [0, 1, 2, 3] * 4))
         return cgutils.pack_array(builder, [_mixed(builder, (repeated, repeated), [slot] * 4) for slot in range(4)])
 
     return types.UniTuple(LANES, 4)(array), generate
@@ -380,13 +383,19 @@ def load_splats(typing: Ir, array: Ir) -> Ir:
 
 @_primitive
 def store_quad(typing: Ir, table: Ir, rows: Ir, quad: Ir, columns: Ir) -> Ir:
-    """The reverse of `load_quad`."""
+    """The reverse of `load_quad`. Eight or twelve columns fill the following quads too."""
 
     def generate(context: Ir, builder: Ir, signature: Ir, values: Sequence[Ir]) -> Ir:
-        pointers = _chosen_quads(context, builder, signature, values)
-        for i, vector in enumerate(_transposed(builder, cgutils.unpack_tuple(builder, values[3]))):
-            for first in range(0, WIDTH, 4):
-                builder.store(shuffle(builder, vector, vector, range(first, first + 4)), pointers[first + i], align=4)
+        given = cgutils.unpack_tuple(builder, values[3])
+        quads = [
+            [_fenced(builder, vector) for vector in _transposed(builder, given[first : first + 4])]
+            for first in range(0, len(given), 4)
+        ]
+        for lane, pointer in enumerate(_chosen_quads(context, builder, signature, values)):
+            first = lane - lane % 4
+            for number, four in enumerate(quads):
+                part = shuffle(builder, four[lane % 4], four[lane % 4], range(first, first + 4))
+                builder.store(part, builder.gep(pointer, [INDEX(number)]), align=4)
         return context.get_dummy_value()
 
     return types.none(table, rows, types.intp, columns), generate

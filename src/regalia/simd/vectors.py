@@ -132,18 +132,25 @@ def to_local(transform: Transform, point: Vec) -> Vec:
 
 @inline
 def rigid(transform: Transform) -> Transform:
-    """A transform without scale or shear. Y keeps its direction, as in `transforms.orientation`."""
-    y = unit(transform[1], vec(0.0, 1.0, 0.0))
-    z = unit_reject(transform[2], y)
-    return cross(y, z), y, z, transform[3]
+    """A transform without scale or shear. Y keeps its direction, as in `transforms.orientation`. For scalars."""
+    _, y, z, origin = transform
+    x = cross(y, z)
+    if dot(x, x) > 1e-10 * dot(y, y) * dot(z, z) + _TINY:  # As usual. Neither root then waits for the other.
+        x, y = x * (1.0 / length(x)), y * (1.0 / length(y))
+        return x, y, cross(x, y), origin
+    y = unit(y, vec(0.0, 1.0, 0.0))
+    z = unit_reject(z, y)
+    return cross(y, z), y, z, origin
 
 
 @inline
 def untransform_direction(transform: Transform, a: Vec) -> Vec:
     """The inverse of `transform_direction`, for any axes. It is zero where they have collapsed."""
-    x, y, z = cross(transform[1], transform[2]), cross(transform[2], transform[0]), cross(transform[0], transform[1])
-    volume = dot(transform[0], x)
-    return vec(dot(x, a), dot(y, a), dot(z, a)) * select(abs(volume) > _TINY, 1.0 / volume, 0.0)
+    x, y, z, _ = transform
+    across_yz, across_xa = fused_cross(y, z), fused_cross(x, a)  # Cramer's rule.
+    volume = dot(x, across_yz)
+    scale = select(abs(volume) > _TINY, 1.0 / volume, 0.0)
+    return vec(dot(a, across_yz), dot(z, across_xa), -dot(y, across_xa)) * scale
 
 
 @inline

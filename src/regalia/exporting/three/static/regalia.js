@@ -41,7 +41,7 @@
  */
 
 /** The layout of the rigs and the module that this file was written for. */
-const LAYOUT = 5;
+const LAYOUT = 6;
 const PAGE = 65536;
 /** The module's constants lie in the first page of its memory, and its stack grows down to them from here. */
 const STACK_TOP = 5 * PAGE;
