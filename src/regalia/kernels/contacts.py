@@ -54,10 +54,8 @@ def resolve(kind: int, block: Record, work: Record, rig: CompiledRig, instance: 
                 _bound_rods(block, work)
         if end < limit:
             return
-        if kind == PENDULA:
-            mover = limit if _set_value(work, pendulum.limited(block, work, load_vec(work.value))) else mover
-        elif kind == SPRINGS:
-            mover = limit if _set_value(work, spring.limited(block, work, load_vec(work.value))) else mover
+        if kind == SPRINGS or (kind == PENDULA and _may_pass_limit(block, work)):
+            mover = limit if _clamp(kind, block, work) else mover
         if mover < 0 or not any_lane(length_squared(load_vec(work.value) - load_vec(work.round_start)) > _UNCHANGED):
             return
         last_mover = mover
@@ -75,6 +73,20 @@ def _first_near(
             break
         index += 1
     return index
+
+
+@inline
+def _may_pass_limit(block: Record, work: Record) -> bool:
+    return bool(block.has_normal or pendulum.nears_cone(block, work, load_vec(work.value)))
+
+
+@routine
+def _clamp(kind: int, block: Record, work: Record) -> bool:
+    """Bring the values within their limits. True if any moved."""
+    value = load_vec(work.value)
+    if kind == PENDULA:
+        return _set_value(work, pendulum.limited(block, work, value))
+    return _set_value(work, spring.limited(block, work, value))
 
 
 @inline

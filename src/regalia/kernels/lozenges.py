@@ -70,11 +70,11 @@ def closest(start: Vec, direction: Vec, near: Lanes, far: Lanes, size: Vec) -> t
     if size.x > 0 or size.z > 0:
         t = _nearest(start, direction, near, far, size)
         return t, gap_to(start + direction * t, size)
-    # Find where the Y axis comes nearest to the whole line. Go from there onto the segment, to the rod, and back.
+    # The box is a segment along Y. Go to the point nearest its line, but not past those nearest its two ends.
     level = direction.x * direction.x + (direction.z * direction.z + _TINY)
-    approach = start.x * direction.x + start.z * direction.z
-    height = clamp(start.y - approach * (direction.y / level), -size.y, size.y)
-    t = clamp(height * direction.y - (start.y * direction.y + approach), near, far)
+    approach = -start.x * direction.x - start.z * direction.z
+    middle, half = approach - start.y * direction.y, abs(direction.y) * size.y
+    t = clamp(approach / level, clamp(middle - half, near, far), clamp(middle + half, near, far))
     point = start + direction * t
     return t, vec(point.x, point.y - clamp(point.y, -size.y, size.y), point.z)
 

@@ -60,16 +60,21 @@ def flattened(block: Record, work: Record, direction: Vec, lanes: int) -> Vec:
 
 
 @inline
+def nears_cone(block: Record, work: Record, direction: Vec) -> bool:
+    """Whether some rod may be outside the angle of its limit."""
+    return bool(any_lane(dot(direction, load_vec(work.now_axis)) < load(block.limit_cos) + _NEAR_LIMIT))
+
+
+@inline
 def limited(block: Record, work: Record, direction: Vec) -> Vec:
     """The nearest direction within a cone, a half-cone or a hinge."""
     axis, normal = load_vec(work.now_axis), load_vec(work.now_normal)
     if block.has_normal:
         forbidden = from_bits(block.half_cones) & (dot(direction, normal) > 0.0)
         direction = select(forbidden | from_bits(block.hinges), flattened(block, work, direction, -1), direction)
-    cosine, sine = load(block.limit_cos), load(block.limit_sin)
-    along = dot(direction, axis)
-    if not any_lane(along < cosine + _NEAR_LIMIT):
+    if not nears_cone(block, work, direction):
         return direction
+    cosine, sine, along = load(block.limit_cos), load(block.limit_sin), dot(direction, axis)
     # The sine of the angle past the limit, which stays exact for a narrow cone where a cosine would not.
     # That sine is negative again beyond 180°, so rods that are far outside are told by their cosine.
     sideways = reject(direction, axis)

@@ -18,6 +18,10 @@ _NEARLY_PARALLEL = 0.9998
 def _key_before(times: Array, time: float) -> int:
     """The last key at or before a time; the first key if there is none."""
     low, high = 0, len(times)
+    if times[0] < time < times[high - 1]:  # Most clips have their keys evenly spaced.
+        guess = min(int((time - times[0]) / (times[high - 1] - times[0]) * (high - 1)), high - 2)
+        if times[guess] <= time < times[guess + 1]:
+            return guess
     while high - low > 1:
         middle = (low + high) // 2
         low, high = (middle, high) if times[middle] <= time else (low, middle)
