@@ -39,15 +39,19 @@ def compile_mesh(node: Node, index: int, morphs: int) -> SkinnedMesh:
     else:
         joints, weights = np.zeros((count, 4)), np.tile([1, 0, 0, 0], (count, 1))
         nodes, inverse_binds = (index,), np.eye(4)[None]
-    return SkinnedMesh(
-        _in_lanes([segment.positions for segment in segments]),
-        _in_lanes([normals_of(segment) for segment in segments]),
-        targets("POSITION"),
-        targets("NORMAL"),
-        padded(joints, "<u2").view("<i8"),
-        padded(weights),
-        np.array(nodes, np.int32),
-        np.array(inverse_binds, np.float32).reshape(-1, 16),
-        morphs,
-        count,
+    joints, weights = (
+        padded(values, kind).reshape(-1, values.shape[1] // 4, 4).swapaxes(0, 1)
+        for values, kind in ((joints, "<u2"), (weights, "f4"))
     )
+    mesh = SkinnedMesh.of(
+        positions=_in_lanes([segment.positions for segment in segments]),
+        normals=_in_lanes([normals_of(segment) for segment in segments]),
+        position_targets=targets("POSITION"),
+        normal_targets=targets("NORMAL"),
+        joints=np.ascontiguousarray(joints).view("<i8")[..., 0],
+        weights=weights,
+        nodes=np.array(nodes),
+        inverse_binds=np.reshape(inverse_binds, (-1, 16)),
+    )
+    mesh.constants["morphs"], mesh.constants["size"] = morphs, count
+    return mesh

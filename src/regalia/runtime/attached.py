@@ -1,6 +1,6 @@
 """The meshes that a crowd shows, with the models that were put into its sockets while it ran."""
 
-from collections.abc import Iterator, Set
+from collections.abc import Iterator, Sequence, Set
 from typing import NamedTuple
 
 import numpy as np
@@ -64,6 +64,8 @@ class AttachedModels:
         #: By socket: what stands in for its own model; None where that was taken off.
         self.by_socket: dict[str, AttachedModel | None] = {}
         self.hidden: set[str] = set()
+        #: By name: what was hidden when its meshes were last asked for, and those meshes.
+        self._found: dict[str | None, tuple[frozenset[str], list[PosedMesh]]] = {}
 
     def is_holder(self, name: str) -> bool:
         """Whether a name means an attachment or a socket. Any other must be that of a mesh node."""
@@ -99,8 +101,23 @@ class AttachedModels:
             follower.changed(slice(None) if before is None else np.flatnonzero(before != own))
             yield follower
 
-    def meshes(self, when: int = CURRENT) -> Iterator[PosedMesh]:
-        """All that are shown, the host's first."""
+    def meshes(self, name: str | None, when: int) -> Sequence[PosedMesh]:
+        """Those that are shown of an attachment, a socket or a mesh node; all of them for None. The host is posed."""
+        # With nothing attached they only refer to the host's own memory, so they stay true from step to step.
+        is_lasting = when == CURRENT and not self.by_socket and (name is None or isinstance(name, str))
+        if is_lasting and name in self._found and self._found[name][0] == self.hidden:
+            return self._found[name][1]
+        found = list(self._shown(when))
+        if name is not None and self.is_holder(name):
+            found = [mesh for mesh in found if name in mesh.owners.holders]
+        elif name is not None:
+            found = [mesh for mesh in found if name == mesh.name]
+        if is_lasting:
+            self._found[name] = frozenset(self.hidden), found
+        return found
+
+    def _shown(self, when: int) -> Iterator[PosedMesh]:
+        """The host's come first."""
         model = self._host.prototype.model
         gone = self.hidden | self.by_socket.keys()
         hidden_meshes = {name for name in self.hidden if not self._names.is_holder(name)}

@@ -412,14 +412,9 @@ class Instance:
                 follower.pose()
         return self._crowd
 
-    def _meshes(self, name: str | None, when: int = CURRENT) -> list[PosedMesh]:
+    def _meshes(self, name: str | None, when: int = CURRENT) -> Sequence[PosedMesh]:
         self._posed()
-        meshes = list(self._attached.meshes(when))
-        if name is None:
-            return meshes
-        if self._attached.is_holder(name):
-            return [mesh for mesh in meshes if name in mesh.owners.holders]
-        return [mesh for mesh in meshes if name == mesh.name]
+        return self._attached.meshes(name, when)
 
     def _joined(self, arrays: list[Array], *ending: int) -> Floats:
         arrays = arrays or [np.zeros((self._count, 0, *ending), np.float32)]

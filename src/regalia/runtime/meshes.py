@@ -1,5 +1,7 @@
 """A model's meshes, skinned in any pose."""
 
+import functools
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,9 +12,17 @@ from regalia.kernels import skinning
 from regalia.kernels.clips import morph_offsets
 from regalia.maths.arrays import Array, Floats, aligned
 from regalia.model import Model
+from regalia.simd.calls import bound
 
 if TYPE_CHECKING:
     from regalia.geometry.tangent_space import TangentGroups
+
+
+@functools.cache
+def _deform() -> Callable[..., None]:
+    table, tables = np.zeros((0, 0), np.float32), np.zeros((0, 0, 0), np.float32)
+    kinds = skinning.SkinnedMesh.zeros(), table, tables, np.zeros((0, 0)), tables, tables, tables
+    return bound(skinning.deform, free=kinds)
 
 
 class Meshes:
@@ -41,12 +51,17 @@ class Meshes:
             first_weight = self._morph_offsets[node] - self._morph_offsets[0]
             self._skinned[node] = compile_mesh(self._model.nodes[node], node, first_weight)
         mesh, count = self._skinned[node], len(matrices)
-        both = aligned((count * (1 + normals), len(mesh.joints), 3), zeros=False)
-        poses = map(
-            np.ascontiguousarray, (morph_weights.reshape(count, morph_weights.size // count), matrices, origins)
+        size, both = int(mesh.constants["size"]), aligned((count * (1 + normals), mesh.joints.shape[1], 3), zeros=False)
+        _deform()(
+            mesh,
+            np.ascontiguousarray(morph_weights.reshape(count, morph_weights.size // count), np.float32),
+            np.ascontiguousarray(matrices, np.float32),
+            np.ascontiguousarray(origins, np.float64),
+            skinning.make_scratch(mesh),
+            both[:count],
+            both[count:],
         )
-        skinning.deform(mesh, *poses, skinning.make_scratch(mesh), both[:count], both[count:])  # type: ignore[call-arg]
-        return both[:count, : mesh.size], both[count:, : mesh.size]
+        return both[:count, :size], both[count:, :size]
 
     def tangents(self, node: int, positions: Floats, normals: Floats) -> Floats:
         """A skinned mesh's tangents (poses, triangles, 3, 4)."""

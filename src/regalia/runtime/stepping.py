@@ -40,7 +40,7 @@ def stepper(rig: CompiledRig, states: InstanceState, inputs: Inputs, threads: in
         return bound(step_crowd, step_address(), rig, states, inputs, new_scratch(rig), 0, 1)
     threads = min(threads or min(cores(), count * nodes // _NODES_A_THREAD + 1), count)
     calls = [
-        bound(step_crowd, step_address(), rig, states, inputs, new_scratch(rig), free=(int, int, float))
+        bound(step_crowd, step_address(), rig, states, inputs, new_scratch(rig), free=(0, 0, 0.0))
         for _ in range(threads)
     ]
     share = min(max(count // (threads * _RUNS_A_THREAD), _NODES_A_THREAD // nodes + 1), -(-count // threads))

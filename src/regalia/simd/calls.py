@@ -13,13 +13,13 @@ from regalia.simd.lowering import Ir
 
 
 def bound(
-    compiled: Callable[..., None], *arguments: Buffer | int, free: Sequence[type] = (float,)
+    compiled: Callable[..., None], *arguments: Buffer | int, free: Sequence[object] = (0.0,)
 ) -> Callable[..., None]:
-    """A kernel with all of its arguments fixed but the last ones, whose types are `free`.
+    """A kernel with all of its arguments fixed but the last ones, which must have the types of those in `free`.
 
     Dispatch looks at the type of every argument in every call, which would add a tenth to a character's step.
     """
-    entry = cast(Any, compiled).compile(tuple(map(numba.typeof, (*arguments, *(kind() for kind in free)))))
+    entry = cast(Any, compiled).compile(tuple(map(numba.typeof, (*arguments, *free))))
     call = functools.partial(entry, *map(int, arguments))
     call.__dict__["keeps_alive"] = arguments
     return call

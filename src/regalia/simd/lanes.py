@@ -335,7 +335,7 @@ def _mixed(builder: Ir, pair: Sequence[Ir], order: Sequence[int]) -> Ir:
 
 
 def _fenced(builder: Ir, vector: Ir) -> Ir:
-    """A vector whose making LLVM cannot see. It would else split whole shuffles into many loads or narrow ones."""
+    """A vector whose making LLVM cannot see. It would else split a few whole shuffles into many narrow ones."""
     prototype = ir.FunctionType(VECTOR, [VECTOR])
     fence = cgutils.get_or_insert_function(builder.module, prototype, "llvm.arithmetic.fence.v16f32")
     return builder.call(fence, [vector])
@@ -367,18 +367,6 @@ def load_quad(typing: Ir, table: Ir, rows: Ir, quad: Ir) -> Ir:
         return cgutils.pack_array(builder, _transposed(builder, four))
 
     return types.UniTuple(LANES, 4)(table, rows, types.intp), generate
-
-
-@_primitive
-def load_splats(typing: Ir, array: Ir) -> Ir:
-    """The first four numbers of a float32 array, each in every lane. They take one load between them."""
-
-    def generate(context: Ir, builder: Ir, signature: Ir, values: Sequence[Ir]) -> Ir:
-        quad = builder.load(builder.bitcast(data_of(context, builder, array, values[0]), _QUAD.as_pointer()), align=4)
-        repeated = _fenced(builder, shuffle(builder, quad, quad, [0, 1, 2, 3] * 4))
-        return cgutils.pack_array(builder, [_mixed(builder, (repeated, repeated), [slot] * 4) for slot in range(4)])
-
-    return types.UniTuple(LANES, 4)(array), generate
 
 
 @_primitive

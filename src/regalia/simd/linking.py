@@ -94,7 +94,7 @@ class _KernelLibrary(_Library):
         self._finalize_final_module()
 
     def _optimize_final_module(self) -> None:
-        manager, builder = self._codegen._module_pass_manager()
+        manager, builder = self._codegen._module_pass_manager(opt=2)  # Level 3 takes longer, and gains nothing.
         manager.run(self._final_module, builder)
 
 

@@ -19,7 +19,7 @@ from numba.core.imputils import RefType, iternext_impl, lower_builtin, lower_get
 from numba.core.typing.templates import AttributeTemplate, infer_getattr
 from numba.extending import intrinsic
 
-from regalia.maths.arrays import Array
+from regalia.maths.arrays import WIDTH, Array
 from regalia.simd.jit import inline
 from regalia.simd.lowering import Ir, typed
 
@@ -237,6 +237,17 @@ def _flat(typing: Ir, view: Ir) -> Ir:
     return type_of(view.stored, (None,))(view), generate
 
 
+def _rows_of(typing: Ir, table: Ir) -> Ir:
+    def generate(context: Ir, builder: Ir, signature: Ir, values: Sequence[Ir]) -> Ir:
+        address = builder.bitcast(data_of(context, builder, table, values[0]), cgutils.voidptr_t)
+        rows = builder.extract_value(context.make_array(table)(context, builder, values[0]).shape, 0)
+        return value_at(context, builder, signature.return_type, address, [rows])
+
+    return type_of(np.dtype(np.float32), (None, WIDTH))(table), generate
+
+
+#: In a kernel: a view of a float32 array (rows, WIDTH) that Python has passed.
+rows_of = cast(Callable[[Array], Array], intrinsic(_rows_of))
 #: In a kernel: a view as one row.
 flat = cast(Callable[[Array], Array], intrinsic(_flat))
 
