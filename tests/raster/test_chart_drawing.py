@@ -32,3 +32,11 @@ def test_the_users_settings_change_nothing():
 def test_one_frame_and_no_clips():
     assert drawn("cape", frames=1).shape == drawn("cape").shape
     assert chart([]).shape[2] == 3
+
+
+def test_curves_that_lie_on_each_other_can_all_be_seen():
+    times = np.arange(5) / 30
+    picture = chart([[Panel("", times, dict.fromkeys("abcd", times * 0 + 0.5))]])
+    pixels = picture[len(picture) // 3 :].reshape(-1, 3)  # Below the legend.
+    _, counts = np.unique(pixels[np.ptp(pixels, axis=1) > 60], axis=0, return_counts=True)
+    assert (counts > 80).sum() == 4

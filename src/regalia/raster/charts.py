@@ -22,6 +22,8 @@ _INK, _FAINT, _ALARM = "#30343c", "#e2e5ea", "#d02020"
 _PANEL_WIDTH, _PANEL_HEIGHT = 520, 190
 _LEFT, _RIGHT, _ABOVE, _BELOW = 48, 20, 28, 26
 _DPI = 100
+#: The length of a dash, in widths of its line.
+_DASH = 6
 _STYLE = {
     "text.parse_math": False,  # Titles and labels are users' names, in which `$` is only a character.
     "font.size": 8,
@@ -106,6 +108,9 @@ def _draw_panel(axes: "Axes", panel: Panel, colors: Mapping[str, str]) -> None:
     if panel.threshold is not None:
         axes.axhline(panel.threshold, color=_ALARM, linestyle="--", linewidth=0.8)
     marker = "o" if len(panel.times) == 1 else ""
-    for name, curve in panel.curves.items():
+    for number, (name, curve) in enumerate(panel.curves.items()):
         # Unclipped and above the frame, so that a curve that stays at zero can be seen.
         axes.plot(panel.times, curve, color=colors[name], marker=marker, clip_on=False, zorder=3)
+        # Again in dashes that take turns, so that curves which lie on each other can all be seen.
+        dashes = _DASH * number, (_DASH, _DASH * (len(panel.curves) - 1))
+        axes.plot(panel.times, curve, color=colors[name], linestyle=dashes, clip_on=False, zorder=4)
