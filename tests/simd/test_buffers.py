@@ -27,7 +27,7 @@ LAYOUTS = {
     3: "a9adbecc64aff33d",
     4: "23ec9c7ed1f6fff4",
     5: "0c659321e76eed01",
-    6: "3c417484f7eb6d1a",
+    6: "15ae36b487430fad",
 }
 
 

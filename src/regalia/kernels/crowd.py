@@ -1,5 +1,6 @@
 """Stepping a run of instances, each of which keeps the results of its step before."""
 
+from regalia.kernels import prefetching
 from regalia.kernels.compiled_rig import CompiledRig
 from regalia.kernels.scratch import Scratch
 from regalia.kernels.state import CURRENT, PREVIOUS, Inputs, InstanceState
@@ -30,5 +31,5 @@ def step_crowd(
             copy_rows(instance.morph_weights[CURRENT], instance.morph_weights[PREVIOUS])
             for entry in range(16):
                 instance.origin[PREVIOUS, entry] = instance.origin[CURRENT, entry]
-        scratch.options.prefetches = index + 1 < end
+        prefetching.begin(instance, scratch, index + 1 < end)
         call_at(step, (rig, instance, inputs, scratch, seconds))

@@ -17,7 +17,8 @@ OPTIONS = record(
     writes_pose=np.int64,  # The simulated motion goes into `pose` too, and not only into the instance's matrices.
     skips_matrices=np.int64,  # Only `pose` is looked at, so the matrices need not all be filled in.
     keeps_blocks=np.int64,  # Each block has its own record in `blocks`, which can be read after the step.
-    prefetches=np.int64,  # Another instance lies after this one, and is to be fetched into the cache meanwhile.
+    unfetched=np.int64,  # The bytes of the instance after this one that are yet to be fetched into the cache,
+    fetched_at_once=np.int64,  # and how many cache lines of them are asked for together.
 )
 
 #: The tick that is being run. Vectors are along the character's axes.

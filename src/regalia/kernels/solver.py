@@ -6,14 +6,13 @@ all of them if it is shown, and otherwise those that the simulation reads.
 
 import math
 
-from regalia.kernels import blending, face_sockets, joints, projection, substeps, sweeps, tunnelling, vrm
+from regalia.kernels import blending, face_sockets, joints, prefetching, projection, substeps, sweeps, tunnelling, vrm
 from regalia.kernels.compiled_rig import FACES, LOZENGES, NODES, PENDULA, PROJECTIONS, CompiledRig
 from regalia.kernels.local_to_model import local_to_model
 from regalia.kernels.scratch import Scratch, blocks_of
 from regalia.kernels.state import CURRENT, InstanceState
-from regalia.simd.buffers import bytes_of
 from regalia.simd.jit import inline, routine
-from regalia.simd.lanes import Record, Vec, largest, load_vec, maximum, prefetch, splat, store, vec
+from regalia.simd.lanes import Record, Vec, largest, load_vec, maximum, splat, store, vec
 from regalia.simd.vectors import length, lerp_stored, load_transform, transform_direction
 
 #: Changes of an offset are measured against its length, but against no less than this: a spring's may be zero.
@@ -73,8 +72,7 @@ def advance(rig: CompiledRig, instance: InstanceState, scratch: Scratch) -> None
         blocks, states, works = blocks_of(stage, rig, instance, scratch)
         for index in range(len(blocks)):
             block, state, work = blocks[index], states[index], works[index]
-            if scratch.options.prefetches:
-                _prefetch_next(instance, 2 * (stage.first + index))
+            prefetching.fetch_some(instance, scratch)
             joints.read(stage.kind, block, work, instance, scratch)
             if stage.kind == PROJECTIONS:
                 _set_offset(stage.kind, block, state, work, splat(vec(0.0, 0.0, 0.0)), rig, instance, scratch)
@@ -88,8 +86,7 @@ def advance(rig: CompiledRig, instance: InstanceState, scratch: Scratch) -> None
             substeps.advance(stage, rig, instance, scratch)
         for index in range(len(blocks)):
             state = states[index]
-            if scratch.options.prefetches:
-                _prefetch_next(instance, 2 * (stage.first + index) + 1)
+            prefetching.fetch_some(instance, scratch)
             if not scratch.tick.continues:
                 store(state.previous_offset, load_vec(state.offset))
             _finish_tick(stage.kind, blocks[index], state, works[index], instance, scratch)
@@ -205,12 +202,3 @@ def _finish_tick(
     _keep_animated(block, state, work)
     store(state.offset, offset)
     joints.write(kind, block, work, offset, instance, scratch)
-
-
-@inline
-def _prefetch_next(instance: InstanceState, part: int) -> None:
-    """A large crowd does not fit in the cache. Fetching the next instance in small parts hides the wait."""
-    memory = bytes_of(instance)
-    lines = len(memory) // 64 // (2 * len(instance.blocks)) + 1
-    for line in range(part * lines, (part + 1) * lines):
-        prefetch(memory, len(memory) + 64 * line)

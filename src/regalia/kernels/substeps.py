@@ -4,7 +4,7 @@ Each substep integrates, relaxes the links of rows, resolves contacts and limits
 something moves fast, contacts are resolved in several collision steps, so that a lozenge pushes a rod ahead of it.
 """
 
-from regalia.kernels import contacts, pendulum, rows, spring, sweeps, tunnelling, vrm
+from regalia.kernels import contacts, pendulum, prefetching, rows, spring, sweeps, tunnelling, vrm
 from regalia.kernels.compiled_rig import PENDULA, SPRINGS, CompiledRig
 from regalia.kernels.scratch import Scratch, blocks_of
 from regalia.kernels.state import InstanceState
@@ -28,6 +28,7 @@ def advance(stage: Record, rig: CompiledRig, instance: InstanceState, scratch: S
     for substep in range(stage.substeps):
         for index in range(len(blocks)):
             block, state, work = blocks[index], states[index], works[index]
+            prefetching.fetch_some(instance, scratch)
             if block.end_vrm_pair >= 0:
                 vrm.integrate(block, state, work, tick, fraction, rig, instance)
             elif stage.kind == PENDULA:
@@ -42,6 +43,7 @@ def advance(stage: Record, rig: CompiledRig, instance: InstanceState, scratch: S
             _collide(stage, 0, len(blocks), rig, instance, scratch, substep)
         for index in range(0 if stage.has_rows else len(blocks)):
             block, work = blocks[index], works[index]
+            prefetching.fetch_some(instance, scratch)
             if stage.substeps > 1 or block.hinges or not tunnelling.is_slow(block, states[index], work, tick):
                 _collide(stage, index, index + 1, rig, instance, scratch, substep)
                 continue
