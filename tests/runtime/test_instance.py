@@ -122,6 +122,24 @@ def test_previous_vertices_are_those_of_the_step_before(knight):
         assert_array_equal(hero.previous_vertices(), before)
 
 
+def test_vertices_that_were_asked_for_before_follow_each_later_change(knight):
+    asked, fresh = rigs.started(knight, "Run"), rigs.started(knight, "Run")
+    start = asked.save()
+    changes = [
+        lambda hero: hero.step(0.2),
+        lambda hero: hero.move((1, 0, 0)),
+        lambda hero: hero.hide("sword"),
+        lambda hero: hero.restore(start),
+        lambda hero: hero.attach("sword", shapes.model_of(*shapes.cube())),
+        lambda hero: hero.restore(start),
+    ]
+    for change in changes:
+        asked.vertices(), asked.vertices("sword")
+        change(asked), change(fresh)
+        for name in (None, "sword"):
+            assert_array_equal(asked.vertices(name), pickle.loads(pickle.dumps(fresh)).vertices(name))
+
+
 def test_a_socket_swaps_hides_and_drops_its_model(knight):
     hero, cube = rigs.started(knight, "Run"), shapes.model_of(*shapes.cube())
     everything, sword = len(hero.vertices()), len(hero.vertices("sword"))

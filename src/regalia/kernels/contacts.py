@@ -34,7 +34,8 @@ def resolve(kind: int, block: Record, work: Record, rig: CompiledRig, instance: 
     It ends when every constraint has been met since the value last moved, or when a whole round changes
     nothing. Either way the limit holds.
     """
-    # Constraints are numbered by their pairs, and the limit comes after those.
+    # Constraints are numbered by their pairs, and the limit comes after those. Until something moves in a round, it
+    # need go only as far as the last mover of the round before.
     last_mover = limit = block.end_pair
     for _ in range(ROUNDS):
         store(work.round_start, load_vec(work.value))
@@ -91,7 +92,7 @@ def _clamp(kind: int, block: Record, work: Record) -> bool:
 
 @inline
 def _bound_rods(block: Record, work: Record) -> None:
-    """Put an axis-aligned box around each rod."""
+    """Find the middle of each rod, and put an axis-aligned box around it."""
     half = load_vec(work.value) * (load(block.far) * 0.5)
     middle, extent = load_vec(work.now_pivot) + half, abs(half) + load(block.radius)
     store(work.middle, middle)
