@@ -363,6 +363,10 @@ def render(
     except ValueError:
         raise RegaliaError(f"--eye must be a position, such as 0,1.6,4, not {eye!r}.") from None
     character = (loading or Loading()).load(source)
+    if clip is not None:
+        from regalia.cli.ahead import compile_ahead
+
+        compile_ahead(character)
     with progress_bar("Drawing") as progress:
         regalia.render(
             character,

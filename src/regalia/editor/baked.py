@@ -9,7 +9,6 @@ from regalia.errors import RegaliaError
 from regalia.model import Clip, Model
 from regalia.offline.presolving import Presolver
 from regalia.offline.progress import Progress
-from regalia.rig.rig import scheduled
 from regalia.rig.setup import Setup
 from regalia.runtime.playback import LONGEST_SETTLE
 from regalia.runtime.prototype import Prototype
@@ -39,10 +38,7 @@ class Baked:
 
 def unsimulated(whole: Prototype, model: Model) -> Prototype:
     """A character that only plays the clips of a model like its own. Its lozenges stay, to be drawn."""
-    setup = Setup(lozenges=whole.setup.lozenges)
-    prototype = Prototype(scheduled(dataclasses.replace(whole.rig, model=model, setup=setup)))
-    prototype.loops, prototype.meshes = whole.loops, whole.meshes
-    return prototype
+    return whole.playing(model, Setup(lozenges=whole.setup.lozenges))
 
 
 class Bakery:

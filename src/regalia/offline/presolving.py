@@ -11,7 +11,6 @@ from regalia.offline.joins import Joins
 from regalia.offline.junctions import Junctions
 from regalia.offline.progress import Progress
 from regalia.offline.rods import RodSolver
-from regalia.rig.rig import scheduled
 from regalia.runtime.prototype import Prototype
 
 if TYPE_CHECKING:
@@ -68,9 +67,4 @@ class Presolver:
         return Joins(RodSolver(solved), self.junctions, self._fps, self._settle)
 
     def _without(self, drivers: Collection[int], model: Model) -> Prototype:
-        whole = self._prototype
-        rest = Prototype(
-            scheduled(dataclasses.replace(whole.rig, model=model, setup=whole.setup.without(set(drivers))))
-        )
-        rest.loops, rest.meshes = whole.loops, whole.meshes
-        return rest
+        return self._prototype.playing(model, self._prototype.setup.without(set(drivers)))

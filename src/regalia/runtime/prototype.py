@@ -13,6 +13,8 @@ from regalia.model import Model
 from regalia.model.names import look_up
 from regalia.model.validate import checked_model
 from regalia.rig import Rig
+from regalia.rig.rig import scheduled
+from regalia.rig.setup import Setup
 from regalia.runtime.names import Names
 
 if TYPE_CHECKING:
@@ -51,6 +53,12 @@ class Prototype:
         from regalia.runtime.meshes import Meshes
 
         return Meshes(self.model)
+
+    def playing(self, model: Model, setup: Setup) -> "Prototype":
+        """The same character with other keys in its clips, and with what is left to simulate on top of those."""
+        other = Prototype(scheduled(dataclasses.replace(self.rig, model=model, setup=setup)))
+        other.loops, other.meshes = self.loops, self.meshes
+        return other
 
     def without(self, meshes: Collection[int]) -> "Prototype":
         """The one whose meshes show while some are hidden: a skin that covers takes its cut with it."""
