@@ -57,6 +57,7 @@ def test_ctrl_c_ends_every_worker_with_no_traceback(moment):
     Path("sitecustomize.py").write_text(STALL)
     sources = [rigs.cuboids(f"{name}.toml", [rigs.part("root")]) for name in "ab"]
     options = {"env": first_on_path(".", STALL=moment), "stderr": subprocess.PIPE, "start_new_session": True}
+    options["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)  # A background job ignores it.
     with running("regalia", "batch", *sources, "-o", "out", "--jobs", "2", **options) as run:
         try:
             wait_for(lambda: len(list(Path().glob("stalled-*"))) == 2)
