@@ -17,7 +17,6 @@ from regalia.maths import transforms
 from regalia.model.keyed import animated_nodes
 from regalia.offline.recording import Recording, record
 from regalia.rig import Cloth
-from regalia.rig.rig import scheduled
 from regalia.runtime.prototype import Prototype
 
 _KEYS = "The clip does this with no simulation too, which keeps to it. Mend it in the clip."
@@ -37,8 +36,8 @@ class Inherited:
 
     @cached_property
     def _unsimulated(self) -> Prototype:
-        rig = self._prototype.rig
-        return Prototype(scheduled(dataclasses.replace(rig, setup=rig.setup.without(range(len(rig.setup.drivers))))))
+        whole = self._prototype
+        return whole.playing(whole.model, whole.setup.without(range(len(whole.setup.drivers))))
 
     def marked(self, findings: list[Finding], recording: Recording) -> list[Finding]:
         """A clip's findings about the drawn triangles, with those that are inherited as warnings."""

@@ -4,15 +4,12 @@ import numpy as np
 
 from regalia.geometry.mesh import normals_of
 from regalia.kernels.skinning import SkinnedMesh
-from regalia.maths.arrays import WIDTH, Array, aligned, padded
+from regalia.maths.arrays import WIDTH, Array, padded
 from regalia.model import Node
 
 
 def _in_lanes(parts: list[Array]) -> Array:
-    points = padded(np.concatenate(parts))
-    result = points.reshape(-1, 3, WIDTH)
-    result[:] = points.reshape(-1, WIDTH, 3).swapaxes(1, 2).copy()
-    return result
+    return padded(np.concatenate(parts)).reshape(-1, WIDTH, 3).swapaxes(1, 2)
 
 
 def compile_mesh(node: Node, index: int, morphs: int) -> SkinnedMesh:
@@ -22,7 +19,7 @@ def compile_mesh(node: Node, index: int, morphs: int) -> SkinnedMesh:
     count = sum(len(segment.positions) for segment in segments)
 
     def targets(name: str) -> Array:
-        result = aligned((len(node.morph_weights), -(-count // WIDTH), 3, WIDTH))
+        result = np.zeros((len(node.morph_weights), -(-count // WIDTH), 3, WIDTH), np.float32)
         for number, target in enumerate(result):
             parts = [segment.targets[number].get(name, np.zeros_like(segment.positions)) for segment in segments]
             target[:] = _in_lanes(parts)
